@@ -1,0 +1,135 @@
+//! Bytes to typed events and damage. No I/O, and no failure: what can't be read is reported.
+
+mod body;
+mod calendar;
+pub(crate) mod classad;
+mod damage;
+mod frame;
+mod header;
+mod id;
+pub(crate) mod json;
+mod kind;
+mod marks;
+mod resources;
+mod syntax;
+mod text;
+pub(crate) mod time;
+pub(crate) mod value;
+mod xml;
+
+use serde::ser::{Serialize, SerializeMap, Serializer};
+
+pub use body::{Body, Slot};
+pub(crate) use calendar::{Calendar, YearSurvey};
+pub(crate) use damage::{Damage, DamageKind};
+pub(crate) use frame::{Frames, MAX_RECORD, Remainder, complete_prefix, frame, has_record_start};
+pub use id::JobId;
+pub(crate) use kind::Kind;
+pub use time::Timestamp;
+
+use header::Header;
+use value::{Ad, Sink, Value};
+
+/// How much of a body to parse. The accounting is most of a log, and few commands need it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Outcome,
+    Accounting,
+}
+
+/// One record of a log. It borrows the reader's buffer, and parses its body only when asked.
+///
+/// It serializes to a map with HTCondor's own attribute names and values.
+#[derive(Clone, Debug)]
+pub struct Event<'a> {
+    header: Header,
+    pub(crate) line: u64,
+    /// What follows the header of a text record, or all of an XML or JSON record.
+    text: &'a str,
+    ad: Option<Box<Ad<'a>>>,
+}
+
+impl<'a> Event<'a> {
+    /// HTCondor's number for this type of event, such as 12 for a hold.
+    pub fn code(&self) -> u16 {
+        self.header.code
+    }
+
+    /// The job that it is about.
+    pub fn job(&self) -> JobId {
+        JobId::of_event(self.header.id)
+    }
+
+    /// When it happened, as the log has it.
+    pub fn time(&self) -> Timestamp {
+        self.header.time
+    }
+
+    /// The line of its file on which it starts, counted from 1.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// Its fields, typed. An unknown code, or a body that doesn't parse, gives [`Body::Raw`].
+    pub fn body(&self) -> Body<'_> {
+        self.body_to(Depth::Accounting)
+    }
+
+    pub(crate) fn body_to(&self, depth: Depth) -> Body<'_> {
+        let raw = Body::Raw { text: self.text };
+        let Some(mut body) = Body::blank(self.code()) else { return raw };
+        if self.feed(depth, &mut body) { body } else { raw }
+    }
+
+    pub(crate) fn kind(&self) -> &'static Kind {
+        Kind::of(self.code())
+    }
+
+    /// The first line's own words, which only a text record has.
+    pub(crate) fn headline(&self) -> Option<&'a str> {
+        self.ad.is_none().then(|| self.text.lines().next().unwrap_or_default().trim_ascii())
+    }
+
+    /// Gives the body's attributes to `sink`, and says whether the body was understood.
+    fn feed<'s>(&'s self, depth: Depth, sink: &mut dyn Sink<'s>) -> bool {
+        let Some(ad) = &self.ad else {
+            return text::parse(self.code(), self.text, depth, sink).is_some();
+        };
+        for (name, value) in ad.iter().filter(|(name, _)| !header::is_reserved(name)) {
+            sink.put(name, value.borrowed());
+        }
+        true
+    }
+
+    /// Writes every attribute. Gives the record's text if the attributes don't hold all of it.
+    pub(crate) fn write_attributes<M: SerializeMap>(
+        &self,
+        map: &mut M,
+    ) -> Result<Option<&'a str>, M::Error> {
+        let mut sink = MapSink { map, result: Ok(()) };
+        self.header.feed(&mut sink);
+        let understood = self.feed(Depth::Accounting, &mut sink);
+        sink.result.map(|()| (!understood).then_some(self.text))
+    }
+}
+
+impl Serialize for Event<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut map = serializer.serialize_map(None)?;
+        self.write_attributes(&mut map)?;
+        map.end()
+    }
+}
+
+struct MapSink<'m, M: SerializeMap> {
+    map: &'m mut M,
+    result: Result<(), M::Error>,
+}
+
+impl<'a, M: SerializeMap> Sink<'a> for MapSink<'_, M> {
+    fn put(&mut self, name: &str, value: Value<'a>) {
+        if self.result.is_ok() {
+            self.result = self.map.serialize_entry(name, &value);
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Small nom parsers that the others are made of.
+
+use nom::error::{Error, ErrorKind};
+use nom::{Err, IResult};
+
+pub(super) fn refuse<T>(input: &str) -> IResult<&str, T> {
+    Err(Err::Error(Error::new(input, ErrorKind::Verify)))
+}
+
+/// What follows `prefix`, in any letter case.
+#[inline]
+pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = text.split_at_checked(prefix.len())?;
+    (start == prefix || start.eq_ignore_ascii_case(prefix)).then_some(rest)
+}
+
+/// Like `tag_no_case`, which folds Unicode case and is several times slower.
+#[inline]
+pub(super) fn words(expected: &'static str) -> impl Fn(&str) -> IResult<&str, ()> {
+    move |input| after(input, expected).map_or_else(|| refuse(input), |rest| Ok((rest, ())))
+}
+
+/// A signed decimal of up to 18 digits, which can't overflow.
+#[inline]
+pub(super) fn integer(input: &str) -> IResult<&str, i64> {
+    let bytes = input.as_bytes();
+    let start = usize::from(bytes.first() == Some(&b'-'));
+    let (mut end, mut value) = (start, 0_i64);
+    while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
+        value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
+        end += 1;
+    }
+    match end - start {
+        1..=18 => Ok((&input[end..], if start == 1 { -value } else { value })),
+        _ => refuse(input),
+    }
+}
+
+/// The lines of a record that are not blank, each without its line end.
+#[derive(Clone)]
+pub(super) struct Lines<'a>(pub &'a str);
+
+impl<'a> Lines<'a> {
+    /// The next line, even if it is blank.
+    #[inline]
+    pub fn take_line(&mut self) -> &'a str {
+        let end = memchr::memchr(b'\n', self.0.as_bytes()).map_or(self.0.len(), |at| at + 1);
+        let (line, rest) = self.0.split_at(end);
+        self.0 = rest;
+        line.trim_ascii_end()
+    }
+
+    /// Takes the next line if `parse` accepts it without its indent.
+    #[inline]
+    pub fn take_if<T>(&mut self, parse: impl FnOnce(&'a str) -> Option<T>) -> Option<T> {
+        let mut ahead = self.clone();
+        let found = parse(ahead.next()?.trim_ascii_start())?;
+        *self = ahead;
+        Some(found)
+    }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = &'a str;
+
+    #[inline]
+    fn next(&mut self) -> Option<&'a str> {
+        while !self.0.is_empty() {
+            let line = self.take_line();
+            if !line.is_empty() {
+                return Some(line);
+            }
+        }
+        None
+    }
+}

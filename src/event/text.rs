@@ -1,0 +1,230 @@
+//! The bodies of text records, as HTCondor's attributes. Lines that we don't know are skipped.
+
+mod ending;
+mod notice;
+
+use nom::Parser;
+use nom::character::complete::space1;
+use nom::combinator::all_consuming;
+use nom::sequence::preceded;
+
+use super::Depth;
+use super::classad::{self, Syntax};
+use super::header::is_reserved;
+use super::syntax::{Lines, after, integer, words};
+use super::value::{Ad, Sink, Value};
+
+/// A record being read: its first line's words, the lines not yet taken, and where attributes go.
+struct Record<'a, 's> {
+    headline: &'a str,
+    lines: Lines<'a>,
+    sink: &'s mut dyn Sink<'a>,
+}
+
+/// Parses what follows a header. `None` means that the record must be kept raw.
+pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut dyn Sink<'a>) -> Option<()> {
+    let mut lines = Lines(text);
+    let headline = lines.take_line().trim_ascii_start();
+    let mut record = Record { headline, lines, sink };
+    match code {
+        0 | 35 => record.submit(),
+        1 => record.execute(),
+        2 => record.number("ExecuteErrorType", after(headline, "(")?),
+        3 => record.checkpointed(),
+        4 => record.evicted(),
+        5 => record.terminated(depth),
+        6 => record.image_size(),
+        7 => record.shadow_exception(),
+        8 => record.text("Info", text),
+        9 => record.aborted(),
+        10 => record.suspended(),
+        11 | 29..=32 => Some(()),
+        12 => record.held(),
+        13 | 38 | 46 => record.reason("Reason", |_| false),
+        14 => record.number("Node", after(headline, "Node ")?).and_then(|()| record.execute()),
+        15 => record.number("Node", after(headline, "Node ")?).and_then(|()| record.terminated(depth)),
+        16 => record.status().and_then(|()| record.labelled()),
+        17..=20 | 25..=27 => record.labelled(),
+        21 => record.remote_error(),
+        22 => record.disconnected(),
+        23 => record.reconnected(),
+        24 => record.reconnect_failed(),
+        28 => record.properties(),
+        33 => record.attribute_update(),
+        34 => record.reason("SkipEventLogNotes", |_| false),
+        36 => record.cluster_removed(),
+        37 => record.factory_paused(),
+        40 => record.transfer(depth),
+        // The first field is in the headline's place in one of the two forms.
+        41..=45 => Record { lines: Lines(text), ..record }.labelled(),
+        47 => record.text("Type", headline.split_once(':')?.1),
+        100..=111 => record.text("EventHead", headline).and_then(|()| record.properties()),
+        _ => record.text("EventHead", headline).and_then(|()| record.properties()).and(None),
+    }
+}
+
+/// Parses a whole line of the form `Code 13 Subcode 2`.
+pub(super) fn codes(line: &str) -> Option<(i64, i64)> {
+    let subcode = preceded((space1, words("Subcode ")), integer);
+    let parsed = all_consuming((preceded(words("Code "), integer), subcode)).parse(line.trim_ascii());
+    parsed.ok().map(|(_, codes)| codes)
+}
+
+/// Parses `120  -  Run Bytes Sent By Job` into its two sides.
+#[inline]
+fn measure(line: &str) -> Option<(&str, &str)> {
+    let end = line.bytes().skip(1).position(|byte| byte == b'-')? + 1;
+    let (figure, label) = (line[..end].strip_suffix(' ')?, line[end + 1..].strip_prefix(' ')?);
+    Some((figure.trim_ascii(), label.trim_ascii_start()))
+}
+
+/// The value that `table` has for `label`, in any letter case.
+fn look_up<T: Copy>(table: &[(&str, T)], label: &str) -> Option<T> {
+    let exact = table.iter().find(|(known, _)| *known == label);
+    exact.or_else(|| table.iter().find(|(known, _)| known.eq_ignore_ascii_case(label))).map(|entry| entry.1)
+}
+
+// Methods give `Option<()>` even if they can't fail, so that `parse` can chain them alike.
+impl<'a> Record<'a, '_> {
+    /// Sets an attribute, unless its text is blank.
+    fn text(&mut self, name: &str, text: &'a str) -> Option<()> {
+        let text = text.trim_ascii();
+        if memchr::memchr(b'\n', text.as_bytes()).is_some() {
+            let lines: Vec<&str> = Lines(text).map(|line| line.strip_prefix('\t').unwrap_or(line)).collect();
+            self.sink.put(name, Value::Text(lines.join("\n").into()));
+        } else if !text.is_empty() {
+            self.sink.put(name, text.into());
+        }
+        Some(())
+    }
+
+    /// Sets an attribute to the number that `text` starts with.
+    fn number(&mut self, name: &str, text: &str) -> Option<()> {
+        let (_, number) = integer(text.trim_ascii_start()).ok()?;
+        self.sink.put(name, number.into());
+        Some(())
+    }
+
+    /// Takes a reason: one line, and the unindented ones that a raw newline spilled it onto.
+    fn reason(&mut self, name: &str, is_field: impl Fn(&str) -> bool) -> Option<()> {
+        let start = self.lines.0;
+        self.lines.take_if(|line| (!is_field(line)).then_some(()));
+        let spilled = |line: &str| !line.starts_with('\t') && !line.starts_with("    ");
+        while self.lines.clone().next().is_some_and(|line| spilled(line) && !is_field(line.trim_ascii())) {
+            self.lines.next();
+        }
+        let reason = start[..start.len() - self.lines.0.len()].trim_ascii();
+        self.text(name, after(reason, "Reason: ").unwrap_or(reason))
+    }
+
+    /// Reads every line of the form `Label: value`.
+    fn labelled(&mut self) -> Option<()> {
+        const TEXTS: &[(&str, &str)] = &[
+            ("Transferring to host", "Host"),
+            ("DAG Node", "DAGNodeName"),
+            ("startd address", "StartdAddr"),
+            ("starter address", "StarterAddr"),
+            ("GridResource", "GridResource"),
+            ("GridJobId", "GridJobId"),
+            ("RM-Contact", "RMContact"),
+            ("JM-Contact", "JMContact"),
+            ("Reason", "Reason"),
+            ("Reservation UUID", "UUID"),
+            ("UUID", "UUID"),
+            ("Tag", "Tag"),
+            ("Checksum Value", "Checksum"),
+            ("Checksum Type", "ChecksumType"),
+        ];
+        const NUMBERS: &[(&str, &str)] = &[
+            ("Seconds spent in queue", "QueueingDelay"),
+            ("Can-Restart-JM", "RestartableJM"),
+            ("Bytes reserved", "ReservedSpace"),
+            ("Reservation Expiration", "ExpirationTime"),
+            ("Bytes", "Size"),
+        ];
+        while let Some(line) = self.lines.next() {
+            let Some((label, value)) = line.trim_ascii_start().split_once(':') else { continue };
+            if let Some(name) = look_up(TEXTS, label) {
+                self.text(name, value);
+            } else if let Some(name) = look_up(NUMBERS, label) {
+                self.number(name, value)?;
+            }
+        }
+        Some(())
+    }
+
+    fn properties(&mut self) -> Option<()> {
+        for (name, value) in classad::long_form(self.lines.0).filter(|(name, _)| !is_reserved(name)) {
+            self.sink.put(name, value);
+        }
+        Some(())
+    }
+
+    fn submit(&mut self) -> Option<()> {
+        self.text("SubmitHost", self.headline.split_once(':')?.1);
+        let mut notes = ["LogNotes", "UserNotes"].into_iter();
+        while let Some(line) = self.lines.next().map(str::trim_ascii_start) {
+            if after(line, "WARNING: Committed job submission").is_some() {
+                self.text("Warnings", line);
+                continue;
+            }
+            let Some(name) = notes.next() else { continue };
+            self.text(name, line);
+            if let Some(node) = after(line, "DAG Node: ") {
+                let ad = Ad::from_iter([("DAGNodeName", node.trim_ascii().into())]);
+                self.sink.put("StructuredNotes", Value::Ad(ad));
+            } else if line.starts_with('[')
+                && let ad @ Value::Ad(_) = classad::value(line, Syntax::New)
+            {
+                self.sink.put("StructuredNotes", ad);
+            }
+        }
+        Some(())
+    }
+
+    fn execute(&mut self) -> Option<()> {
+        self.text("ExecuteHost", self.headline.split_once(':')?.1);
+        if let Some(slot) = self.lines.take_if(|line| after(line, "SlotName:")) {
+            self.text("SlotName", slot);
+        }
+        if memchr::memchr(b'=', self.lines.0.as_bytes()).is_some() {
+            self.sink.put("ExecuteProps", Value::Lines(self.lines.0));
+        }
+        Some(())
+    }
+
+    fn image_size(&mut self) -> Option<()> {
+        const SIZES: &[(&str, &str)] = &[
+            ("MemoryUsage of job (MB)", "MemoryUsage"),
+            ("ResidentSetSize of job (KB)", "ResidentSetSize"),
+            ("ProportionalSetSize of job (KB)", "ProportionalSetSize"),
+        ];
+        self.number("Size", after(self.headline, "Image size of job updated:")?)?;
+        while let Some(line) = self.lines.next() {
+            if let Some((figure, label)) = measure(line)
+                && let Some(name) = look_up(SIZES, label)
+            {
+                self.number(name, figure)?;
+            }
+        }
+        Some(())
+    }
+
+    fn suspended(&mut self) -> Option<()> {
+        let (_, count) = self.lines.next()?.split_once(':')?;
+        self.number("NumberOfPIDs", count)
+    }
+
+    fn transfer(&mut self, depth: Depth) -> Option<()> {
+        const STAGES: &[(&str, i64)] = &[
+            ("Started transferring input files", 2),
+            ("Finished transferring input files", 3),
+            ("Started transferring output files", 5),
+            ("Finished transferring output files", 6),
+            ("Entered queue to transfer input files", 1),
+            ("Entered queue to transfer output files", 4),
+        ];
+        self.sink.put("Type", look_up(STAGES, self.headline)?.into());
+        if depth == Depth::Accounting { self.labelled() } else { Some(()) }
+    }
+}

@@ -1,0 +1,123 @@
+//! ClassAd values and ads, borrowed from the log where they can be.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, Serializer};
+
+use super::Timestamp;
+use super::classad;
+
+/// Takes an event's attributes as they are parsed, so that no ad need be built.
+pub(crate) trait Sink<'a> {
+    fn put(&mut self, name: &str, value: Value<'a>);
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Value<'a> {
+    Undefined,
+    Bool(bool),
+    Integer(i64),
+    Real(f64),
+    Text(Cow<'a, str>),
+    Time(Timestamp),
+    Expression(Cow<'a, str>),
+    List(Vec<Value<'a>>),
+    Ad(Ad<'a>),
+    /// An ad that is still `Name = value` lines.
+    Lines(&'a str),
+}
+
+impl Value<'_> {
+    pub fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::Text(text) => Value::Text(Cow::Borrowed(text)),
+            other => other.clone(),
+        }
+    }
+
+    pub fn real(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(number) => Some(number as f64),
+            Self::Real(number) if number.is_finite() => Some(number),
+            _ => None,
+        }
+    }
+
+    pub fn integer(&self) -> Option<i64> {
+        match *self {
+            Self::Integer(number) => Some(number),
+            _ => self.real().map(|number| number as i64),
+        }
+    }
+}
+
+impl<'a> From<&'a str> for Value<'a> {
+    fn from(text: &'a str) -> Self {
+        Self::Text(Cow::Borrowed(text))
+    }
+}
+
+impl From<i64> for Value<'_> {
+    fn from(number: i64) -> Self {
+        Self::Integer(number)
+    }
+}
+
+impl From<bool> for Value<'_> {
+    fn from(truth: bool) -> Self {
+        Self::Bool(truth)
+    }
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Undefined => serializer.serialize_none(),
+            Self::Bool(truth) => serializer.serialize_bool(*truth),
+            Self::Integer(number) => serializer.serialize_i64(*number),
+            Self::Real(number) => serializer.serialize_f64(*number),
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Time(time) => time.serialize(serializer),
+            // The spelling of HTCondor's own JSON.
+            Self::Expression(text) => serializer.collect_str(&format_args!("/Expr({text})/")),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Ad(ad) => serializer.collect_map(ad.iter()),
+            Self::Lines(lines) => serializer.collect_map(classad::long_form(lines)),
+        }
+    }
+}
+
+/// Attributes in the order given. Names ignore letter case.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Ad<'a>(pub Vec<(Cow<'a, str>, Value<'a>)>);
+
+impl<'a> Ad<'a> {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Value<'a>)> {
+        self.0.iter().map(|(name, value)| (name.as_ref(), value))
+    }
+
+    pub fn get(&self, wanted: &str) -> Option<&Value<'a>> {
+        self.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
+    }
+
+    pub fn integer(&self, name: &str) -> Option<i64> {
+        self.get(name)?.integer()
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        match self.get(name)? {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_true(&self, name: &str) -> bool {
+        matches!(self.get(name), Some(Value::Bool(true) | Value::Integer(1..)))
+    }
+}
+
+impl<'a> FromIterator<(&'a str, Value<'a>)> for Ad<'a> {
+    fn from_iter<I: IntoIterator<Item = (&'a str, Value<'a>)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value)).collect())
+    }
+}

@@ -1,0 +1,94 @@
+//! Maps, from the files that HTMap keeps beside their logs.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{self, Path, PathBuf};
+
+use crate::os;
+use crate::source::{Error, Problem};
+
+/// A map that claims more components than this is taken to be damaged.
+const MAX_COMPONENTS: u32 = 10_000_000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Map {
+    pub tag: String,
+    pub folder: PathBuf,
+    pub components: Result<u32, Error>,
+    pub clusters: Vec<i32>,
+}
+
+pub(crate) fn is_htmap_dir(folder: &Path) -> bool {
+    folder.join("tags").is_dir() && folder.join("maps").is_dir()
+}
+
+fn is_map_folder(folder: &Path) -> bool {
+    ["num_components", "cluster_ids"].iter().any(|name| folder.join(name).is_file())
+}
+
+/// Each tag of an `HTMAP_DIR`, with its map's log.
+pub(crate) fn tags(dir: &Path) -> Result<BTreeMap<String, Result<PathBuf, Error>>, Error> {
+    let tags = dir.join("tags");
+    let entries = fs::read_dir(&tags).map_err(|error| Error::new(&tags, error))?;
+    let log = |tag: &Path| {
+        let text = os::read_settings(tag).map_err(|error| Error::new(tag, error))?;
+        let uuid = text.trim();
+        match !uuid.is_empty() && uuid.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
+            true => Ok(dir.join("maps").join(uuid).join("events")),
+            false => Err(Error::new(tag, Problem::Other("it does not hold a map's id".into()))),
+        }
+    };
+    Ok(entries.flatten().map(|entry| (entry.file_name().to_string_lossy().into_owned(), log(&entry.path()))).collect())
+}
+
+/// The logs of an `HTMAP_DIR` or of one map's folder, whether or not they exist.
+pub(crate) fn logs(folder: &Path) -> Option<Vec<PathBuf>> {
+    if is_htmap_dir(folder) {
+        return Some(tags(folder).ok()?.into_values().flatten().collect());
+    }
+    is_map_folder(folder).then(|| vec![folder.join("events")])
+}
+
+/// Finds the map that a log belongs to. It reads each `HTMAP_DIR`'s tags once, not once a map.
+#[derive(Debug, Default)]
+pub(crate) struct MapFinder {
+    tags: BTreeMap<PathBuf, String>,
+}
+
+impl MapFinder {
+    pub fn map_of(&mut self, log: &Path) -> Option<Map> {
+        let log = path::absolute(Some(log).filter(|log| log.ends_with("events"))?).ok()?;
+        let folder = log.parent()?;
+        if !self.tags.contains_key(&log)
+            && let Some(tags) = folder.parent().and_then(Path::parent).and_then(|dir| tags(dir).ok())
+        {
+            self.tags.extend(tags.into_iter().filter_map(|(tag, log)| Some((log.ok()?, tag))));
+        }
+        let tag = match self.tags.get(&log) {
+            Some(tag) => tag.clone(),
+            None => folder.file_name().filter(|_| is_map_folder(folder))?.to_string_lossy().into_owned(),
+        };
+        Some(Map::read(tag, folder))
+    }
+}
+
+impl Map {
+    pub fn read(tag: String, folder: &Path) -> Self {
+        let count = folder.join("num_components");
+        let components = os::read_settings(&count).map_err(Problem::from).and_then(|text| {
+            let problem = || Problem::Other(format!("it does not hold a count from 0 to {MAX_COMPONENTS}"));
+            text.trim().parse().ok().filter(|&count| count <= MAX_COMPONENTS).ok_or_else(problem)
+        });
+        let clusters = os::read_settings(&folder.join("cluster_ids")).unwrap_or_default();
+        Self {
+            tag,
+            folder: folder.into(),
+            components: components.map_err(|problem| Error::new(&count, problem)),
+            clusters: clusters.split_whitespace().filter_map(|id| id.parse().ok()).collect(),
+        }
+    }
+
+    pub fn stderr(&self, component: u32) -> PathBuf {
+        self.folder.join(format!("logs/{component}.stderr"))
+    }
+}

@@ -1,0 +1,172 @@
+//! The states of a job, and how it exited.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+/// What a job is doing, or how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum State {
+    /// Waiting for a machine.
+    Idle,
+    /// On a machine: running, or transferring files.
+    Running,
+    /// Stopped in place.
+    Suspended,
+    /// Waiting for someone to mend and release it.
+    Held,
+    /// Ended with exit code 0.
+    Succeeded,
+    /// Ended with another exit code, or by a signal.
+    Failed,
+    /// Removed before it ended.
+    Removed,
+    /// The log doesn't say.
+    Unknown,
+}
+
+impl State {
+    pub(crate) const ALL: [Self; 8] = [
+        Self::Idle,
+        Self::Running,
+        Self::Suspended,
+        Self::Held,
+        Self::Succeeded,
+        Self::Failed,
+        Self::Removed,
+        Self::Unknown,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["idle", "running", "suspended", "held", "succeeded", "failed", "removed", "unknown"][self as usize]
+    }
+}
+
+impl fmt::Display for State {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Serialize for State {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}
+
+/// How many jobs are in each state. It displays as `2 running, 1 held`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counts([u64; State::ALL.len()]);
+
+impl Counts {
+    /// The number of jobs in `state`.
+    pub fn get(&self, state: State) -> u64 {
+        self.0[state as usize]
+    }
+
+    /// The number of jobs.
+    pub fn total(&self) -> u64 {
+        self.0.iter().sum()
+    }
+
+    pub(crate) fn add(&mut self, state: State, jobs: u64) {
+        self.0[state as usize] += jobs;
+    }
+
+    pub(crate) fn of(states: impl IntoIterator<Item = State>) -> Self {
+        let mut counts = Self::default();
+        states.into_iter().for_each(|state| counts.add(state, 1));
+        counts
+    }
+
+    pub(crate) fn present(self) -> impl Iterator<Item = (State, u64)> {
+        State::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
+    }
+
+    pub(crate) fn ended(&self) -> u64 {
+        self.get(State::Succeeded) + self.get(State::Failed) + self.get(State::Removed)
+    }
+}
+
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parts: Vec<String> = self.present().map(|(state, count)| format!("{count} {state}")).collect();
+        f.pad(&if parts.is_empty() { "no jobs".into() } else { parts.join(", ") })
+    }
+}
+
+impl Serialize for Counts {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(State::ALL.into_iter().zip(self.0))
+    }
+}
+
+/// Finer than a state: what the job's time is going into.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Phase {
+    Queued,
+    Input,
+    Running,
+    Suspended,
+    Output,
+    Held,
+    Unseen,
+    Ended,
+}
+
+impl Phase {
+    /// The phases before `Unseen`, whose time is added up.
+    pub const TIMED: usize = Self::Unseen as usize;
+
+    pub fn is_executing(self) -> bool {
+        matches!(self, Self::Running | Self::Suspended | Self::Output)
+    }
+
+    pub fn is_on_a_host(self) -> bool {
+        self == Self::Input || self.is_executing()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Exit {
+    Code(i32),
+    Signal(i32),
+}
+
+impl Exit {
+    pub fn of(code: Option<i64>, signal: Option<i64>) -> Option<Self> {
+        // Windows exit codes use all 32 bits.
+        let valid = |number: Option<i64>| number.filter(|&number| number >= 0).map(|number| number as i32);
+        valid(code).map(Self::Code).or(valid(signal).map(Self::Signal))
+    }
+
+    pub fn is_success(self) -> bool {
+        self == Self::Code(0)
+    }
+
+    pub fn code(self) -> Option<i32> {
+        if let Self::Code(code) = self { Some(code) } else { None }
+    }
+
+    pub fn signal(self) -> Option<i32> {
+        if let Self::Signal(signal) = self { Some(signal) } else { None }
+    }
+
+    pub fn state(exit: Option<Self>) -> State {
+        match exit {
+            Some(Self::Code(0)) => State::Succeeded,
+            Some(_) => State::Failed,
+            None => State::Unknown,
+        }
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit code {code}"),
+            Self::Signal(signal) => write!(f, "signal {signal}"),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The machine we run on: its name, its user, and calls to it that must not hang us.
+
+pub(crate) mod command;
+
+use std::env;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, Receiver};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustix::fs::{Mode, OFlags};
+
+/// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
+pub(crate) struct Errand<T>(Receiver<T>);
+
+impl<T: Send + 'static> Errand<T> {
+    pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Self {
+        let (sender, receiver) = mpsc::channel();
+        // If no thread can be had, the sender is dropped and there is no answer.
+        let _ = thread::Builder::new().spawn(move || sender.send(work()));
+        Self(receiver)
+    }
+
+    pub fn wait(&self, timeout: Duration) -> Option<T> {
+        self.0.recv_timeout(timeout).ok()
+    }
+
+    pub fn wait_until(&self, deadline: Instant) -> Option<T> {
+        self.wait(deadline.saturating_duration_since(Instant::now()))
+    }
+}
+
+pub(crate) fn host_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
+}
+
+/// A variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub(crate) fn home() -> Option<PathBuf> {
+    env::home_dir()
+}
+
+pub(crate) fn user() -> Option<String> {
+    variable("USER").or_else(|| variable("LOGNAME"))
+}
+
+/// Opens a file that could be a FIFO, which a plain open would hang on.
+pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+/// All of `reader` as text, unless it has more than `limit_mib`.
+pub(crate) fn read_text(reader: impl Read, limit_mib: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    if reader.take((limit_mib << 20) + 1).read_to_end(&mut bytes)? as u64 > limit_mib << 20 {
+        return Err(io::Error::other(format!("it is over the limit of {limit_mib} MiB")));
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// A small file of settings.
+pub(crate) fn read_settings(path: &Path) -> io::Result<String> {
+    read_text(open_without_waiting(path)?, 16)
+}

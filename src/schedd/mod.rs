@@ -1,0 +1,28 @@
+//! `condor_*` commands to facts: settings, the queue, and the probe job.
+
+mod config;
+mod probe;
+mod queue;
+mod whereabouts;
+
+use std::time::Duration;
+
+pub(crate) use config::{Config, Policy, Requirement};
+pub(crate) use probe::{Proof, prove};
+pub(crate) use queue::{Query, QueueJob};
+pub(crate) use whereabouts::{Whereabouts, is_this_host};
+
+/// How long any one command may take.
+const TIME_LIMIT: Duration = Duration::from_secs(8);
+
+/// Whether `name` can be given to `-name`. It comes from a log, so it must not read as an option.
+pub(crate) fn is_addressable(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "@.-_".contains(c))
+        && name.parse::<std::net::IpAddr>().is_err()
+}
+
+/// The arguments that send a command to the schedd called `name`, or else to the default one.
+fn naming(name: Option<&str>) -> Vec<&str> {
+    name.filter(|name| is_addressable(name)).map_or_else(Vec::new, |name| vec!["-name", name])
+}
