@@ -1,4 +1,38 @@
-//! x
-#![allow(dead_code,unused_imports)]
-mod event;mod job;mod source;mod os;mod htmap;mod storage;mod schedd;
-pub use event::{Event,Body,Slot};
+//! Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
+//!
+//! - [`Inspection`] reads logs once, into [`Job`]s and [`Finding`]s.
+//! - [`Watcher`] keeps an inspection up to date, and [`Progress`] says when to stop.
+//! - [`explain`] gives the cause behind a hold reason.
+//! - [`read_events`] streams a log's [`Event`]s.
+//!
+//! ```
+//! use htlog::{AskQueue, Inspection, State};
+//!
+//! let inspection = Inspection::read(&["tests/fixtures/pool/memory.log"], AskQueue::Never);
+//! assert_eq!(inspection.counts().get(State::Held), 1);
+//! assert_eq!(inspection.findings()[0].id, "memory-exceeded");
+//! ```
+
+mod cli;
+mod diagnose;
+mod event;
+#[cfg(fuzzing)]
+pub mod fuzz;
+mod htmap;
+mod inspect;
+mod job;
+mod os;
+mod schedd;
+mod source;
+mod storage;
+mod view;
+
+/// The `htlog` command. It is here for the binary, and is no part of the library's API.
+#[doc(hidden)]
+pub use cli::run as run_command_line;
+pub use diagnose::{Finding, Fix, Severity};
+pub use event::{Body, Event, JobId, Slot, Timestamp};
+pub use inspect::{AskQueue, Inspection, Watcher, explain, read_events};
+pub use job::progress::Progress;
+pub use job::{Counts, Job, State};
+pub use source::Error;

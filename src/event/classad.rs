@@ -24,8 +24,7 @@ pub(super) enum Syntax {
 /// The name of `Name = value`, and the value unparsed.
 pub(crate) fn assignment(line: &str) -> Option<(&str, &str)> {
     let name = take_while1(|c: char| c.is_ascii_alphanumeric() || c == '_');
-    let parsed: IResult<&str, &str> =
-        terminated(delimited(multispace0, name, multispace0), char('=')).parse(line);
+    let parsed: IResult<&str, &str> = terminated(delimited(multispace0, name, multispace0), char('=')).parse(line);
     let (rest, name) = parsed.ok()?;
     let value = rest.trim_ascii();
     let compares = rest.starts_with('=') || rest.starts_with("?=") || rest.starts_with("!=");
@@ -52,9 +51,9 @@ fn nested(text: &str, syntax: Syntax, depth: usize) -> Value<'_> {
             Some(Value::List(items.map(|item| nested(item, syntax, depth + 1)).collect()))
         }),
         Some(b'[') if depth < MAX_NESTING => inside('[', ']').and_then(|inner| {
-            let pairs = split(inner, b';')?.into_iter().map(|item| {
-                assignment(item).map(|(name, text)| (name, nested(text, syntax, depth + 1)))
-            });
+            let pairs = split(inner, b';')?
+                .into_iter()
+                .map(|item| assignment(item).map(|(name, text)| (name, nested(text, syntax, depth + 1))));
             pairs.collect::<Option<_>>().map(Value::Ad)
         }),
         _ if text.eq_ignore_ascii_case("true") => Some(true.into()),

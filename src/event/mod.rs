@@ -102,10 +102,7 @@ impl<'a> Event<'a> {
     }
 
     /// Writes every attribute. Gives the record's text if the attributes don't hold all of it.
-    pub(crate) fn write_attributes<M: SerializeMap>(
-        &self,
-        map: &mut M,
-    ) -> Result<Option<&'a str>, M::Error> {
+    pub(crate) fn write_attributes<M: SerializeMap>(&self, map: &mut M) -> Result<Option<&'a str>, M::Error> {
         let mut sink = MapSink { map, result: Ok(()) };
         self.header.feed(&mut sink);
         let understood = self.feed(Depth::Accounting, &mut sink);

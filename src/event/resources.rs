@@ -9,7 +9,7 @@ use nom::sequence::preceded;
 use super::classad::{self, Syntax};
 use super::syntax::{Lines, after, integer, words};
 use super::time::Timestamp;
-use super::value::{Ad, Sink, Value};
+use super::value::{Ad, Sink};
 
 pub(super) const TABLE_TITLE: &str = "Partitionable Resources";
 

@@ -115,6 +115,10 @@ impl Timestamp {
         start + i64::from(self.minute) * 60 + i64::from(self.second)
     }
 
+    pub(crate) fn is_a_real_date(self) -> bool {
+        self.year > 0 && NaiveDate::from_ymd_opt(self.year.into(), self.month.into(), self.day.into()).is_some()
+    }
+
     fn start_of_hour(self) -> i64 {
         // Counting from the 1st lets a day that the month lacks spill into the next.
         let month = NaiveDate::from_ymd_opt(self.year.into(), self.month.into(), 1);

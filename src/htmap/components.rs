@@ -100,6 +100,16 @@ impl<'a> Components<'a> {
         Self { map, total, submitted, rest, unnumbered }
     }
 
+    pub fn has_log(&self) -> bool {
+        self.rest == ComponentState::Unmaterialized
+    }
+
+    /// The component whose latest job this is.
+    pub fn number_of(&self, job: &Job) -> Option<u32> {
+        let number = job.note.or(job.id.proc.try_into().ok())?;
+        (self.submitted.get(&number)?.job.id == job.id).then_some(number)
+    }
+
     pub fn count(&self, state: ComponentState) -> u64 {
         let without_a_job = if state == self.rest { u64::from(self.total) - self.submitted.len() as u64 } else { 0 };
         without_a_job + self.submitted.values().filter(|component| component.state == state).count() as u64

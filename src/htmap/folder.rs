@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
+use super::Settings;
 use crate::os;
 use crate::source::{Error, Problem};
 
@@ -14,6 +15,10 @@ const MAX_COMPONENTS: u32 = 10_000_000;
 pub(crate) struct Map {
     pub tag: String,
     pub folder: PathBuf,
+    /// Its log's index.
+    pub source: u32,
+    /// The words that run `htmap` so that it finds this map, if any do.
+    pub launcher: Option<Vec<String>>,
     pub components: Result<u32, Error>,
     pub clusters: Vec<i32>,
 }
@@ -53,10 +58,11 @@ pub(crate) fn logs(folder: &Path) -> Option<Vec<PathBuf>> {
 #[derive(Debug, Default)]
 pub(crate) struct MapFinder {
     tags: BTreeMap<PathBuf, String>,
+    settings: Option<Settings>,
 }
 
 impl MapFinder {
-    pub fn map_of(&mut self, log: &Path) -> Option<Map> {
+    pub fn map_of(&mut self, log: &Path, source: u32) -> Option<Map> {
         let log = path::absolute(Some(log).filter(|log| log.ends_with("events"))?).ok()?;
         let folder = log.parent()?;
         if !self.tags.contains_key(&log)
@@ -64,16 +70,17 @@ impl MapFinder {
         {
             self.tags.extend(tags.into_iter().filter_map(|(tag, log)| Some((log.ok()?, tag))));
         }
-        let tag = match self.tags.get(&log) {
-            Some(tag) => tag.clone(),
-            None => folder.file_name().filter(|_| is_map_folder(folder))?.to_string_lossy().into_owned(),
+        let Some(tag) = self.tags.get(&log).cloned() else {
+            let name = folder.file_name().filter(|_| is_map_folder(folder))?;
+            return Some(Map::read(name.to_string_lossy().into_owned(), folder, source, None));
         };
-        Some(Map::read(tag, folder))
+        let settings = self.settings.get_or_insert_with(|| Settings::load().unwrap_or_default());
+        Some(Map::read(tag, folder, source, settings.launcher(folder.parent()?.parent()?)))
     }
 }
 
 impl Map {
-    pub fn read(tag: String, folder: &Path) -> Self {
+    pub fn read(tag: String, folder: &Path, source: u32, launcher: Option<Vec<String>>) -> Self {
         let count = folder.join("num_components");
         let components = os::read_settings(&count).map_err(Problem::from).and_then(|text| {
             let problem = || Problem::Other(format!("it does not hold a count from 0 to {MAX_COMPONENTS}"));
@@ -83,6 +90,8 @@ impl Map {
         Self {
             tag,
             folder: folder.into(),
+            source,
+            launcher,
             components: components.map_err(|problem| Error::new(&count, problem)),
             clusters: clusters.split_whitespace().filter_map(|id| id.parse().ok()).collect(),
         }

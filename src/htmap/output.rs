@@ -42,7 +42,9 @@ impl Output {
             Some((b"ERR", length)) => {
                 unpack(&mut bytes, MAX_ERROR_BYTES);
                 let text = pickle::field(&bytes[length..], b"exception_msg").map(String::from_utf8_lossy);
-                let unread = || format!("an exception whose text is damaged, or past the limit of {} MiB", MAX_ERROR_BYTES >> 20);
+                let unread = || {
+                    format!("an exception whose text is damaged, or past the limit of {} MiB", MAX_ERROR_BYTES >> 20)
+                };
                 Self::Raised(text.map_or_else(unread, |text| text.chars().take(2000).collect()).into())
             }
             _ => Self::Unreadable("it is not a gzip of HTMap's pickles".into()),

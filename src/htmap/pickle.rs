@@ -20,9 +20,14 @@ type Object<'a> = Option<&'a [u8]>;
 enum Operation<'a> {
     Push(Object<'a>),
     /// Takes some objects, and leaves an opaque one or none.
-    Combine { pops: usize, pushes: bool },
+    Combine {
+        pops: usize,
+        pushes: bool,
+    },
     /// The same, for all objects down to the last mark.
-    CombineMarked { pushes: bool },
+    CombineMarked {
+        pushes: bool,
+    },
     SetItem,
     SetItems,
     Mark,
@@ -76,7 +81,7 @@ fn operation(input: &[u8]) -> IResult<&[u8], Operation<'_>> {
 }
 
 /// The string that the first pickle of `bytes` is, and that pickle's length.
-pub(super) fn status(bytes: &[u8]) -> Option<(&[u8], usize)> {
+pub(crate) fn status(bytes: &[u8]) -> Option<(&[u8], usize)> {
     let (mut rest, mut text) = (bytes, None);
     loop {
         let (next, operation) = operation(rest).ok()?;
@@ -115,7 +120,8 @@ pub(crate) fn field<'a>(mut bytes: &'a [u8], key: &[u8]) -> Option<&'a [u8]> {
             Operation::Stop => return None,
         };
         if matches!(operation, Operation::SetItem | Operation::SetItems)
-            && let Some(pair) = stack.get(keep..)?.chunks_exact(2).find(|pair| pair[0] == Some(key) && pair[1].is_some())
+            && let Some(pair) =
+                stack.get(keep..)?.chunks_exact(2).find(|pair| pair[0] == Some(key) && pair[1].is_some())
         {
             return pair[1];
         }

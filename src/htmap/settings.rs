@@ -1,7 +1,7 @@
 //! Where `HTMAP_DIR` is, and how this user set it.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -39,6 +39,15 @@ struct CondorTable {
 }
 
 impl Settings {
+    /// The words that run `htmap` on `dir`. No variable can overrule the file.
+    pub fn launcher(&self, dir: &Path) -> Option<Vec<String>> {
+        if self.dir.canonicalize().is_ok_and(|ours| dir.canonicalize().is_ok_and(|dir| dir == ours)) {
+            return Some(vec!["htmap".into()]);
+        }
+        let variable = format!("HTMAP_DIR={}", dir.to_str().filter(|_| self.origin != Origin::File)?);
+        Some(vec!["env".into(), variable, "htmap".into()])
+    }
+
     pub fn load() -> Result<Self, Error> {
         let home = os::home().unwrap_or_default();
         let path = home.join(".htmaprc");

@@ -45,9 +45,31 @@ pub(crate) struct Ledger {
     nodes: FxHashMap<(u32, Name), Vec<u32>>,
     factories: BTreeMap<(u32, i32), Factory>,
     names: Names,
+    /// Every change of state, with its record and time, if someone has asked for them to be kept.
+    changes: Option<Vec<(u32, i64, State)>>,
 }
 
 impl Ledger {
+    pub fn keeping_changes() -> Self {
+        Self { changes: Some(Vec::new()), ..Self::default() }
+    }
+
+    /// When each job left one state, if it had one, for another.
+    pub fn changes(&self) -> impl Iterator<Item = (&Job, i64, Option<State>, State)> {
+        let mut states = vec![None; self.records.len()];
+        let changes = self.changes.iter().flatten().map(move |&(index, time, state)| {
+            (&self.records[index as usize], time, states[index as usize].replace(state), state)
+        });
+        changes.filter(|(job, ..)| !job.is_copy)
+    }
+
+    fn note_change(&mut self, index: u32, before: Option<State>) {
+        let job = &self.records[index as usize];
+        if let Some(changes) = self.changes.as_mut().filter(|_| before != Some(job.state)) {
+            changes.push((index, job.last_seen, job.state));
+        }
+    }
+
     /// Each job once, in the order first seen.
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
         self.records.iter().filter(|job| !job.is_copy)
@@ -65,6 +87,10 @@ impl Ledger {
     /// The open factories, each with its source and cluster.
     pub fn factories(&self) -> impl Iterator<Item = (u32, i32, &Factory)> {
         self.factories.iter().map(|(&(source, cluster), factory)| (source, cluster, factory))
+    }
+
+    pub fn has_factory(&self, source: u32, cluster: i32) -> bool {
+        self.factories.contains_key(&(source, cluster))
     }
 
     pub fn is_full(&self) -> bool {
@@ -104,12 +130,16 @@ impl Ledger {
                 }
                 let Some(index) = self.add(source, step.id, step.time) else { return };
                 self.records[index as usize].apply(step, &mut self.names);
+                self.note_change(index, None);
                 self.link_copies(index);
                 self.link_node(index);
                 return self.reconcile(index);
             }
         };
-        self.records[index as usize].apply(step, &mut self.names);
+        let job = &mut self.records[index as usize];
+        let before = job.state;
+        job.apply(step, &mut self.names);
+        self.note_change(index, Some(before));
         self.reconcile(index);
     }
 
@@ -237,6 +267,7 @@ impl Ledger {
             State::Removed => trouble.removal = seen.notice,
             _ => trouble.hold = seen.notice,
         }
+        self.note_change(index, None);
         self.reconcile(index);
     }
 }

@@ -15,9 +15,9 @@ pub(crate) use address::host_of;
 pub(crate) use ledger::{Factory, Ledger, MAX_JOBS, Sighting};
 pub(crate) use name::Name;
 pub(crate) use selection::{JobPattern, Selection};
-pub(crate) use state::{Exit, Phase};
 pub use state::{Counts, State};
-pub(crate) use step::{Step, cpu_seconds};
+pub(crate) use state::{Exit, Phase};
+pub(crate) use step::Step;
 
 use crate::event::JobId;
 

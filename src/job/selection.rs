@@ -1,5 +1,6 @@
 //! Choosing jobs and events by id and by time.
 
+use std::fmt;
 use std::str::FromStr;
 
 use super::Job;
@@ -13,15 +14,17 @@ pub(crate) enum JobPattern {
 }
 
 impl JobPattern {
-    pub fn cluster(self) -> i32 {
-        match self {
-            Self::Cluster(cluster) => cluster,
-            Self::Job(id) => id.cluster,
-        }
-    }
-
     pub fn matches(self, id: JobId) -> bool {
         self == Self::Cluster(id.cluster) || self == Self::Job(id)
+    }
+}
+
+impl fmt::Display for JobPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Cluster(cluster) => cluster.fmt(f),
+            Self::Job(id) => id.fmt(f),
+        }
     }
 }
 

@@ -17,24 +17,42 @@ pub(crate) struct Step<'a> {
 
 #[derive(Debug)]
 pub(super) enum Change<'a> {
-    Submitted { schedd: Text<'a>, note: Option<u32>, labels: Option<Box<Labels<'a>>> },
+    Submitted {
+        schedd: Text<'a>,
+        note: Option<u32>,
+        labels: Option<Box<Labels<'a>>>,
+    },
     FetchingInput,
-    Started { host: Text<'a>, memory_mb: u32, disk_kb: u32 },
+    Started {
+        host: Text<'a>,
+        memory_mb: u32,
+        disk_kb: u32,
+    },
     Resumed,
     Suspended,
     SendingOutput,
     Memory(u32),
     /// The attempt is over, and the job is not.
     Interrupted(Box<Interruption>),
-    Error { notice: Box<Notice>, host: Text<'a> },
+    Error {
+        notice: Box<Notice>,
+        host: Text<'a>,
+    },
     Held(Box<Notice>),
     Released,
-    Ended { exit: Option<Exit>, resources: Option<Box<Resources>> },
+    Ended {
+        exit: Option<Exit>,
+        resources: Option<Box<Resources>>,
+    },
     Removed(Box<Notice>),
     Post(Option<Exit>),
-    Skipped { node: Text<'a> },
+    Skipped {
+        node: Text<'a>,
+    },
     Batch(Text<'a>),
-    FactoryOpened { schedd: Text<'a> },
+    FactoryOpened {
+        schedd: Text<'a>,
+    },
     FactoryPaused(Option<Box<Notice>>),
     FactoryClosed,
     Nothing,
@@ -54,7 +72,7 @@ pub(super) struct Interruption {
 }
 
 /// The seconds in `Usr 0 00:01:02, Sys 0 00:00:03`.
-pub(crate) fn cpu_seconds(text: &str) -> Option<u32> {
+fn cpu_seconds(text: &str) -> Option<u32> {
     let numbers = text.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
     let mut parts = numbers.map(|digits| digits.parse::<u32>().ok());
     [86_400, 3600, 60, 1, 86_400, 3600, 60, 1]
@@ -162,9 +180,9 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
             Change::Error { notice: Box::new(notice(message, code, subcode)), host: host(slot) }
         }
         Body::JobAd { batch: batch @ Some(_), .. } => Change::Batch(batch),
-        Body::PreSkip { notes } => Change::Skipped {
-            node: notes.and_then(|notes| Some(notes.strip_prefix("DAG Node: ")?.to_owned().into())),
-        },
+        Body::PreSkip { notes } => {
+            Change::Skipped { node: notes.and_then(|notes| Some(notes.strip_prefix("DAG Node: ")?.to_owned().into())) }
+        }
         Body::ClusterSubmit { host: schedd, .. } => Change::FactoryOpened { schedd: host(schedd) },
         Body::ClusterRemove { .. } => Change::FactoryClosed,
         // The other pause codes mean that the factory is done, and its 036 is to come.

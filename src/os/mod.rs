@@ -41,12 +41,21 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+pub(crate) fn is_on_path(program: &str) -> bool {
+    env::var_os("PATH").is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(program).is_file()))
+}
+
 pub(crate) fn home() -> Option<PathBuf> {
     env::home_dir()
 }
 
 pub(crate) fn user() -> Option<String> {
     variable("USER").or_else(|| variable("LOGNAME"))
+}
+
+/// Whether a terminal would act on `c`, or reorder the text around it, and not just show it.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Opens a file that could be a FIFO, which a plain open would hang on.

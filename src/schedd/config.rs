@@ -89,10 +89,12 @@ impl Config {
 impl Policy {
     /// Asks the schedd itself.
     pub fn ask(schedd: Option<&str>, log: &Path) -> Option<Self> {
-        let names = ["CONDOR_VERSION", "ENABLE_USERLOG_LOCKING", "CREATE_LOCKS_ON_LOCAL_DISK", "SUBMIT_REQUIREMENT_NAMES"];
+        let names =
+            ["CONDOR_VERSION", "ENABLE_USERLOG_LOCKING", "CREATE_LOCKS_ON_LOCAL_DISK", "SUBMIT_REQUIREMENT_NAMES"];
         let mut config = Config::of_schedd(schedd, &names.map(String::from))?;
         let rules = config.requirement_names().into_iter();
-        let details: Vec<String> = rules.flat_map(|rule| ["", "_REASON", "_IS_WARNING"].map(|part| format!("{rule}{part}"))).collect();
+        let details: Vec<String> =
+            rules.flat_map(|rule| ["", "_REASON", "_IS_WARNING"].map(|part| format!("{rule}{part}"))).collect();
         if !details.is_empty() {
             config.0.extend(Config::of_schedd(schedd, &details).unwrap_or_default().0);
         }
@@ -131,6 +133,7 @@ fn evaluate(expression: &str, log: &Path) -> Option<bool> {
     let (user, folder) = (classad::quote(&crate::os::user()?), quoted(log.parent()?)?);
     let job = format!("[UserLog = {}; Iwd = {folder}; Owner = {user}; JobUniverse = 5]", quoted(log)?);
     // The schedd evaluates a rule with the job as TARGET; a lone ad knows no such scope.
-    let lone = ["TARGET.", "Target.", "target."].iter().fold(expression.to_owned(), |text, scope| text.replace(scope, ""));
+    let lone =
+        ["TARGET.", "Target.", "target."].iter().fold(expression.to_owned(), |text, scope| text.replace(scope, ""));
     command::run("classad_eval", ["-quiet", &job, &format!("({lone})")], TIME_LIMIT / 4).ok()?.trim().parse().ok()
 }

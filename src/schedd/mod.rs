@@ -23,6 +23,6 @@ pub(crate) fn is_addressable(name: &str) -> bool {
 }
 
 /// The arguments that send a command to the schedd called `name`, or else to the default one.
-fn naming(name: Option<&str>) -> Vec<&str> {
+pub(crate) fn naming(name: Option<&str>) -> Vec<&str> {
     name.filter(|name| is_addressable(name)).map_or_else(Vec::new, |name| vec!["-name", name])
 }

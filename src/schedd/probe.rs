@@ -18,8 +18,12 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Proof {
     /// The job's submit event showed up here.
-    Written { job: String },
-    NeverCame { job: String },
+    Written {
+        job: String,
+    },
+    NeverCame {
+        job: String,
+    },
     /// The schedd or `condor_submit` turned the job down, in these words.
     Refused(String),
     /// The test could not be made, and why.
@@ -46,7 +50,9 @@ pub(crate) fn prove(folder: &Path, schedd: Option<&str>, stop: &AtomicBool) -> P
     let mut submit = Command::new("condor_submit");
     submit.args(naming(schedd)).args(["-terse", "-"]).current_dir(folder).env("PWD", folder);
     let job = match command::run_with_input(&mut submit, &description, TIME_LIMIT * 3) {
-        Ok(output) => output.split_whitespace().find(|word| crate::event::JobId::parse(word).is_some()).map(str::to_owned),
+        Ok(output) => {
+            output.split_whitespace().find(|word| crate::event::JobId::parse(word).is_some()).map(str::to_owned)
+        }
         Err(Failure::Refused { complaint, .. }) if !is_about_contact(&complaint) => return Proof::Refused(complaint),
         Err(failure) => return Proof::Untested(format!("condor_submit failed: {failure}")),
     };

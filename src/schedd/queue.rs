@@ -55,7 +55,9 @@ impl QueueJob {
             _ => None,
         };
         let figure = |name| ad.get(name).and_then(|value| value.real()).map(|number| number as f32);
-        let path = |name| Some(Path::new(ad.text("Iwd").unwrap_or_default()).join(ad.text(name).filter(|&path| path != "/dev/null")?));
+        let path = |name| {
+            Some(Path::new(ad.text("Iwd").unwrap_or_default()).join(ad.text(name).filter(|&path| path != "/dev/null")?))
+        };
         let seen = Sighting {
             id: JobId::new(small("ClusterId")?, small("ProcId")?),
             exit: exit.filter(|_| matches!(state, State::Succeeded | State::Failed)),
@@ -90,7 +92,9 @@ pub(crate) struct Query {
 impl Query {
     fn constraint(&self) -> String {
         let mut terms = Vec::new();
-        if let (Some(first), Some(last), true) = (self.clusters.first(), self.clusters.last(), self.clusters.len() > MAX_LISTED) {
+        if let (Some(first), Some(last), true) =
+            (self.clusters.first(), self.clusters.last(), self.clusters.len() > MAX_LISTED)
+        {
             terms.push(format!("(ClusterId >= {first} && ClusterId <= {last})"));
         } else {
             terms.extend(self.clusters.iter().map(|cluster| format!("ClusterId == {cluster}")));

@@ -36,7 +36,8 @@ pub(crate) fn is_this_host(host: &str) -> bool {
 
 /// A name with no domain matches that name in any domain.
 fn is_same_host(a: &str, b: &str) -> bool {
-    let is_short_for = |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
+    let is_short_for =
+        |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
     a.eq_ignore_ascii_case(b) || is_short_for(a, b) || is_short_for(b, a)
 }
 

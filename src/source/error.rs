@@ -25,11 +25,11 @@ pub(crate) enum Problem {
     Unreadable(String),
     #[error("no HTCondor event log in this folder; name the file from your submit file's `log =` line")]
     NoLogs,
-    #[error(
-        "not an HTCondor event log: no record starts like `000 (12.000.000) 2025-03-04 10:00:00`; it begins {0:?}"
-    )]
+    #[error("not an HTCondor event log: no record starts like `000 (12.000.000) 2025-03-04 10:00:00`; it begins {0:?}")]
     NotALog(String),
-    #[error("it has event headers, but no unindented `...` line ends any of them; was it indented, or saved with CR line ends?")]
+    #[error(
+        "it has event headers, but no unindented `...` line ends any of them; was it indented, or saved with CR line ends?"
+    )]
     Unframed,
     #[error("gave up after {0} MiB with no event in them")]
     Gap(usize),

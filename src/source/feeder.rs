@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::Problem;
 use super::chunker::{Buffer, CHUNK_BYTES, Chunker, Cut};
 use super::input::{Input, Opened, SNIFF_BYTES, looks_like_a_log};
-use super::Problem;
 
 /// A file with no record in this much of its start is no log.
 const MAX_PREAMBLE: usize = 16 << 20;
@@ -80,7 +80,10 @@ impl<'a> Feeder<'a> {
         };
         let Reading { input, is_first, opened: Opened { stamp, is_stream, .. }, .. } = reading;
         let reader = &mut reading.opened.reader;
-        if is_first && !self.inputs[input].named && !reading.chunker.peek(reader, SNIFF_BYTES).is_ok_and(looks_like_a_log) {
+        if is_first
+            && !self.inputs[input].named
+            && !reading.chunker.peek(reader, SNIFF_BYTES).is_ok_and(looks_like_a_log)
+        {
             return None;
         }
         let cut = reading.chunker.next(reader, buffer, CHUNK_BYTES, is_stream);

@@ -15,8 +15,8 @@ pub(crate) const DEFAULT_SEARCH_LIMIT: usize = 20_000;
 
 /// Files of these types are never event logs, and are not opened.
 const DATA_TYPES: &[&str] = &[
-    "a", "bam", "bz2", "class", "fits", "h5", "hdf5", "jar", "jpeg", "jpg", "mp4", "nc", "npy", "npz", "o",
-    "parquet", "pdf", "pkl", "png", "pt", "py", "pyc", "root", "sif", "so", "tar", "tgz", "tif", "xz", "zip", "zst",
+    "a", "bam", "bz2", "class", "fits", "h5", "hdf5", "jar", "jpeg", "jpg", "mp4", "nc", "npy", "npz", "o", "parquet",
+    "pdf", "pkl", "png", "pt", "py", "pyc", "root", "sif", "so", "tar", "tgz", "tif", "xz", "zip", "zst",
 ];
 
 #[derive(Debug, Default)]
@@ -93,7 +93,8 @@ impl Found {
         parts.sort_unstable_by(|a, b| (a.0, b.1, a.2.as_os_str()).cmp(&(b.0, a.1, b.2.as_os_str())));
         for family in parts.chunk_by(|a, b| a.0 == b.0) {
             // `job.log.0`, `job.log.1` and so on are more often one job's each, but then there is a 0.
-            let is_rotated = family.len() > 1 && family.last().is_some_and(|newest| newest.1 == LIVE)
+            let is_rotated = family.len() > 1
+                && family.last().is_some_and(|newest| newest.1 == LIVE)
                 && family.iter().all(|part| part.1 != 0);
             for (part, &(_, _, path)) in family.iter().enumerate() {
                 let path = path.strip_prefix(".").ok().filter(|_| is_default).unwrap_or(path);
@@ -145,6 +146,6 @@ fn head_is(path: &Path, test: fn(&[u8]) -> bool) -> bool {
     Input::new(path, false).open().is_ok_and(|mut opened| chunker.peek(&mut opened.reader, SNIFF_BYTES).is_ok_and(test))
 }
 
-pub(super) fn is_log(path: &Path) -> bool {
+pub(crate) fn is_log(path: &Path) -> bool {
     head_is(path, looks_like_a_log)
 }

@@ -56,6 +56,7 @@ pub(crate) struct Follower {
     /// When the last search ended, and how long it took.
     searched: Option<(Instant, Duration)>,
     saw_new_file: bool,
+    has_folders: bool,
     pub errors: Vec<Error>,
     pub stopped_early: bool,
     waker: Waker,
@@ -76,6 +77,7 @@ impl Follower {
             next_poll: Instant::now(),
             searched: None,
             saw_new_file: false,
+            has_folders: true,
             errors: Vec::new(),
             stopped_early: false,
             waker: Waker::new(),
@@ -99,6 +101,11 @@ impl Follower {
             changed |= self.read_due(tell);
         }
         changed
+    }
+
+    /// Whether all has been read that ever can be: the paths are streams or packed files.
+    pub fn is_exhausted(&self) -> bool {
+        !self.has_folders && self.logs.iter().all(|log| log.tail.is_none())
     }
 
     /// A search may take a hundredth of the time if a file has appeared, and less if none has.
@@ -127,6 +134,7 @@ impl Follower {
             }
         }
         folders.iter().flat_map(fs::canonicalize).for_each(|folder| self.waker.watch(&folder));
+        self.has_folders = !folders.is_empty();
         let changed = self.logs.len() > before || errors != self.errors || is_first;
         (self.errors, self.stopped_early, self.saw_new_file) = (errors, stopped_early, false);
         // The first search also opens every file, which later ones don't.
@@ -173,7 +181,9 @@ impl Follower {
         } else {
             let mut tell = tell;
             scan(std::slice::from_ref(&input), &mut tell, |pieces, turn| {
-                turn.take(|tell| pieces.iter().for_each(|piece| tell(News::Piece(&Piece { input: index, ..piece.clone() }))));
+                turn.take(|tell| {
+                    pieces.iter().for_each(|piece| tell(News::Piece(&Piece { input: index, ..piece.clone() })))
+                });
                 ControlFlow::Continue(())
             });
             None

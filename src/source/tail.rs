@@ -7,12 +7,12 @@ use std::os::unix::fs::FileExt;
 
 use rustc_hash::FxBuildHasher;
 
+use super::Problem;
 use super::chunker::{Buffer, CHUNK_BYTES, Chunker, Cut};
 use super::find::is_global_log;
 use super::input::{Input, Stamp};
 use super::piece::{Decoded, Ending, Piece, Placer};
 use super::scan::survey_years;
-use super::Problem;
 use crate::event::{Remainder, complete_prefix, time};
 use crate::os::open_without_waiting;
 
@@ -83,7 +83,13 @@ impl Cursor {
                 let mut frames = text.frame(is_end);
                 let survey = || (self.offset == 0 && !is_end).then(|| survey_years(input.1));
                 self.placer.place(&mut frames, stamp.written, survey);
-                (outlet.emit)(&Piece { input: input.0, bytes: whole, events: frames.events, damage: frames.damage, ending: None });
+                (outlet.emit)(&Piece {
+                    input: input.0,
+                    bytes: whole,
+                    events: frames.events,
+                    damage: frames.damage,
+                    ending: None,
+                });
                 self.advance(&bytes[..whole]);
             }
             match cut {
@@ -156,7 +162,13 @@ impl Tail {
     /// Reads what is new, and says whether anything changed. The path is opened anew each time,
     /// since that is what makes NFS and AFS check their caches. A cursor whose file has gone, and
     /// was not held open, is left in `lost`.
-    pub fn poll(&mut self, input: (usize, &Input), may_hold: bool, lost: &mut Vec<Cursor>, outlet: &mut Outlet<'_>) -> bool {
+    pub fn poll(
+        &mut self,
+        input: (usize, &Input),
+        may_hold: bool,
+        lost: &mut Vec<Cursor>,
+        outlet: &mut Outlet<'_>,
+    ) -> bool {
         let opened = open_without_waiting(&input.1.path).and_then(|file| Ok((Stamp::of(&file.metadata()?), file)));
         let was = self.cursor.stamp.identity;
         let is_replaced = match &opened {
@@ -171,7 +183,8 @@ impl Tail {
             changed |= cursor.read(file, input, outlet).unwrap_or(false);
         }
         let outcome = opened.and_then(|(stamp, file)| {
-            let changed = (stamp != self.cursor.stamp || self.cursor.pending.is_some()) && self.cursor.read(&file, input, outlet)?;
+            let changed = (stamp != self.cursor.stamp || self.cursor.pending.is_some())
+                && self.cursor.read(&file, input, outlet)?;
             self.file = (may_hold || self.file.is_some()).then_some(file);
             Ok(changed)
         });
@@ -195,7 +208,8 @@ impl Tail {
             self.cursor.stamp = Stamp { identity: stamp.identity, len: u64::MAX, ..*stamp };
             return;
         }
-        let returned = self.former.iter().position(|(_, old)| new.is_some_and(|new| new.0.identity == old.stamp.identity));
+        let returned =
+            self.former.iter().position(|(_, old)| new.is_some_and(|new| new.0.identity == old.stamp.identity));
         let resumed = returned.map(|at| self.former.remove(at).1).unwrap_or_default();
         let old = std::mem::replace(&mut self.cursor, resumed);
         match self.file.take() {

@@ -27,9 +27,10 @@ impl Filesystem {
     /// FUSE filesystems name themselves in their type, or else in their source.
     pub fn of(kind: &str, source: &str) -> Self {
         match kind.strip_prefix("fuse.").unwrap_or(kind) {
-            "ext2" | "ext3" | "ext4" | "xfs" | "btrfs" | "zfs" | "f2fs" | "jfs" | "reiserfs" | "bcachefs"
-            | "ntfs" | "ntfs3" | "fuseblk" | "overlay" | "aufs" | "fuse-overlayfs" | "squashfs" | "erofs"
-            | "iso9660" => Self::Local,
+            "ext2" | "ext3" | "ext4" | "xfs" | "btrfs" | "zfs" | "f2fs" | "jfs" | "reiserfs" | "bcachefs" | "ntfs"
+            | "ntfs3" | "fuseblk" | "overlay" | "aufs" | "fuse-overlayfs" | "squashfs" | "erofs" | "iso9660" => {
+                Self::Local
+            }
             "vfat" | "msdos" | "exfat" => Self::Fat,
             "tmpfs" | "ramfs" | "rootfs" => Self::Memory,
             "nfs" | "nfs3" | "nfs4" => Self::Nfs,
@@ -43,14 +44,16 @@ impl Filesystem {
                 Self::Personal
             }
             "autofs" => Self::Autofs,
-            "proc" | "sysfs" | "devtmpfs" | "devpts" | "cgroup" | "cgroup2" | "securityfs" | "debugfs"
-            | "tracefs" | "configfs" | "mqueue" | "hugetlbfs" | "pstore" | "bpf" | "fusectl" | "nsfs"
-            | "binfmt_misc" | "selinuxfs" | "efivarfs" | "rpc_pipefs" | "nfsd" => Self::Kernel,
+            "proc" | "sysfs" | "devtmpfs" | "devpts" | "cgroup" | "cgroup2" | "securityfs" | "debugfs" | "tracefs"
+            | "configfs" | "mqueue" | "hugetlbfs" | "pstore" | "bpf" | "fusectl" | "nsfs" | "binfmt_misc"
+            | "selinuxfs" | "efivarfs" | "rpc_pipefs" | "nfsd" => Self::Kernel,
             "fuse" if source.starts_with("eos") => Self::Eos,
-            "fuse" if source != "fuse" && !source.starts_with("fuse.") => match Self::of(source.split('#').next().unwrap_or(source), "fuse") {
-                known @ (Self::Cvmfs | Self::Parallel | Self::Personal | Self::Afs) => known,
-                _ => Self::Unknown,
-            },
+            "fuse" if source != "fuse" && !source.starts_with("fuse.") => {
+                match Self::of(source.split('#').next().unwrap_or(source), "fuse") {
+                    known @ (Self::Cvmfs | Self::Parallel | Self::Personal | Self::Afs) => known,
+                    _ => Self::Unknown,
+                }
+            }
             _ => Self::Unknown,
         }
     }

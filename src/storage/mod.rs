@@ -9,6 +9,6 @@ mod stderr;
 
 pub(crate) use filesystem::Filesystem;
 pub(crate) use mounts::{Mount, MountTable};
-pub(crate) use place::{Access, Place, Space};
+pub(crate) use place::{Access, Place, real_path};
 pub(crate) use probe::{Outcome, Probe};
 pub(crate) use stderr::{Stderr, last_lines};

@@ -106,10 +106,14 @@ impl MountTable {
         // A later mount at or above another's place covers it, unless that one is mounted inside it.
         let is_covered = |index: usize| {
             let mount = above[index];
-            above[index + 1..].iter().rev().any(|later| mount.point.starts_with(&later.point) && !rests_on(mount, later))
+            above[index + 1..]
+                .iter()
+                .rev()
+                .any(|later| mount.point.starts_with(&later.point) && !rests_on(mount, later))
         };
         let visible = (0..above.len()).filter(|&index| !is_covered(index)).map(|index| above[index]);
-        visible.reduce(|best, next| if rests_on(best, next) || !next.point.starts_with(&best.point) { best } else { next })
+        visible
+            .reduce(|best, next| if rests_on(best, next) || !next.point.starts_with(&best.point) { best } else { next })
     }
 }
 

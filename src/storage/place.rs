@@ -30,6 +30,7 @@ pub(crate) struct Place {
     pub real: PathBuf,
     /// The nearest folder that exists, if the disk was looked at.
     pub folder: Option<PathBuf>,
+    pub exists: bool,
     pub mount: Option<Mount>,
     pub space: Space,
     /// Why the kernel says that this user can't write there.
@@ -55,7 +56,7 @@ impl Place {
     /// Looks at the disk. It can hang on a dead mount, so run it as an errand.
     pub fn look(path: &Path, access: Access) -> Self {
         let path = path::absolute(path).unwrap_or_else(|_| path.into());
-        let real = resolved(&path, 0);
+        let real = real_path(&path);
         let existing = real.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&real);
         let folder = existing.ancestors().find(|ancestor| ancestor.is_dir()).unwrap_or(existing);
         let statistics = fs::statvfs(folder);
@@ -72,8 +73,21 @@ impl Place {
             _ => fs::access(existing, fs::Access::WRITE_OK).err(),
         };
         let probes = if access == Access::Write { probe::run(folder) } else { Vec::new() };
-        let (folder, space) = (Some(folder.into()), space.unwrap_or_default());
-        Self { path, real, folder, mount, space, refusal, probes, afs, unresponsive: false }
+        let (exists, folder, space) = (existing == real, Some(folder.into()), space.unwrap_or_default());
+        Self { path, real, folder, exists, mount, space, refusal, probes, afs, unresponsive: false }
+    }
+
+    /// Whether it exists, or a folder not far above it does. If not, it is likely another machine's.
+    pub fn is_near(&self) -> bool {
+        let depth = |path: &Path| path.iter().count();
+        self.exists
+            || self.folder.as_ref().is_some_and(|folder| {
+                depth(folder) > 2 || (depth(folder) == 2 && !folder.ends_with("home") && depth(&self.real) <= 4)
+            })
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.exists && self.folder.as_ref() != Some(&self.real)
     }
 
     pub fn filesystem(&self) -> Filesystem {
@@ -82,6 +96,10 @@ impl Place {
 }
 
 /// `path` with its symlinks resolved, even if it, or a link's target, doesn't exist yet.
+pub(crate) fn real_path(path: &Path) -> PathBuf {
+    resolved(&path::absolute(path).unwrap_or_else(|_| path.into()), 0)
+}
+
 fn resolved(path: &Path, links_followed: u8) -> PathBuf {
     for ancestor in path.ancestors() {
         let rest = path.strip_prefix(ancestor).unwrap_or(path);

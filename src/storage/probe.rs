@@ -96,10 +96,13 @@ fn append_at_once(path: &Path) -> io::Result<()> {
             thread::Builder::new().spawn_scoped(scope, append)
         };
         let writers = files.into_iter().zip(b'a'..).map(spawn).collect::<io::Result<Vec<_>>>()?;
-        writers.into_iter().try_for_each(|writer| writer.join().unwrap_or_else(|_| Err(io::Error::other("a writer died"))))
+        writers
+            .into_iter()
+            .try_for_each(|writer| writer.join().unwrap_or_else(|_| Err(io::Error::other("a writer died"))))
     })?;
     let bytes = fs::read(path)?;
-    let whole = bytes.chunks_exact(RECORD_BYTES).filter(|record| record.iter().all(|&byte| byte == record[0] && byte != 0));
+    let whole =
+        bytes.chunks_exact(RECORD_BYTES).filter(|record| record.iter().all(|&byte| byte == record[0] && byte != 0));
     match (whole.count(), usize::from(WRITERS) * RECORDS) {
         (whole, written) if whole == written => Ok(()),
         (whole, written) => Err(io::Error::other(format!("only {whole} of {written} records came back whole"))),

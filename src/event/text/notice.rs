@@ -59,9 +59,9 @@ impl Record<'_, '_> {
     pub(super) fn disconnected(&mut self) -> Option<()> {
         self.text("EventDescription", self.headline);
         self.reason("DisconnectReason", |_| false);
-        let peer = self.lines.take_if(|line| {
-            after(line, "Trying to reconnect to ").or_else(|| after(line, "Can not reconnect to "))
-        })?;
+        let peer = self
+            .lines
+            .take_if(|line| after(line, "Trying to reconnect to ").or_else(|| after(line, "Can not reconnect to ")))?;
         let (slot, address) = peer.split_once(' ').unwrap_or((peer, ""));
         self.text("StartdName", slot);
         self.text("StartdAddr", address);

@@ -1,0 +1,134 @@
+//! The options of every command that reads logs.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::output::complain;
+use super::{Exit, values};
+use crate::inspect::{AskQueue, Inspection, Options, Scope, Watcher};
+use crate::job::{JobPattern, Selection};
+use crate::source::Follower;
+use crate::source::find::DEFAULT_SEARCH_LIMIT;
+
+/// How many unreadable inputs are named. The rest are counted.
+const MOST_ERRORS: usize = 20;
+
+#[derive(clap::Args)]
+pub(super) struct Choice {
+    /// Only this cluster or job, such as 12 or 12.0. May be given more than once
+    #[arg(long = "job", short, value_name = "ID", value_delimiter = ',', visible_alias = "cluster")]
+    jobs: Vec<JobPattern>,
+    /// Only what was active since then: 2h, today, 2025-03-04 or "2025-03-04 10:00"
+    #[arg(long, value_name = "TIME", value_parser = values::moment)]
+    since: Option<i64>,
+    /// Only what had begun by then
+    #[arg(long, value_name = "TIME", value_parser = values::moment)]
+    until: Option<i64>,
+    /// Always ask the schedd. By default it is asked only where the log can't be trusted
+    #[arg(long, conflicts_with = "no_queue")]
+    queue: bool,
+    /// Never ask the schedd
+    #[arg(long)]
+    no_queue: bool,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Logs {
+    /// A log, a folder to search for logs, an HTMAP_DIR, or - for standard input [default: .]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub choice: Choice,
+}
+
+impl Choice {
+    pub fn options(&self, scope: Scope) -> Options {
+        let ask = if self.queue {
+            AskQueue::Always
+        } else if self.no_queue {
+            AskQueue::Never
+        } else {
+            AskQueue::IfNeeded
+        };
+        Options {
+            selection: Selection { jobs: self.jobs.clone(), since: self.since, until: self.until },
+            ask,
+            scope,
+            ..Options::default()
+        }
+    }
+}
+
+impl Logs {
+    /// Reads the logs, and says which could not be read.
+    pub fn read(&self, options: Options) -> (Inspection, Exit) {
+        let inspection = read(&self.paths, options);
+        let exit = report_errors(&inspection);
+        (inspection, exit)
+    }
+}
+
+/// Reads with a progress line, if that takes over a second on a terminal.
+pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
+    let (started, total, bar) = (Instant::now(), AtomicU64::new(0), OnceLock::new());
+    let is_seen = io::stderr().is_terminal();
+    let inspection = Inspection::read_with(paths, options, &|bytes| {
+        let total = total.fetch_add(bytes, Ordering::Relaxed) + bytes;
+        if is_seen && started.elapsed() > Duration::from_secs(1) {
+            let style = || {
+                ProgressStyle::with_template("reading logs: {bytes} so far")
+                    .unwrap_or_else(|_| ProgressStyle::default_spinner())
+            };
+            bar.get_or_init(|| ProgressBar::no_length().with_style(style())).set_position(total);
+        }
+    });
+    bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
+    inspection
+}
+
+pub(super) fn report_errors(inspection: &Inspection) -> Exit {
+    if inspection.stopped_early {
+        complain(format!(
+            "the search of . stopped after {DEFAULT_SEARCH_LIMIT} files; name a log or a folder to read more"
+        ));
+    }
+    let errors = inspection.errors();
+    errors.iter().take(MOST_ERRORS).for_each(complain);
+    if errors.len() > MOST_ERRORS {
+        complain(format!("and {} more inputs could not be read", errors.len() - MOST_ERRORS));
+    }
+    if errors.is_empty() { Exit::Done } else { Exit::BadInput }
+}
+
+/// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
+pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
+    let is_kept = |path: &&PathBuf| Follower::refusal(path).inspect(|error| complain(error)).is_none();
+    let kept: Vec<PathBuf> = paths.iter().filter(is_kept).cloned().collect();
+    let exit = if kept.len() < paths.len() { Exit::BadInput } else { Exit::Done };
+    (Some(kept).filter(|kept| !kept.is_empty() || paths.is_empty()), exit)
+}
+
+/// A watcher that has read all that is there now.
+pub(super) fn watcher(paths: &[PathBuf], options: Options) -> Watcher {
+    let mut watcher = Watcher::with(paths, options);
+    watcher.poll(Duration::ZERO);
+    watcher
+}
+
+/// Says at once what is not there yet.
+pub(super) fn announce_absences(inspection: &Inspection) {
+    inspection
+        .logs
+        .iter()
+        .filter(|log| log.is_missing())
+        .take(MOST_ERRORS)
+        .for_each(|log| complain(format!("{}: not there yet; waiting for it", log.name())));
+    if inspection.logs.is_empty() {
+        complain("no log is there yet; waiting for one");
+    }
+}

@@ -1,0 +1,160 @@
+//! The command line: one small file a command. clap's types stop here.
+
+mod doctor;
+mod events;
+mod explain;
+mod jobs;
+mod logs;
+mod manual;
+mod maps;
+mod output;
+mod report;
+mod show;
+mod status;
+mod usage;
+mod values;
+mod wait;
+mod watch;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use clap::{CommandFactory, Parser};
+
+use output::complain;
+
+/// The exit statuses that scripts rely on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Exit {
+    Done = 0,
+    Trouble = 1,
+    BadInput = 2,
+    Blocked = 3,
+    TimedOut = 4,
+    Interrupted = 130,
+}
+
+/// Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
+///
+/// With no command, `htlog [PATH...]` is `htlog status`.
+#[derive(Parser)]
+#[command(
+    name = "htlog",
+    version,
+    max_term_width = 100,
+    after_help = "Examples:
+  htlog job.log        what state are my jobs in, and what is wrong?
+  htlog holds          why are they held? Searches this folder for logs
+  htlog doctor         can the schedd write a log in HTMAP_DIR, or here?
+
+Exit status: 0 done; 1 a hold, an error or a failure (holds, doctor, wait); 2 bad usage or input;
+3 holds block all that is left (wait); 4 timed out (wait)."
+)]
+enum Command {
+    /// Counts jobs by state, and says what is wrong, worst first
+    #[command(after_help = "Examples:\n  htlog status job.log\n  htlog status runs/ --since 2h --by log")]
+    Status(status::Status),
+    /// Groups held jobs by root cause, each with its fix. Exits 1 if a job is held
+    #[command(after_help = "Examples:\n  htlog holds job.log\n  htlog holds --job 1234 --json")]
+    Holds(status::Holds),
+    /// Lists jobs, one a row
+    #[command(
+        after_help = "Examples:\n  htlog jobs job.log --state failed,held\n  htlog jobs --sort memory --reverse --csv > jobs.csv"
+    )]
+    Jobs(jobs::Jobs),
+    /// Tells one job's story: its timeline, usage and findings
+    #[command(after_help = "Example:\n  htlog show 1234.0 job.log")]
+    Show(show::Show),
+    /// Prints events
+    #[command(
+        after_help = "Examples:\n  htlog events job.log --type held,evicted\n  htlog events job.log --follow --json"
+    )]
+    Events(events::Events),
+    /// Prints the last few events, and then follows
+    #[command(after_help = "Example:\n  htlog tail -n 20 job.log")]
+    Tail(events::Tail),
+    /// Gives the cause behind a hold reason, a code, a traceback, or condor_q's output
+    #[command(
+        after_help = "Examples:\n  condor_q -hold | htlog explain\n  htlog explain 13/2\n  htlog explain memory-exceeded"
+    )]
+    Explain(explain::Explain),
+    /// Says whether the schedd can write a log in a folder, and where to move it if not
+    #[command(after_help = "Examples:\n  htlog doctor\n  htlog doctor --probe-schedd /scratch/me/run")]
+    Doctor(doctor::Doctor),
+    /// Lists HTMap's maps by component state, with findings
+    #[command(after_help = "Examples:\n  htlog maps\n  htlog maps 'fit-*' --state errored")]
+    Maps(maps::Maps),
+    /// Shows jobs or maps live, with progress bars and findings
+    #[command(after_help = "Examples:\n  htlog watch runs/\n  htlog watch --maps")]
+    Watch(watch::Watch),
+    /// Waits until nothing more can happen. Exits 0 on success, 1 on a failure, 3 on holds, 4 on timeout
+    #[command(
+        after_help = "Examples:\n  htlog wait job.log --timeout 2h && ./merge.sh\n  htlog wait --map fit --hold-grace 10m"
+    )]
+    Wait(wait::Wait),
+    /// Compares use with requests, and says what to request next time
+    #[command(after_help = "Example:\n  htlog usage job.log --job 1234")]
+    Usage(usage::Usage),
+    /// Writes one HTML page with findings and plots, to send to a help desk
+    #[command(after_help = "Example:\n  htlog report job.log -o report.html")]
+    Report(report::Report),
+    /// Prints a completion script for a shell
+    #[command(after_help = "Example:\n  source <(htlog completions bash)")]
+    Completions(manual::Completions),
+    /// Prints the man page
+    #[command(after_help = "Example:\n  htlog man | man -l -")]
+    Man,
+}
+
+/// Runs the command that the process was given.
+pub fn run() -> ExitCode {
+    let outcome = with_a_command(std::env::args_os().collect()).and_then(|words| match Command::parse_from(words) {
+        Command::Status(command) => command.run(),
+        Command::Holds(command) => command.run(),
+        Command::Jobs(command) => command.run(),
+        Command::Show(command) => command.run(),
+        Command::Events(command) => command.run(),
+        Command::Tail(command) => command.run(),
+        Command::Explain(command) => command.run(),
+        Command::Doctor(command) => command.run(),
+        Command::Maps(command) => command.run(),
+        Command::Watch(command) => command.run(),
+        Command::Wait(command) => command.run(),
+        Command::Usage(command) => command.run(),
+        Command::Report(command) => command.run(),
+        Command::Completions(command) => command.run(),
+        Command::Man => manual::man_page(),
+    });
+    let exit = outcome.unwrap_or_else(|error| {
+        complain(format!("{error:#}"));
+        Exit::BadInput
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// Puts the command first, or `status` if there is none.
+fn with_a_command(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
+    let is_command = |word: &str| word == "help" || <Command as clap::Subcommand>::has_subcommand(word);
+    let first = words.iter().skip(1).position(|word| !word.as_encoded_bytes().starts_with(b"-")).map(|at| at + 1);
+    match first.and_then(|at| Some((at, words[at].to_str()?))) {
+        Some((at, word)) if is_command(word) => words[1..=at].rotate_right(1),
+        _ if words.get(1).is_some_and(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) => {}
+        Some((1, word)) if !word.contains(['/', '.']) && !Path::new(word).exists() => {
+            let command = Command::command();
+            let likeness = |name: &&str| (strsim::jaro(&word.to_lowercase(), name) * 100.0) as u32;
+            match command
+                .get_subcommands()
+                .map(clap::Command::get_name)
+                .max_by_key(likeness)
+                .filter(|name| likeness(name) >= 72)
+            {
+                Some(name) => bail!("{word}: no such command, file or folder; did you mean `htlog {name}`?"),
+                None => bail!("{word}: no such command, file or folder; `htlog --help` lists the commands"),
+            }
+        }
+        _ => words.insert(words.len().min(1), "status".into()),
+    }
+    Ok(words)
+}

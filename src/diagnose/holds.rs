@@ -1,0 +1,210 @@
+//! Held, removed and evicted jobs, grouped by root cause.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::case::Case;
+use super::causes::{self, Cause, Rank};
+use super::reason::{Reason, Side};
+use super::target::Target;
+use super::wording::{count, excerpt, list, number_ranges, shape};
+use super::{Finding, Scene, Severity, codes, stderr};
+use crate::job::{Job, Notice, State};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Standing {
+    Held,
+    Removed,
+    /// Back in the queue after an attempt that went wrong.
+    Evicted,
+}
+
+impl Standing {
+    fn of(job: &Job) -> Option<Self> {
+        match job.state {
+            _ if job.superseded => None,
+            State::Held => Some(Self::Held),
+            State::Removed => Some(Self::Removed),
+            State::Idle => job.trouble().filter(|it| it.setback.is_some() && !it.setback_is_old).map(|_| Self::Evicted),
+            _ => None,
+        }
+    }
+}
+
+/// A reason, and its cause.
+pub(super) struct Verdict<'a> {
+    pub reason: Reason<'a>,
+    pub cause: &'static Cause,
+    rank: Rank,
+}
+
+impl<'a> Verdict<'a> {
+    pub fn of(reason: Reason<'a>) -> Self {
+        let (cause, rank) = causes::of(&reason);
+        Self { reason, cause, rank }
+    }
+}
+
+/// Judges each text once, and each wording once: thousands of holds differ only in a name.
+#[derive(Default)]
+pub(super) struct Judge<'a> {
+    pub verdicts: Vec<Verdict<'a>>,
+    by_text: FxHashMap<(&'a str, Option<i32>, Option<i32>), usize>,
+    by_wording: FxHashMap<(String, Option<String>, [Option<i32>; 3]), (&'static Cause, Rank)>,
+}
+
+impl<'a> Judge<'a> {
+    fn notice(&mut self, notice: &'a Notice) -> usize {
+        *self.by_text.entry((&notice.text, notice.code, notice.subcode)).or_insert_with(|| {
+            let reason = Reason::new(&notice.text, notice.code, notice.subcode);
+            let wording = (reason.words.clone(), reason.path.map(shape), [reason.code, reason.subcode, reason.errno]);
+            let (cause, rank) = *self.by_wording.entry(wording).or_insert_with(|| causes::of(&reason));
+            self.verdicts.push(Verdict { reason, cause, rank });
+            self.verdicts.len() - 1
+        })
+    }
+
+    /// The notice that best tells why the job stopped, and its verdict's index.
+    pub fn job(&mut self, job: &'a Job) -> Option<(&'a Notice, usize)> {
+        let trouble = job.trouble()?;
+        let setback = trouble.setback.as_ref().filter(|_| !trouble.setback_is_old);
+        // A job that was removed while on hold failed for the reason of the hold.
+        let notices = match Standing::of(job)? {
+            Standing::Evicted => [setback, None, None],
+            _ => [trouble.hold.as_ref(), trouble.removal.as_ref().filter(|_| trouble.hold.is_none()), setback],
+        };
+        let judged: Vec<_> = notices.into_iter().flatten().map(|notice| (notice, self.notice(notice))).collect();
+        judged.into_iter().min_by_key(|&(_, verdict)| self.verdicts[verdict].rank.max(Rank::Fallback))
+    }
+}
+
+/// What parts the jobs of one cause, because they need different fixes.
+fn variant(verdict: &Verdict<'_>, job: &Job) -> String {
+    let reason = &verdict.reason;
+    match verdict.cause.rule.id {
+        "memory-exceeded" | "disk-exceeded" => causes::limit_of(verdict.cause, reason, Some(job))
+            .map(|limit| limit.log2().ceil().to_string())
+            .unwrap_or_default(),
+        "url-transfer-failed" => format!("{:?}", reason.http_status()),
+        "no-space" | "quota-exceeded" | "permission-denied" | "io-error" => {
+            format!("{:?}", (reason.side(), reason.code, reason.errno))
+        }
+        "runtime-exceeded" | "transfer-too-large" => format!("{:?}", reason.code),
+        "unknown" | "policy-other" | "user-request" | "grid-error" | "credential" | "submit-error" => {
+            shape(&reason.words)
+        }
+        _ => String::new(),
+    }
+}
+
+/// A finding for each group of jobs that stand in one of these ways.
+pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding> {
+    let mut judge = Judge::default();
+    let mut groups = BTreeMap::<_, Vec<(&Job, &Notice, usize)>>::new();
+    for &job in scene.jobs {
+        let Some(standing) = Standing::of(job).filter(|standing| wanted.contains(standing)) else { continue };
+        let Some((notice, index)) = judge.job(job) else { continue };
+        let verdict = &judge.verdicts[index];
+        let map = scene.map_of(job.source).map(|map| map.map.source);
+        let key = (standing, verdict.cause.rule.id, job.schedd.as_deref(), map, variant(verdict, job));
+        groups.entry(key).or_default().push((job, notice, index));
+    }
+    let finding = |((standing, ..), members): ((Standing, _, _, _, _), Vec<(&Job, &Notice, usize)>)| {
+        let jobs: Vec<&Job> = members.iter().map(|member| member.0).collect();
+        let reasons: Vec<&Reason<'_>> = members.iter().map(|member| &judge.verdicts[member.2].reason).collect();
+        let (job, notice, index) = members[0];
+        let seen = format!("{}: {}", scene.cite(notice.at), quoted(&notice.text));
+        let mut finding = explain(&judge.verdicts[index], &reasons, Target { scene, jobs: &jobs }, standing);
+        finding.evidence.splice(..0, [seen].into_iter().chain(sequel(scene, job, notice)));
+        finding
+    };
+    groups.into_iter().map(finding).collect()
+}
+
+pub(super) fn quoted(text: &str) -> String {
+    if text.trim().is_empty() { "no reason was given".into() } else { excerpt(text, usize::MAX) }
+}
+
+/// What was logged after the notice that tells the cause.
+fn sequel(scene: Scene<'_>, job: &Job, cause: &Notice) -> Vec<String> {
+    let Some(trouble) = job.trouble() else { return Vec::new() };
+    let later = [("held", &trouble.hold), ("removed", &trouble.removal)].into_iter();
+    let later = later.filter_map(|(verb, notice)| Some((verb, notice.as_ref().filter(|&notice| notice != cause)?)));
+    later.map(|(verb, notice)| format!("{}: then {verb}: {}", scene.cite(notice.at), quoted(&notice.text))).collect()
+}
+
+/// Runs the cause's rule on a group, and adds what every such finding has.
+pub(super) fn explain(
+    verdict: &Verdict<'_>,
+    reasons: &[&Reason<'_>],
+    target: Target<'_>,
+    standing: Standing,
+) -> Finding {
+    let Verdict { reason, cause, .. } = verdict;
+    let summary = cause.rule.title.into();
+    let mut case = Case {
+        reason,
+        reasons,
+        target,
+        standing,
+        summary,
+        fixes: Vec::new(),
+        action: None,
+        wants_stderr: false,
+        suggested_mb: None,
+    };
+    (cause.fix)(&mut case);
+    let jobs = target.jobs;
+    let verb = ["held", "removed", "evicted"][standing as usize];
+    let summary = match target.map() {
+        _ if jobs.is_empty() => case.summary.clone(),
+        Some(map) => format!("{} of map {} {verb}: {}", count(jobs.len(), "component"), map.map.tag, case.summary),
+        None => format!("{} {verb}: {}", count(jobs.len(), "job"), case.summary),
+    };
+    let severity = match (standing, cause.rule.id) {
+        (Standing::Held, _) => cause.rule.severity,
+        (Standing::Removed, "user-request" | "submitted-on-hold" | "spooling") => Severity::Note,
+        (Standing::Evicted, "unknown" | "user-request" | "policy-other" | "transfer-network") => Severity::Note,
+        _ => Severity::Warning,
+    };
+    let whole = |size: Option<f64>| size.map(|size| size.round() as u64);
+    let ((limit, used), (exit_code, signal)) = (reason.sizes(), reason.exit());
+    let components = target.components();
+    let mut finding = cause.rule.finding(summary).rated(severity).about(jobs.iter().map(|job| job.id));
+    finding = finding.seen(codes::describe(reason).filter(|_| reason.code != Some(0) || reason.text.is_empty()));
+    finding = finding.seen(hosts(reasons, jobs)).seen(other_paths(&case));
+    finding = finding.seen((!components.is_empty()).then(|| format!("components {}", number_ranges(&components, 12))));
+    finding = finding.fact("code", reason.code).fact("subcode", reason.subcode).fact("errno", reason.errno);
+    finding = finding.fact("path", reason.path).fact("url", reason.url).fact("http_status", reason.http_status());
+    finding =
+        finding.fact("limit_mb", whole(limit)).fact("used_mb", whole(used)).fact("suggested_mb", case.suggested_mb);
+    finding = finding.fact("exit_code", exit_code).fact("signal", signal);
+    if case.wants_stderr || target.map().is_some() {
+        finding.witnesses = stderr::witnesses(jobs);
+    }
+    let is_ours = |path: &&str| path.starts_with('/') && reason.side() == Side::Submit && !reason.is_in_sandbox();
+    Finding {
+        fixes: case.fixes,
+        action: case.action,
+        suspect_path: reason.path.filter(is_ours).map(Into::into),
+        ..finding
+    }
+}
+
+fn hosts(reasons: &[&Reason<'_>], jobs: &[&Job]) -> Option<String> {
+    let of_job = |index: usize| jobs.get(index).and_then(|job| job.host());
+    let hosts: BTreeSet<&str> =
+        reasons.iter().enumerate().filter_map(|(index, reason)| reason.host.or(of_job(index))).collect();
+    match hosts.len() {
+        0 => None,
+        1 => Some(format!("execute host: {}", list(hosts, 1))),
+        many => Some(format!("{}: {}", count(many, "execute host"), list(hosts, 3))),
+    }
+}
+
+fn other_paths(case: &Case<'_>) -> Option<String> {
+    let paths = case.paths();
+    (paths.len() > 1 && !case.reason.is_in_sandbox())
+        .then(|| format!("{}: {}", count(paths.len(), "path"), list(paths, 3)))
+}

@@ -1,0 +1,80 @@
+//! What is known of one file, apart from its jobs.
+
+use std::borrow::Cow;
+use std::path::{Path, PathBuf};
+
+use super::{Ending, Error, Input, Piece, Problem};
+use crate::event::Damage;
+
+/// Only this much damage is kept of one log. The rest is counted.
+const MAX_DAMAGE: usize = 100;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Log {
+    pub path: PathBuf,
+    pub named: bool,
+    /// The index of the first part of its rotated log, or its own.
+    pub source: u32,
+    pub events: u64,
+    pub damage: Vec<Damage>,
+    pub damaged_places: u64,
+    pub may_lack_events: bool,
+    /// `None` for a file that a search found, and that is no log.
+    pub ending: Option<Ending>,
+}
+
+impl Log {
+    /// The log of `input`, which comes after `earlier`.
+    pub fn new(input: &Input, earlier: &[Self]) -> Self {
+        let source = earlier.last().filter(|_| input.continues).map_or(earlier.len() as u32, |last| last.source);
+        Self { path: input.path.clone(), named: input.named, source, ..Self::default() }
+    }
+
+    pub fn absorb(&mut self, piece: &Piece<'_>) {
+        self.events += piece.events.len() as u64;
+        self.damaged_places += piece.damage.len() as u64;
+        self.may_lack_events |= piece.damage.iter().any(Damage::may_hide_events);
+        self.damage.extend(piece.damage.iter().take(MAX_DAMAGE - self.damage.len()));
+        if piece.ending.is_some() {
+            self.ending.clone_from(&piece.ending);
+        }
+    }
+
+    pub fn is_stdin(&self) -> bool {
+        self.path == Path::new("-")
+    }
+
+    pub fn name(&self) -> Cow<'_, str> {
+        if self.is_stdin() { "standard input".into() } else { self.path.to_string_lossy() }
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        self.ending.as_ref()?.problem.as_ref()
+    }
+
+    pub fn error(&self) -> Option<Error> {
+        self.problem().map(|problem| Error::new(&self.path, problem.clone()))
+    }
+
+    /// Whether it was read as a log, at least in part.
+    pub fn is_read(&self) -> bool {
+        self.events > 0 || (self.ending.is_some() && self.problem().is_none())
+    }
+
+    pub fn is_missing(&self) -> bool {
+        self.problem() == Some(&Problem::Missing)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.is_read() && self.events == 0
+    }
+
+    pub fn written(&self) -> i64 {
+        self.ending.as_ref().map_or(0, |ending| ending.written)
+    }
+
+    /// The line of a last record that is not all there, once its writer has had a minute to end it.
+    pub fn cut_at(&self, now: i64) -> Option<u64> {
+        self.ending.as_ref()?.cut_at.filter(|_| now - self.written() >= 60 || self.is_stdin())
+    }
+}

@@ -1,0 +1,57 @@
+//! Findings as text.
+
+use super::page::{Line, Page, Tone};
+use crate::diagnose::Finding;
+use crate::diagnose::wording::{count, excerpt, id_ranges};
+
+const MOST_FINDINGS: usize = 12;
+const MOST_EVIDENCE: usize = 12;
+const LONGEST_EVIDENCE: usize = 4000;
+pub(super) const LONGEST_COMMAND: usize = 2000;
+const INDENT: usize = 8;
+
+impl Page {
+    pub fn findings(&mut self, findings: &[Finding]) {
+        let (shown, rest) = findings.split_at(findings.len().min(self.limit(MOST_FINDINGS)));
+        shown.iter().for_each(|finding| self.finding(finding));
+        self.gap();
+        rest.iter().take(MOST_FINDINGS).for_each(|finding| self.headline(finding));
+        if !rest.is_empty() {
+            self.say(
+                Tone::Faint,
+                format!("{} cut short; --all shows each in full.", count(rest.len(), "more finding")),
+            );
+        }
+        self.lines.pop_if(|line| line.width() == 0);
+    }
+
+    pub fn headline(&mut self, finding: &Finding) {
+        let start = Line::of(Tone::of_severity(finding.severity), format!("{}[{}]: ", finding.severity, finding.id));
+        self.wrap(start, 2, Tone::Strong, &finding.summary);
+    }
+
+    fn finding(&mut self, finding: &Finding) {
+        self.gap();
+        self.headline(finding);
+        if !finding.jobs.is_empty() {
+            self.field("  jobs", INDENT, id_ranges(&finding.jobs, self.limit(8)));
+        }
+        let most = self.limit(MOST_EVIDENCE);
+        for (index, evidence) in finding.evidence.iter().take(most).enumerate() {
+            self.field(if index == 0 { "  seen" } else { "" }, INDENT, excerpt(evidence, self.limit(LONGEST_EVIDENCE)));
+        }
+        if finding.evidence.len() > most {
+            self.field("", INDENT, format!("and {} more", finding.evidence.len() - most));
+        }
+        for (index, fix) in finding.fixes.iter().enumerate() {
+            self.field(if index == 0 { "  fix" } else { "" }, INDENT, &fix.text);
+            // A command stays on one line, so that it can be pasted.
+            self.lines.extend(fix.command.iter().map(|command| {
+                match command.len() > LONGEST_COMMAND && !self.is_whole {
+                    true => Line::of(Tone::Faint, format!("{:INDENT$}  (the command is long: --all shows it)", "")),
+                    false => Line::of(Tone::Plain, " ".repeat(INDENT + 2)).and(Tone::Command, command),
+                }
+            }));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! One HTML page to send to a help desk. It has no script, and loads nothing.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::findings::LONGEST_COMMAND;
+use super::jobs::remark;
+use super::{plot, printable, usage};
+use crate::diagnose::advice::Usage;
+use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number};
+use crate::diagnose::{Finding, host_records};
+use crate::event::{Timestamp, time};
+use crate::inspect::Inspection;
+use crate::job::{Job, State};
+
+/// These keep the page under 2 MB, whatever the logs hold.
+const MOST_FINDINGS: usize = 30;
+const MOST_EVIDENCE: usize = 10;
+const MOST_JOBS: usize = 200;
+
+fn text(text: &str, most: usize) -> String {
+    excerpt(&printable(text), most)
+}
+
+pub(crate) fn page(inspection: &Inspection, findings: &[Finding]) -> String {
+    let jobs: Vec<&Job> = inspection.jobs().collect();
+    let logs = text(&list(inspection.logs.iter().filter(|log| log.ending.is_some()).map(|log| log.name()), 3), 300);
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "htlog report: " (logs) }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            body {
+                h1 { "HTCondor jobs: " (count(jobs.len(), "job")) }
+                p { @for (state, jobs) in inspection.counts().present() { span.key { i class=(state.name()) {} (number(jobs)) " " (state.name()) } " " } }
+                p.faint {
+                    (count(inspection.event_count(), "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
+                    " at " (Timestamp::local(time::now()).plain()) "."
+                }
+                h2 { "Findings" }
+                @for error in inspection.errors().iter().take(MOST_EVIDENCE) { p { "Not read: " (text(&error.to_string(), 500)) } }
+                @for shown in findings.iter().take(MOST_FINDINGS) { (finding(shown)) }
+                @if findings.is_empty() { p { "Nothing is wrong that htlog can see." } }
+                @if findings.len() > MOST_FINDINGS { p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." } }
+                h2 { "Plots" }
+                .plots { (plot::states_over_time(inspection)) (plot::run_times(&jobs)) (plot::memory(&jobs)) (plot::failures_by_host(&host_records(&jobs))) }
+                h2 { "Usage" }
+                (usage_section(&Usage::of(&jobs)))
+                h2 { "Jobs that need a look" }
+                (troubled(&jobs))
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn finding(finding: &Finding) -> Markup {
+    html! {
+        article class=(finding.severity) {
+            .tag { (finding.severity) " · " (finding.id) }
+            h3 { (text(&finding.summary, 500)) }
+            @if !finding.jobs.is_empty() { p { "Jobs: " (id_ranges(&finding.jobs, 12)) } }
+            ul.evidence { @for (at, evidence) in finding.evidence.iter().take(MOST_EVIDENCE).enumerate() { li { (text(evidence, if at == 0 { 2000 } else { 300 })) } } }
+            ol {
+                @for fix in &finding.fixes {
+                    li {
+                        (text(&fix.text, 600))
+                        @match &fix.command {
+                            Some(command) if command.len() > LONGEST_COMMAND => { p.faint { "The command is long: htlog status --all prints it." } }
+                            Some(command) => { pre { (printable(command)) } }
+                            None => {}
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn usage_section(figures: &Usage) -> Markup {
+    html! {
+        .scroll { table {
+            tr { @for heading in usage::HEADINGS { th { (heading) } } }
+            @for row in usage::rows(figures) { tr { @for cell in row { td { (cell.as_deref().unwrap_or("–")) } } } }
+        } }
+        @for (label, sentence) in usage::times(&figures.seconds) { p { (crate::diagnose::wording::sentence(label)) ": " (sentence) "." } }
+        @for caveat in usage::caveats(figures) { p.faint { (caveat) } }
+        @for advice in &figures.advice { pre { "# " (advice.reason) "\n" (advice.line) } }
+    }
+}
+
+fn troubled(jobs: &[&Job]) -> Markup {
+    const STATES: [State; 4] = [State::Held, State::Failed, State::Removed, State::Suspended];
+    let in_state = |state: State| jobs.iter().filter(move |job| job.state == state && !job.superseded);
+    let all: usize = STATES.map(|state| in_state(state).count()).iter().sum();
+    let share = if all > MOST_JOBS { MOST_JOBS / STATES.len() } else { MOST_JOBS };
+    let shown: Vec<&&Job> = STATES.into_iter().flat_map(|state| in_state(state).take(share)).collect();
+    html! {
+        @if all == 0 { p { "None." } } @else {
+            .scroll { table {
+                tr { th { "job" } th { "state" } th { "runs" } th { "wall" } th { "host" } th { "why" } }
+                @for job in &shown {
+                    tr {
+                        td { (job.id) }
+                        td { span.key { i class=(job.state.name()) {} (job.state.name()) } }
+                        td { (job.attempts) }
+                        td { (duration(job.wall_seconds())) }
+                        td { (text(job.host().unwrap_or("–"), 40)) }
+                        td.why { (text(&remark(job), 300)) }
+                    }
+                }
+            } }
+            @if all > shown.len() { p.faint { "And " (count(all - shown.len(), "more job")) ". htlog jobs --state held,failed,removed lists them all." } }
+        }
+    }
+}
