@@ -1,6 +1,7 @@
 //! The options of every command that reads logs.
 
 use std::io::{self, IsTerminal};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -66,8 +67,9 @@ impl Choice {
 
 impl Logs {
     /// Reads the logs, and says which could not be read.
-    pub fn read(&self, options: Options) -> (Inspection, Exit) {
-        let inspection = read(&self.paths, options);
+    pub fn read(&self, options: Options) -> (ManuallyDrop<Inspection>, Exit) {
+        // The process is about to end, which frees a million jobs faster.
+        let inspection = ManuallyDrop::new(read(&self.paths, options));
         let exit = report_errors(&inspection);
         (inspection, exit)
     }

@@ -14,6 +14,8 @@ pub(super) struct Case<'a> {
     pub reasons: &'a [&'a Reason<'a>],
     pub target: Target<'a>,
     pub standing: Standing,
+    /// The arguments that pick the jobs, if they are held.
+    pub selectors: Vec<Vec<String>>,
     /// What happened, as a clause.
     pub summary: String,
     pub fixes: Vec<Fix>,
@@ -26,6 +28,10 @@ pub(super) struct Case<'a> {
 impl<'a> Case<'a> {
     fn is_held(&self) -> bool {
         self.standing == Standing::Held
+    }
+
+    fn on_all(&self, program: &'a str, options: &[&str]) -> Option<String> {
+        self.target.on_selected(program, &self.selectors, options)
     }
 
     fn them(&self) -> &'static str {
@@ -82,7 +88,7 @@ impl<'a> Case<'a> {
                 let has_run = self.target.jobs.iter().any(|job| job.attempts > 0);
                 let again = if has_run { " A released job starts again from the beginning." } else { "" };
                 let command =
-                    self.target.htmap_on_held(&["release"], &[]).or_else(|| self.target.on_all("condor_release", &[]));
+                    self.target.htmap_on_held(&["release"], &[]).or_else(|| self.on_all("condor_release", &[]));
                 self.action.get_or_insert(Action::Release);
                 self.run(format!("{then} {them}.{again}"), command);
             }
@@ -95,7 +101,7 @@ impl<'a> Case<'a> {
     pub fn edit(&mut self, text: &str, (attribute, value): (&str, &str), line: &str, by_htmap: Option<String>) {
         if self.is_held() {
             self.action = Some(Action::Edit);
-            self.run(text, by_htmap.or_else(|| self.target.on_all("condor_qedit", &[attribute, value])));
+            self.run(text, by_htmap.or_else(|| self.on_all("condor_qedit", &[attribute, value])));
             self.release();
         }
         let place = match self.target.map() {
@@ -122,7 +128,7 @@ impl<'a> Case<'a> {
             self.action = Some(Action::Resubmit);
             let dag = if self.target.is_dag() { " That fails the DAG node." } else { "" };
             let text = format!("A release would fail in the same way, so remove {}.{dag}", self.them());
-            self.run(text, self.target.on_all("condor_rm", &[]));
+            self.run(text, self.on_all("condor_rm", &[]));
         }
         if self.standing != Standing::Evicted {
             self.submit_again();

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::case::Case;
 use super::causes::{self, Cause, Rank};
 use super::reason::{Reason, Side};
-use super::target::Target;
+use super::target::{Neighbours, Target};
 use super::wording::{count, excerpt, list, number_ranges, shape};
 use super::{Finding, Scene, Severity, codes, stderr};
 use crate::job::{Job, Notice, State};
@@ -58,7 +58,10 @@ impl<'a> Judge<'a> {
     fn notice(&mut self, notice: &'a Notice) -> usize {
         *self.by_text.entry((&notice.text, notice.code, notice.subcode)).or_insert_with(|| {
             let reason = Reason::new(&notice.text, notice.code, notice.subcode);
-            let wording = (reason.words.clone(), reason.path.map(shape), [reason.code, reason.subcode, reason.errno]);
+            // No rule reads the figure of a size.
+            let words =
+                if reason.limit_mb.or(reason.used_mb).is_some() { shape(&reason.words) } else { reason.words.clone() };
+            let wording = (words, reason.path.map(shape), [reason.code, reason.subcode, reason.errno]);
             let (cause, rank) = *self.by_wording.entry(wording).or_insert_with(|| causes::of(&reason));
             self.verdicts.push(Verdict { reason, cause, rank });
             self.verdicts.len() - 1
@@ -100,7 +103,7 @@ fn variant(verdict: &Verdict<'_>, job: &Job) -> String {
 
 /// A finding for each group of jobs that stand in one of these ways.
 pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding> {
-    let mut judge = Judge::default();
+    let (mut judge, neighbours) = (Judge::default(), Neighbours::new(scene.ledger));
     let mut groups = BTreeMap::<_, Vec<(&Job, &Notice, usize)>>::new();
     for &job in scene.jobs {
         let Some(standing) = Standing::of(job).filter(|standing| wanted.contains(standing)) else { continue };
@@ -115,7 +118,8 @@ pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding
         let reasons: Vec<&Reason<'_>> = members.iter().map(|member| &judge.verdicts[member.2].reason).collect();
         let (job, notice, index) = members[0];
         let seen = format!("{}: {}", scene.cite(notice.at), quoted(&notice.text));
-        let mut finding = explain(&judge.verdicts[index], &reasons, Target { scene, jobs: &jobs }, standing);
+        let mut finding =
+            explain(&judge.verdicts[index], &reasons, Target { scene, jobs: &jobs }, standing, &neighbours);
         finding.evidence.splice(..0, [seen].into_iter().chain(sequel(scene, job, notice)));
         finding
     };
@@ -140,6 +144,7 @@ pub(super) fn explain(
     reasons: &[&Reason<'_>],
     target: Target<'_>,
     standing: Standing,
+    neighbours: &Neighbours<'_>,
 ) -> Finding {
     let Verdict { reason, cause, .. } = verdict;
     let summary = cause.rule.title.into();
@@ -148,6 +153,7 @@ pub(super) fn explain(
         reasons,
         target,
         standing,
+        selectors: if standing == Standing::Held { target.selectors(neighbours) } else { Vec::new() },
         summary,
         fixes: Vec::new(),
         action: None,
@@ -169,7 +175,7 @@ pub(super) fn explain(
         _ => Severity::Warning,
     };
     let whole = |size: Option<f64>| size.map(|size| size.round() as u64);
-    let ((limit, used), (exit_code, signal)) = (reason.sizes(), reason.exit());
+    let (exit_code, signal) = reason.exit();
     let components = target.components();
     let mut finding = cause.rule.finding(summary).rated(severity).about(jobs.iter().map(|job| job.id));
     finding = finding.seen(codes::describe(reason).filter(|_| reason.code != Some(0) || reason.text.is_empty()));
@@ -177,8 +183,10 @@ pub(super) fn explain(
     finding = finding.seen((!components.is_empty()).then(|| format!("components {}", number_ranges(&components, 12))));
     finding = finding.fact("code", reason.code).fact("subcode", reason.subcode).fact("errno", reason.errno);
     finding = finding.fact("path", reason.path).fact("url", reason.url).fact("http_status", reason.http_status());
-    finding =
-        finding.fact("limit_mb", whole(limit)).fact("used_mb", whole(used)).fact("suggested_mb", case.suggested_mb);
+    finding = finding
+        .fact("limit_mb", whole(reason.limit_mb))
+        .fact("used_mb", whole(reason.used_mb))
+        .fact("suggested_mb", case.suggested_mb);
     finding = finding.fact("exit_code", exit_code).fact("signal", signal);
     if case.wants_stderr || target.map().is_some() {
         finding.witnesses = stderr::witnesses(jobs);

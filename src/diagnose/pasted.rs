@@ -6,7 +6,7 @@ use super::doctor::AFS_NEEDS_TOKEN;
 use super::holds::{self, Standing, Verdict, quoted};
 use super::logs::LOG_MISSING;
 use super::reason::Reason;
-use super::target::Target;
+use super::target::{Neighbours, Target};
 use super::{Finding, Scene, Severity, catalogue, causes, outcomes, stderr, stopped_jobs, worst_first};
 use crate::event::Depth;
 use crate::event::value::Ad;
@@ -150,7 +150,13 @@ fn of_reason(text: &str, (code, subcode): (Option<i32>, Option<i32>), scene: Sce
     let verdict = Verdict::of(Reason::new(text, code, subcode));
     let is_removal = code.is_none() && verdict.reason.says("remove|condor rm");
     let standing = if is_removal { Standing::Removed } else { Standing::Held };
-    let mut finding = holds::explain(&verdict, &[&verdict.reason], Target { scene, jobs: &[] }, standing);
+    let mut finding = holds::explain(
+        &verdict,
+        &[&verdict.reason],
+        Target { scene, jobs: &[] },
+        standing,
+        &Neighbours::new(scene.ledger),
+    );
     finding.evidence.splice(..0, (!text.is_empty()).then(|| quoted(text)));
     finding
 }

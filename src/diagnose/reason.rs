@@ -21,6 +21,8 @@ pub(super) struct Reason<'a> {
     pub url: Option<&'a str>,
     pub host: Option<&'a str>,
     pub errno: Option<i32>,
+    pub limit_mb: Option<f64>,
+    pub used_mb: Option<f64>,
 }
 
 /// Words that a failing path follows.
@@ -73,7 +75,9 @@ impl<'a> Reason<'a> {
         let host = host
             .filter(|slot| lower.starts_with("error from") || slot.starts_with("slot") || slot.starts_with("glide"));
         let host = host.and_then(|slot| host_of(slot.trim_end_matches([':', '.', ',', ';'])));
-        let mut reason = Self { text, code, subcode, words, path, url: url(text), host, errno: None };
+        let (limit_mb, used_mb) = sizes(&lower);
+        let mut reason =
+            Self { text, code, subcode, words, path, url: url(text), host, errno: None, limit_mb, used_mb };
         reason.errno = reason.find_errno();
         reason.path =
             path.or_else(|| reason.errno.and_then(|_| any_path(text))).filter(|path| !path.contains("_plugin"));
@@ -167,27 +171,26 @@ impl<'a> Reason<'a> {
             (BEFORE.contains(&near[0]) || AFTER.contains(&near[2])).then_some(status)
         })
     }
+}
 
-    /// The limit and the use that it states, in MB. The words before a size say which it is.
-    pub fn sizes(&self) -> (Option<f64>, Option<f64>) {
-        const LIMIT: &[&str] = &["limit", "request", "max", "allocated", "than", "exceed", "over", "allowed", ">"];
-        const USED: &[&str] = &["usage", "used", "using", "peak", "this file", "measured", "rss", "consumed"];
-        let lower = self.text.to_ascii_lowercase();
-        let (mut limit, mut used, mut rest) = (None, None, lower.as_str());
-        while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
-            let (before, number) = rest.split_at(start);
-            let (digits, after) =
-                number.split_at(number.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(number.len()));
-            rest = after;
-            let Some(size) = megabytes(digits, after).filter(|_| !before.ends_with(['_', '/', '-'])) else { continue };
-            let nearest = |words: &[&str]| words.iter().filter_map(|word| before.rfind(word)).max();
-            match (nearest(LIMIT), nearest(USED)) {
-                (of_limit, of_use) if of_use > of_limit || limit.is_some() => used.get_or_insert(size),
-                _ => limit.insert(size),
-            };
-        }
-        (limit, used)
+/// The limit and the use that it states, in MB. The words before a size say which it is.
+fn sizes(lower: &str) -> (Option<f64>, Option<f64>) {
+    const LIMIT: &[&str] = &["limit", "request", "max", "allocated", "than", "exceed", "over", "allowed", ">"];
+    const USED: &[&str] = &["usage", "used", "using", "peak", "this file", "measured", "rss", "consumed"];
+    let (mut limit, mut used, mut rest) = (None, None, lower);
+    while let Some(start) = rest.find(|c: char| c.is_ascii_digit()) {
+        let (before, number) = rest.split_at(start);
+        let (digits, after) =
+            number.split_at(number.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(number.len()));
+        rest = after;
+        let Some(size) = megabytes(digits, after).filter(|_| !before.ends_with(['_', '/', '-'])) else { continue };
+        let nearest = |words: &[&str]| words.iter().filter_map(|word| before.rfind(word)).max();
+        match (nearest(LIMIT), nearest(USED)) {
+            (of_limit, of_use) if of_use > of_limit || limit.is_some() => used.get_or_insert(size),
+            _ => limit.insert(size),
+        };
     }
+    (limit, used)
 }
 
 fn megabytes(digits: &str, after: &str) -> Option<f64> {
@@ -211,6 +214,7 @@ fn number_after(words: &str, phrases: &str) -> Option<i32> {
 fn named_path<'a>(text: &'a str, lower: &str) -> Option<&'a str> {
     let start = BEFORE_PATHS
         .iter()
+        .filter(|before| lower.contains(*before))
         .filter_map(|before| Some(lower.find(before)? + before.trim_end_matches('\'').len()))
         .min()?;
     let rest = &text[start..];
@@ -219,7 +223,10 @@ fn named_path<'a>(text: &'a str, lower: &str) -> Option<&'a str> {
             .map(|after| rest[1..].find(&format!("{quote}{after}")));
         return Some(&rest[1..=ends.into_iter().flatten().min().or_else(|| rest[1..].find(quote))?]);
     }
-    let ends = [": ", " or ", " failed", "; ", " (errno", "\n", ", ", "|"].into_iter().filter_map(|end| rest.find(end));
+    let ends = [": ", " or ", " failed", "; ", " (errno", "\n", ", ", "|"]
+        .into_iter()
+        .filter(|end| rest.contains(end))
+        .filter_map(|end| rest.find(end));
     let path = rest[..ends.min().unwrap_or(rest.len())].trim_end();
     (path.contains(['/', '\\']) || (!path.is_empty() && !path.contains(' '))).then_some(path)
 }
@@ -250,7 +257,8 @@ fn plain_words(lower: &str, path: Option<&str>) -> String {
         Some(path) => lower.replacen(&path.to_ascii_lowercase(), "path", 1),
         None => lower.into(),
     };
-    if let (Some(start), Some(end)) = (text.find("' with arguments "), text.rfind(": ("))
+    if text.contains("' with arguments ")
+        && let (Some(start), Some(end)) = (text.find("' with arguments "), text.rfind(": ("))
         && start < end
     {
         let end = text[start..end].find(": invalid interpreter").map_or(end, |at| start + at);
@@ -261,6 +269,7 @@ fn plain_words(lower: &str, path: Option<&str>) -> String {
     for token in text.split([' ', '\n', '\t', '|']) {
         let bare = token.trim_start_matches(['\'', '"', '(', '<', '[']);
         let plain = match bare {
+            _ if bare.bytes().all(|byte| byte.is_ascii_alphanumeric()) => bare,
             _ if bare.contains("://") => "url",
             _ if bare.len() > 1
                 && (bare.starts_with(['/', '\\']) || bare.starts_with("./") || bare.contains(":\\")) =>

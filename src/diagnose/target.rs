@@ -1,16 +1,44 @@
 //! Commands that touch exactly one group of jobs.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Scene, shell};
 use crate::event::JobId;
 use crate::htmap::{ComponentState, Components};
-use crate::job::{Job, State};
+use crate::job::{Job, Ledger, State};
 
+pub(super) const PLACEHOLDER: &str = "JOB_ID";
 /// Past this many jobs, a command has a constraint instead of ids.
 const MAX_LISTED: usize = 20;
 /// Linux takes 128 KiB in one argument. A larger group gets several commands.
 const MAX_JOBS_IN_A_CONSTRAINT: usize = 2500;
+
+type HeldByCluster<'a> = BTreeMap<i32, Vec<&'a Job>>;
+
+/// Every cluster in the logs with its held jobs, by schedd. It is worked out once, if at all.
+pub(super) struct Neighbours<'a> {
+    ledger: &'a Ledger,
+    by_schedd: OnceCell<BTreeMap<Option<&'a str>, HeldByCluster<'a>>>,
+}
+
+impl<'a> Neighbours<'a> {
+    pub fn new(ledger: &'a Ledger) -> Self {
+        Self { ledger, by_schedd: OnceCell::new() }
+    }
+
+    fn get(&self) -> &BTreeMap<Option<&'a str>, HeldByCluster<'a>> {
+        self.by_schedd.get_or_init(|| {
+            let mut by_schedd = BTreeMap::<_, HeldByCluster<'a>>::new();
+            for jobs in self.ledger.records().chunk_by(|a, b| a.id.cluster == b.id.cluster && a.schedd == b.schedd) {
+                let held =
+                    by_schedd.entry(jobs[0].schedd.as_deref()).or_default().entry(jobs[0].id.cluster).or_default();
+                held.extend(jobs.iter().filter(|job| job.state == State::Held));
+            }
+            by_schedd
+        })
+    }
+}
 
 /// Some jobs of one schedd, and of one map if of any. With no jobs, commands have a placeholder.
 #[derive(Clone, Copy)]
@@ -34,13 +62,31 @@ impl<'a> Target<'a> {
 
     /// A command about the first job alone.
     pub fn on_one(&self, program: &'a str, options: &[&str]) -> Option<String> {
-        let id = self.jobs.first().map_or("JOB_ID".into(), |job| job.id.to_string());
+        let id = self.jobs.first().map_or(PLACEHOLDER.into(), |job| job.id.to_string());
         shell::command(self.start(program).into_iter().chain([id.as_str()]).chain(options.iter().copied()))
     }
 
-    /// A command about every job, all of which are held.
-    pub fn on_all(&self, program: &'a str, options: &[&str]) -> Option<String> {
-        let command = |selector: &[String]| {
+    /// The arguments that pick exactly these jobs, all of which are held: a list for each command needed.
+    pub fn selectors(&self, neighbours: &Neighbours<'_>) -> Vec<Vec<String>> {
+        let mut ids: Vec<JobId> = self.jobs.iter().map(|job| job.id).collect();
+        ids.sort_unstable();
+        ids.dedup();
+        match ids.len() {
+            0 => return vec![vec![PLACEHOLDER.into()]],
+            1..=MAX_LISTED => return vec![ids.iter().map(JobId::to_string).collect()],
+            _ => {}
+        }
+        let (test, safe) = self.by_codes(&ids, neighbours);
+        let whole = constraint(&ids, &test, &safe);
+        let parts = match whole.len() < 100_000 {
+            true => vec![whole],
+            false => ids.chunks(MAX_JOBS_IN_A_CONSTRAINT).map(|ids| constraint(ids, &test, &safe)).collect(),
+        };
+        parts.into_iter().map(|part| vec!["-constraint".into(), part]).collect()
+    }
+
+    pub fn on_selected(&self, program: &'a str, selectors: &[Vec<String>], options: &[&str]) -> Option<String> {
+        let command = |selector: &Vec<String>| {
             shell::command(
                 self.start(program)
                     .into_iter()
@@ -48,49 +94,28 @@ impl<'a> Target<'a> {
                     .chain(options.iter().copied()),
             )
         };
-        let mut ids: Vec<JobId> = self.jobs.iter().map(|job| job.id).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        if ids.is_empty() {
-            return self.on_one(program, options);
-        }
-        if ids.len() <= MAX_LISTED {
-            return command(&ids.iter().map(JobId::to_string).collect::<Vec<_>>());
-        }
-        let (test, safe) = self.by_codes(&ids);
-        let whole = constraint(&ids, &test, &safe);
-        let parts = match whole.len() < 100_000 {
-            true => vec![whole],
-            false => ids.chunks(MAX_JOBS_IN_A_CONSTRAINT).map(|ids| constraint(ids, &test, &safe)).collect(),
-        };
-        let commands = parts.into_iter().map(|part| command(&["-constraint".into(), part]));
-        Some(commands.collect::<Option<Vec<_>>>()?.join("; "))
+        Some(selectors.iter().map(command).collect::<Option<Vec<_>>>()?.join("; "))
     }
 
     /// A test of the hold codes, and the clusters in which it picks no job outside the group.
-    fn by_codes(&self, ids: &[JobId]) -> (String, BTreeSet<i32>) {
+    fn by_codes(&self, ids: &[JobId], neighbours: &Neighbours<'_>) -> (String, BTreeSet<i32>) {
         let codes = |job: &Job| job.hold().and_then(|hold| Some((hold.code?, hold.subcode.unwrap_or(0))));
         let ours: Option<BTreeSet<(i32, i32)>> = self.jobs.iter().map(|job| codes(job)).collect();
         let Some(ours) = ours.filter(|ours| ours.len() <= 3) else { return ("JobStatus == 5".into(), BTreeSet::new()) };
-        let schedd = self.jobs.first().map(|job| &job.schedd);
-        let mut clusters = BTreeMap::new();
-        let neighbours =
-            self.scene.ledger.records().chunk_by(|a, b| a.id.cluster == b.id.cluster && a.schedd == b.schedd);
-        for jobs in neighbours.filter(|jobs| Some(&jobs[0].schedd) == schedd) {
-            let is_other = |job: &Job| {
-                job.state == State::Held
-                    && codes(job).is_none_or(|codes| ours.contains(&codes))
-                    && ids.binary_search(&job.id).is_err()
+        let schedd = self.jobs.first().and_then(|job| job.schedd.as_deref());
+        let mut safe = BTreeSet::new();
+        if let Some(clusters) = neighbours.get().get(&schedd) {
+            let is_other = |job: &&Job| {
+                codes(job).is_none_or(|codes| ours.contains(&codes)) && ids.binary_search(&job.id).is_err()
             };
-            *clusters.entry(jobs[0].id.cluster).or_insert(false) |= jobs.iter().any(is_other);
+            safe.extend(clusters.iter().filter(|(_, held)| !held.iter().any(is_other)).map(|(&cluster, _)| cluster));
         }
         let test = |&(code, subcode): &(i32, i32)| match subcode {
             // HTCondor leaves a subcode of 0 undefined for some holds.
             0 => format!("HoldReasonCode == {code} && (HoldReasonSubCode ?: 0) == 0"),
             _ => format!("HoldReasonCode == {code} && HoldReasonSubCode == {subcode}"),
         };
-        let safe = clusters.into_iter().filter(|&(_, has_others)| !has_others).map(|(cluster, _)| cluster);
-        (any_of(ours.iter().map(test).collect()), safe.collect())
+        (any_of(ours.iter().map(test).collect()), safe)
     }
 
     /// HTMap's own command, with the map's tag between `verb` and `options`, if it can work.

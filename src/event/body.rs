@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::classad::{self, Syntax};
-use super::syntax::{Lines, after};
+use super::syntax::{Lines, after, integer};
 use super::value::{Sink, Value};
 
 /// What a slot gave a job.
@@ -60,7 +59,7 @@ impl Field<'_> for Slot {
             Value::Ad(ad) => (slot.memory_mb, slot.disk_kb) = (ad.integer("Memory"), ad.integer("Disk")),
             Value::Lines(lines) => {
                 for line in Lines(lines).map(str::trim_ascii_start) {
-                    let size = |name| classad::value(after(line, name)?, Syntax::Old).integer();
+                    let size = |name| Some(integer(after(line, name)?).ok()?.1);
                     slot.memory_mb = slot.memory_mb.or_else(|| size("Memory = "));
                     slot.disk_kb = slot.disk_kb.or_else(|| size("Disk = "));
                 }
@@ -102,6 +101,7 @@ macro_rules! bodies {
         }
 
         impl<'a> Sink<'a> for Body<'a> {
+            #[inline]
             fn put(&mut self, name: &str, value: Value<'a>) {
                 match self {
                     $(Self::$variant { $($field),* } => {

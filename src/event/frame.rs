@@ -77,13 +77,14 @@ struct Opening {
 }
 
 impl Opening {
-    #[inline]
+    #[inline(always)]
     fn at(text: &str, start: usize, line: u64) -> Option<Self> {
         let (rest, header) = Header::parse(text.get(start..)?).ok()?;
         Some(Self { header, start, end: text.len() - rest.len(), line })
     }
 
     /// The header whose id closes at `close`.
+    #[cold]
     fn around(text: &str, close: usize, line: u64) -> Option<Self> {
         let id = text.as_bytes()[..close].iter().rev().take(40).position(|&byte| byte == b'(')?;
         Self::at(text, close.checked_sub(id + "000 (".len())?, line).filter(|it| it.end > close)
@@ -159,15 +160,21 @@ pub(crate) fn frame(text: &str, is_end: bool) -> Frames<'_> {
 }
 
 impl<'a> Framer<'a> {
-    #[inline]
+    #[inline(always)]
     fn header(&mut self, close: usize, line: u64) {
-        let usual = self.open.is_none().then(|| Opening::at(self.text, self.done.0, line)).flatten();
-        if let Some(found) = usual.or_else(|| Opening::around(self.text, close, line)) {
+        if self.open.is_none() {
+            self.open = Opening::at(self.text, self.done.0, self.done.1);
+            if self.open.is_some() {
+                return;
+            }
+        }
+        if let Some(found) = Opening::around(self.text, close, line) {
             self.outer = self.open.replace(found);
         }
     }
 
     /// Whether `inner` is only quoted in the reason of `outer`, as opposed to having cut it short.
+    #[cold]
     fn is_quoted(&self, outer: Opening, inner: Opening, end: usize) -> bool {
         let event = inner.event(self.text, end);
         let last_line = event.text.trim_ascii_end().rsplit('\n').next().unwrap_or_default();
@@ -177,7 +184,7 @@ impl<'a> Framer<'a> {
             || (mid_line && event.code() < 48 && matches!(event.body_to(Depth::Outcome), Body::Raw { .. }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_text(&mut self, body_end: usize, end: usize, next_line: u64) {
         let opening = match (self.outer, self.open) {
             (Some(outer), Some(inner)) if self.is_quoted(outer, inner, body_end) => Some(outer),
@@ -202,7 +209,7 @@ impl<'a> Framer<'a> {
         self.close(record, end, next_line);
     }
 
-    #[inline]
+    #[inline(always)]
     fn close(&mut self, record: Option<(usize, Event<'a>)>, end: usize, next_line: u64) {
         match record {
             Some((start, event)) if end - start <= MAX_RECORD => {

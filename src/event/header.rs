@@ -1,7 +1,6 @@
 //! What every record starts with: its code, its job and its time.
 
-use nom::character::complete::char;
-use nom::{IResult, Parser};
+use nom::IResult;
 
 use super::Kind;
 use super::syntax::{integer, refuse};
@@ -36,19 +35,21 @@ fn code(input: &str) -> IResult<&str, u16> {
     }
 }
 
-#[inline]
-fn id_part(input: &str) -> IResult<&str, i32> {
+#[inline(always)]
+fn id_part<'a>(input: &'a str, end: &str) -> IResult<&'a str, i32> {
     let (rest, part) = integer(input)?;
-    i32::try_from(part).map_or_else(|_| refuse(input), |part| Ok((rest, part)))
+    rest.strip_prefix(end).zip(i32::try_from(part).ok()).map_or_else(|| refuse(input), Ok)
 }
 
 impl Header {
     /// Parses `005 (12.000.000) 2025-03-04 10:00:00`.
-    #[inline]
+    #[inline(always)]
     pub fn parse(input: &str) -> IResult<&str, Self> {
-        let (input, (code, cluster, _, proc, _, subproc, _, _, time)) =
-            (code, id_part, char('.'), id_part, char('.'), id_part, char(')'), char(' '), Timestamp::parse)
-                .parse(input)?;
+        let (input, code) = code(input)?;
+        let (input, cluster) = id_part(input, ".")?;
+        let (input, proc) = id_part(input, ".")?;
+        let (input, subproc) = id_part(input, ") ")?;
+        let (input, time) = Timestamp::parse(input)?;
         Ok((input, Self { code, id: [cluster, proc, subproc], time }))
     }
 
@@ -60,7 +61,7 @@ impl Header {
         Some(Self { code, id: ["Cluster", "Proc", "Subproc"].map(part), time })
     }
 
-    pub fn feed(&self, sink: &mut dyn Sink<'_>) {
+    pub fn feed<'a>(&self, sink: &mut impl Sink<'a>) {
         sink.put("MyType", Kind::of(self.code).my_type.into());
         sink.put("EventTypeNumber", i64::from(self.code).into());
         let (names, least): (&[&str], i32) = match STARTD_CODES.contains(&self.code) {

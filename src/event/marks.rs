@@ -1,8 +1,11 @@
 //! One vectorised pass that counts lines, and finds where a record may start or end.
 
+use std::ops::Range;
+
 use wide::u8x16;
 
 const STRIDE: usize = 64;
+const BATCH: usize = 64;
 /// A mark is told by up to three bytes.
 const WINDOW: usize = STRIDE + 2;
 
@@ -14,18 +17,28 @@ pub(super) struct Mark {
     pub line: u64,
 }
 
-pub(super) struct Marks<'a> {
-    bytes: &'a [u8],
-    /// Where the next window starts. The two masks are those of the window before it.
-    next: usize,
+/// The bits of one stride.
+#[derive(Clone, Copy, Default)]
+struct Stride {
+    start: usize,
     marks: u64,
     newlines: u64,
-    lines_before_window: u64,
+    lines_before: u64,
+}
+
+/// Strides are scanned a batch at a time, in a loop with no branch that depends on the text.
+pub(super) struct Marks<'a> {
+    bytes: &'a [u8],
+    scanned: usize,
+    lines: u64,
+    /// Those of the last batch that have a mark, and the ones of them that are left.
+    strides: [Stride; BATCH],
+    left: Range<usize>,
 }
 
 #[inline(always)]
 fn masks(window: &[u8; WINDOW]) -> (u64, u64) {
-    let lanes = |at: usize| u8x16::from_array(std::array::from_fn(|lane| window[at + lane]));
+    let lanes = |at: usize| u8x16::from_array(window[at..].first_chunk().copied().unwrap_or_default());
     let is = |bytes: u8x16, wanted: u8| bytes.simd_eq(u8x16::splat(wanted));
     let (mut marks, mut newlines) = (0, 0);
     for at in [0, 16, 32, 48] {
@@ -42,32 +55,48 @@ fn masks(window: &[u8; WINDOW]) -> (u64, u64) {
 
 impl<'a> Marks<'a> {
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, next: 0, marks: 0, newlines: 0, lines_before_window: 0 }
+        Self { bytes, scanned: 0, lines: 0, strides: [Stride::default(); BATCH], left: 0..0 }
     }
 
     /// The count of newlines, once every mark has been taken.
     pub fn lines(&self) -> u64 {
-        self.lines_before_window + u64::from(self.newlines.count_ones())
+        self.lines
+    }
+
+    #[inline(never)]
+    fn scan_batch(&mut self) -> Option<()> {
+        let mut rest = self.bytes.get(self.scanned..)?;
+        let mut padded = [0; WINDOW];
+        if let Some(start) = padded.get_mut(..rest.len()) {
+            start.copy_from_slice(rest);
+            rest = &padded;
+        }
+        let (mut start, mut lines, mut kept) = (self.scanned, self.lines, 0);
+        for _ in 0..BATCH {
+            let Some(window) = rest.first_chunk() else { break };
+            let (marks, newlines) = masks(window);
+            self.strides[kept % BATCH] = Stride { start, marks, newlines, lines_before: lines };
+            kept += usize::from(marks != 0);
+            (start, lines, rest) = (start + STRIDE, lines + u64::from(newlines.count_ones()), &rest[STRIDE..]);
+        }
+        (self.scanned, self.lines, self.left) = (start, lines, 0..kept);
+        Some(())
     }
 }
 
 impl Iterator for Marks<'_> {
     type Item = Mark;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Mark> {
-        while self.marks == 0 {
-            let rest = self.bytes.get(self.next..)?;
-            self.lines_before_window = self.lines();
-            (self.marks, self.newlines) = match rest.first_chunk() {
-                Some(window) => masks(window),
-                None => masks(&std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0))),
-            };
-            self.next += STRIDE;
+        while self.left.is_empty() {
+            self.scan_batch()?;
         }
-        let bit = self.marks.trailing_zeros();
-        self.marks &= self.marks - 1;
-        let line = self.lines_before_window + u64::from((self.newlines & ((1 << bit) - 1)).count_ones());
-        Some(Mark { at: self.next - STRIDE + bit as usize, line })
+        let stride = &mut self.strides[self.left.start % BATCH];
+        let bit = stride.marks.trailing_zeros();
+        stride.marks &= stride.marks - 1;
+        self.left.start += usize::from(stride.marks == 0);
+        let line = stride.lines_before + u64::from((stride.newlines & ((1 << bit) - 1)).count_ones());
+        Some(Mark { at: stride.start + bit as usize, line })
     }
 }

@@ -75,6 +75,7 @@ impl<'a> Event<'a> {
         self.body_to(Depth::Accounting)
     }
 
+    #[inline(always)]
     pub(crate) fn body_to(&self, depth: Depth) -> Body<'_> {
         let raw = Body::Raw { text: self.text };
         let Some(mut body) = Body::blank(self.code()) else { return raw };
@@ -91,7 +92,7 @@ impl<'a> Event<'a> {
     }
 
     /// Gives the body's attributes to `sink`, and says whether the body was understood.
-    fn feed<'s>(&'s self, depth: Depth, sink: &mut dyn Sink<'s>) -> bool {
+    fn feed<'s>(&'s self, depth: Depth, sink: &mut impl Sink<'s>) -> bool {
         let Some(ad) = &self.ad else {
             return text::parse(self.code(), self.text, depth, sink).is_some();
         };

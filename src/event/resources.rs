@@ -18,7 +18,7 @@ const COLUMNS: [(&str, &str); 4] = [("", "Usage"), ("Request", ""), ("", ""), ("
 const ASSIGNED: usize = 3;
 
 /// Reads a table, if one is next. Any cell can be blank, so a value's column goes by its position.
-pub(super) fn table<'a>(lines: &mut Lines<'a>, sink: &mut dyn Sink<'a>) -> Option<()> {
+pub(super) fn table<'a>(lines: &mut Lines<'a>, sink: &mut impl Sink<'a>) -> Option<()> {
     let (_, headings) = lines.take_if(|line| after(line, TABLE_TITLE)?.split_once(':'))?;
     // Each column's right edge, measured from the line's own colon.
     let mut edges = [usize::MAX; ASSIGNED];

@@ -2,6 +2,7 @@
 
 use nom::error::{Error, ErrorKind};
 use nom::{Err, IResult};
+use wide::u8x16;
 
 pub(super) fn refuse<T>(input: &str) -> IResult<&str, T> {
     Err(Err::Error(Error::new(input, ErrorKind::Verify)))
@@ -21,7 +22,7 @@ pub(super) fn words(expected: &'static str) -> impl Fn(&str) -> IResult<&str, ()
 }
 
 /// A signed decimal of up to 18 digits, which can't overflow.
-#[inline]
+#[inline(always)]
 pub(super) fn integer(input: &str) -> IResult<&str, i64> {
     let bytes = input.as_bytes();
     let start = usize::from(bytes.first() == Some(&b'-'));
@@ -36,6 +37,24 @@ pub(super) fn integer(input: &str) -> IResult<&str, i64> {
     }
 }
 
+/// Most lines are so short that a call to `memchr` costs more than its search.
+#[inline(always)]
+pub(super) fn find_newline(bytes: &[u8]) -> Option<usize> {
+    let (chunks, rest) = bytes.as_chunks::<16>();
+    let in_chunk = |chunk: &[u8; 16]| u8x16::from_array(*chunk).simd_eq(u8x16::splat(b'\n')).to_bitmask() as u16;
+    for (index, found) in chunks.iter().map(in_chunk).enumerate() {
+        if found != 0 {
+            return Some(index * 16 + found.trailing_zeros() as usize);
+        }
+    }
+    match bytes.last_chunk() {
+        Some(last) => Some(in_chunk(last))
+            .filter(|&found| found != 0)
+            .map(|found| bytes.len() - 16 + found.trailing_zeros() as usize),
+        None => rest.iter().position(|&byte| byte == b'\n'),
+    }
+}
+
 /// The lines of a record that are not blank, each without its line end.
 #[derive(Clone)]
 pub(super) struct Lines<'a>(pub &'a str);
@@ -44,7 +63,7 @@ impl<'a> Lines<'a> {
     /// The next line, even if it is blank.
     #[inline]
     pub fn take_line(&mut self) -> &'a str {
-        let end = memchr::memchr(b'\n', self.0.as_bytes()).map_or(self.0.len(), |at| at + 1);
+        let end = find_newline(self.0.as_bytes()).map_or(self.0.len(), |at| at + 1);
         let (line, rest) = self.0.split_at(end);
         self.0 = rest;
         line.trim_ascii_end()

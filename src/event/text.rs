@@ -11,18 +11,18 @@ use nom::sequence::preceded;
 use super::Depth;
 use super::classad::{self, Syntax};
 use super::header::is_reserved;
-use super::syntax::{Lines, after, integer, words};
+use super::syntax::{Lines, after, find_newline, integer, words};
 use super::value::{Ad, Sink, Value};
 
 /// A record being read: its first line's words, the lines not yet taken, and where attributes go.
-struct Record<'a, 's> {
+struct Record<'a, 's, S> {
     headline: &'a str,
     lines: Lines<'a>,
-    sink: &'s mut dyn Sink<'a>,
+    sink: &'s mut S,
 }
 
 /// Parses what follows a header. `None` means that the record must be kept raw.
-pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut dyn Sink<'a>) -> Option<()> {
+pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut impl Sink<'a>) -> Option<()> {
     let mut lines = Lines(text);
     let headline = lines.take_line().trim_ascii_start();
     let mut record = Record { headline, lines, sink };
@@ -33,9 +33,9 @@ pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut dyn S
         3 => record.checkpointed(),
         4 => record.evicted(),
         5 => record.terminated(depth),
-        6 => record.image_size(),
+        6 => record.image_size(depth),
         7 => record.shadow_exception(),
-        8 => record.text("Info", text),
+        8 => record.generic(text),
         9 => record.aborted(),
         10 => record.suspended(),
         11 | 29..=32 => Some(()),
@@ -78,6 +78,11 @@ fn measure(line: &str) -> Option<(&str, &str)> {
     Some((figure.trim_ascii(), label.trim_ascii_start()))
 }
 
+#[cold]
+fn unindented(text: &str) -> String {
+    Lines(text).map(|line| line.strip_prefix('\t').unwrap_or(line)).collect::<Vec<_>>().join("\n")
+}
+
 /// The value that `table` has for `label`, in any letter case.
 fn look_up<T: Copy>(table: &[(&str, T)], label: &str) -> Option<T> {
     let exact = table.iter().find(|(known, _)| *known == label);
@@ -85,20 +90,25 @@ fn look_up<T: Copy>(table: &[(&str, T)], label: &str) -> Option<T> {
 }
 
 // Methods give `Option<()>` even if they can't fail, so that `parse` can chain them alike.
-impl<'a> Record<'a, '_> {
+impl<'a, S: Sink<'a>> Record<'a, '_, S> {
     /// Sets an attribute, unless its text is blank.
+    #[inline(always)]
     fn text(&mut self, name: &str, text: &'a str) -> Option<()> {
         let text = text.trim_ascii();
-        if memchr::memchr(b'\n', text.as_bytes()).is_some() {
-            let lines: Vec<&str> = Lines(text).map(|line| line.strip_prefix('\t').unwrap_or(line)).collect();
-            self.sink.put(name, Value::Text(lines.join("\n").into()));
+        if find_newline(text.as_bytes()).is_some() {
+            self.sink.put(name, Value::Text(unindented(text).into()));
         } else if !text.is_empty() {
             self.sink.put(name, text.into());
         }
         Some(())
     }
 
+    fn after_colon(&self) -> Option<&'a str> {
+        Some(&self.headline[memchr::memchr(b':', self.headline.as_bytes())? + 1..])
+    }
+
     /// Sets an attribute to the number that `text` starts with.
+    #[inline(always)]
     fn number(&mut self, name: &str, text: &str) -> Option<()> {
         let (_, number) = integer(text.trim_ascii_start()).ok()?;
         self.sink.put(name, number.into());
@@ -161,7 +171,7 @@ impl<'a> Record<'a, '_> {
     }
 
     fn submit(&mut self) -> Option<()> {
-        self.text("SubmitHost", self.headline.split_once(':')?.1);
+        self.text("SubmitHost", self.after_colon()?);
         let mut notes = ["LogNotes", "UserNotes"].into_iter();
         while let Some(line) = self.lines.next().map(str::trim_ascii_start) {
             if after(line, "WARNING: Committed job submission").is_some() {
@@ -183,7 +193,7 @@ impl<'a> Record<'a, '_> {
     }
 
     fn execute(&mut self) -> Option<()> {
-        self.text("ExecuteHost", self.headline.split_once(':')?.1);
+        self.text("ExecuteHost", self.after_colon()?);
         if let Some(slot) = self.lines.take_if(|line| after(line, "SlotName:")) {
             self.text("SlotName", slot);
         }
@@ -193,7 +203,16 @@ impl<'a> Record<'a, '_> {
         Some(())
     }
 
-    fn image_size(&mut self) -> Option<()> {
+    /// A global log's header is padded with spaces, and HTCondor's reader keeps them.
+    fn generic(&mut self, text: &'a str) -> Option<()> {
+        if self.headline.is_empty() || self.lines.next().is_some() {
+            return self.text("Info", text);
+        }
+        self.sink.put("Info", text.trim_ascii_start().lines().next()?.into());
+        Some(())
+    }
+
+    fn image_size(&mut self, depth: Depth) -> Option<()> {
         const SIZES: &[(&str, &str)] = &[
             ("MemoryUsage of job (MB)", "MemoryUsage"),
             ("ResidentSetSize of job (KB)", "ResidentSetSize"),
@@ -205,6 +224,9 @@ impl<'a> Record<'a, '_> {
                 && let Some(name) = look_up(SIZES, label)
             {
                 self.number(name, figure)?;
+                if depth == Depth::Outcome {
+                    break;
+                }
             }
         }
         Some(())

@@ -37,7 +37,7 @@ fn two_digits(tens: u8, ones: u8) -> Option<u8> {
 
 impl Timestamp {
     /// Parses `(MM/DD | YYYY-MM-DD) hh:mm:ss[.fraction][Z]`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(input: &str) -> IResult<&str, Self> {
         match Self::scan(input.as_bytes()) {
             Some((time, left)) => Ok((&input[input.len() - left..], time)),
@@ -45,7 +45,7 @@ impl Timestamp {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn scan(bytes: &[u8]) -> Option<(Self, usize)> {
         let mut time = Self::default();
         let rest = match *bytes {

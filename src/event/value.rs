@@ -43,6 +43,7 @@ impl Value<'_> {
         }
     }
 
+    #[inline]
     pub fn integer(&self) -> Option<i64> {
         match *self {
             Self::Integer(number) => Some(number),

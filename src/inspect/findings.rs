@@ -4,7 +4,7 @@ use super::Inspection;
 use crate::diagnose::doctor::{describe_place, shortages};
 use crate::diagnose::{self, Finding, Scene, Standing, components, outcomes, stderr, worst_first};
 use crate::htmap::Components;
-use crate::job::Job;
+use crate::job::{Job, State};
 
 /// Which findings are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -40,6 +40,10 @@ impl Inspection {
     }
 
     fn run_rules(&self, scene: Scene<'_>) -> Vec<Finding> {
+        // Most jobs simply succeed, and only the rule about hosts needs those.
+        let all = scene.jobs;
+        let is_notable = |job: &&Job| job.state != State::Succeeded || job.trouble().is_some() || job.post.is_some();
+        let scene = Scene { jobs: &all.iter().copied().filter(is_notable).collect::<Vec<_>>(), ..scene };
         let mut findings = diagnose::log_findings(scene, &self.queue_news);
         match self.options.scope {
             Scope::States => return findings,
@@ -47,7 +51,7 @@ impl Inspection {
             Scope::All => {
                 findings.extend(diagnose::stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]));
                 findings.extend(outcomes::failures(scene).into_iter().chain(outcomes::long_idle(scene)));
-                findings.extend(diagnose::bad_hosts(scene.jobs));
+                findings.extend(diagnose::bad_hosts(all));
                 let maps = scene.maps.iter().filter(|map| scene.focus.is_none_or(|source| source == map.map.source));
                 findings.extend(maps.flat_map(|map| components::errors(scene, map, &self.options.selection)));
             }

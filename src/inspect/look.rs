@@ -58,7 +58,10 @@ impl Inspection {
             };
             Some(((source, id), of_map().or_else(|| self.stderr_paths.get(&(source, id)).cloned())?))
         };
-        let busy: FxHashSet<u32> = self.jobs().filter(|job| !job.has_ended()).map(|job| job.source).collect();
+        // One log has only one folder to look at.
+        let unfinished =
+            self.jobs().filter(|job| !job.has_ended()).take(if self.logs.len() == 1 { 1 } else { usize::MAX });
+        let busy: FxHashSet<u32> = unfinished.map(|job| job.source).collect();
         let folders = |most: usize, is_wanted: &dyn Fn(&Log) -> bool| {
             let mut folders = BTreeSet::new();
             for log in self.logs.iter().filter(|log| is_wanted(log) && !log.is_stdin()) {

@@ -108,7 +108,7 @@ impl Inspection {
     fn absorb(&mut self, piece: &Piece<'_>, steps: Vec<Step<'_>>) {
         let log = &mut self.logs[piece.input];
         log.absorb(piece);
-        steps.into_iter().for_each(|step| self.ledger.apply(log.source, step));
+        self.ledger.apply_all(log.source, steps);
     }
 
     /// Each job once, in the order first seen.

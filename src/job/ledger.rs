@@ -1,6 +1,7 @@
 //! All the jobs of some logs: which event is whose, and which records are one job.
 
 use std::collections::BTreeMap;
+use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
@@ -93,10 +94,24 @@ impl Ledger {
         self.factories.contains_key(&(source, cluster))
     }
 
+    pub fn has_nodes(&self) -> bool {
+        !self.nodes.is_empty()
+    }
+
     pub fn is_full(&self) -> bool {
         self.records.len() >= MAX_JOBS
     }
 
+    pub fn apply_all(&mut self, source: u32, steps: Vec<Step<'_>>) {
+        // The last batch was applied on another core. Loads that wait for nothing overlap their cache misses.
+        let known: Vec<u32> = steps.iter().filter_map(|step| self.latest.get(&(source, step.id)).copied()).collect();
+        for job in known.into_iter().filter_map(|index| self.records.get(index as usize)) {
+            black_box((job.state, job.last_seen, job.host.is_some(), job.spent[0]));
+        }
+        steps.into_iter().for_each(|step| self.apply(source, step));
+    }
+
+    #[inline]
     pub fn apply(&mut self, source: u32, step: Step<'_>) {
         let cluster = (source, step.id.cluster);
         match step.change {

@@ -115,6 +115,7 @@ fn resources(body: &Body<'_>) -> Option<Resources> {
 
 impl<'a> Step<'a> {
     /// The step of an event in log number `log`, unless the event is about no job or cluster.
+    #[inline(always)]
     pub fn of(event: &'a Event<'_>, log: u32, depth: Depth) -> Option<Self> {
         let id = event.job();
         let is_about_a_job = match event.code() {
@@ -130,6 +131,7 @@ impl<'a> Step<'a> {
     }
 }
 
+#[inline(always)]
 fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
     let notice = |text: Text<'_>, code: Option<i64>, subcode: Option<i64>| Notice {
         text: text.unwrap_or_default().into(),
@@ -142,7 +144,8 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
         Change::Interrupted(Box::new(Interruption { notice, ..Interruption::default() }))
     };
     let body = event.body_to(depth);
-    let used = resources(&body);
+    let is_accounted = event.code() == 4 || (event.code() == 5 && depth == Depth::Accounting);
+    let used = if is_accounted { resources(&body) } else { None };
     match body {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {
             schedd: host(schedd),
@@ -159,10 +162,9 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
             let notice = (!is_retry && reason.is_some()).then(|| notice(reason, code, subcode));
             Change::Interrupted(Box::new(Interruption { notice, is_retry, resources: used }))
         }
-        Body::Terminated { exit_code, signal, .. } => Change::Ended {
-            exit: Exit::of(exit_code, signal),
-            resources: used.filter(|_| depth == Depth::Accounting).map(Box::new),
-        },
+        Body::Terminated { exit_code, signal, .. } => {
+            Change::Ended { exit: Exit::of(exit_code, signal), resources: used.map(Box::new) }
+        }
         Body::ImageSize { memory_mb, resident_kb, .. } => {
             Change::Memory(size(memory_mb.or(resident_kb.map(|kb| kb.saturating_add(1023) / 1024))))
         }

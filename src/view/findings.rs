@@ -4,7 +4,8 @@ use super::page::{Line, Page, Tone};
 use crate::diagnose::Finding;
 use crate::diagnose::wording::{count, excerpt, id_ranges};
 
-const MOST_FINDINGS: usize = 12;
+const MOST_FINDINGS: usize = 8;
+const MOST_HEADLINES: usize = 20;
 const MOST_EVIDENCE: usize = 12;
 const LONGEST_EVIDENCE: usize = 4000;
 pub(super) const LONGEST_COMMAND: usize = 2000;
@@ -15,7 +16,7 @@ impl Page {
         let (shown, rest) = findings.split_at(findings.len().min(self.limit(MOST_FINDINGS)));
         shown.iter().for_each(|finding| self.finding(finding));
         self.gap();
-        rest.iter().take(MOST_FINDINGS).for_each(|finding| self.headline(finding));
+        rest.iter().take(MOST_HEADLINES).for_each(|finding| self.headline(finding));
         if !rest.is_empty() {
             self.say(
                 Tone::Faint,
@@ -34,7 +35,7 @@ impl Page {
         self.gap();
         self.headline(finding);
         if !finding.jobs.is_empty() {
-            self.field("  jobs", INDENT, id_ranges(&finding.jobs, self.limit(8)));
+            self.field("  jobs", INDENT, id_ranges(&finding.jobs, self.limit(6)));
         }
         let most = self.limit(MOST_EVIDENCE);
         for (index, evidence) in finding.evidence.iter().take(most).enumerate() {

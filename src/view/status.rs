@@ -68,7 +68,7 @@ impl Page {
             .filter(|&components| components != counts)
             .into_iter()
             .for_each(|components| self.counts(components, "map component"));
-        let nodes = nodes(inspection.jobs());
+        let nodes = if inspection.ledger.has_nodes() { nodes(inspection.jobs()) } else { Vec::new() };
         if !nodes.is_empty() {
             self.counts(Counts::of(nodes.iter().map(Node::state)), "DAG node");
         }

@@ -32,7 +32,7 @@ fn resource(cause: &Cause) -> Resource {
 /// The limit that stopped a job, in MB: the largest that the text or the log gives.
 pub(in crate::diagnose) fn limit_of(cause: &Cause, reason: &Reason<'_>, job: Option<&Job>) -> Option<f64> {
     let resource = resource(cause);
-    let stated = [reason.sizes().0, job.and_then(|job| resource.requested(job))].into_iter().flatten().reduce(f64::max);
+    let stated = [reason.limit_mb, job.and_then(|job| resource.requested(job))].into_iter().flatten().reduce(f64::max);
     let slot = |job: &Job| {
         if resource == Resource::Memory { job.slot_memory_mb() } else { Some(job.slot_disk_kb()? / 1024.0) }
     };
@@ -45,7 +45,7 @@ fn raise(case: &mut Case<'_>, cause: &Cause) {
     let limits =
         case.reasons.iter().enumerate().filter_map(|(index, reason)| limit_of(cause, reason, jobs.get(index).copied()));
     let limit = limits.reduce(f64::max);
-    let stated = case.reasons.iter().filter_map(|reason| reason.sizes().1);
+    let stated = case.reasons.iter().filter_map(|reason| reason.used_mb);
     let used =
         stated.chain(jobs.iter().filter_map(|job| resource.used(job))).reduce(f64::max).filter(|&used| used > 0.0);
     let (attribute, scale, unit) =

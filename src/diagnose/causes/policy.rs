@@ -4,6 +4,7 @@ use super::{Cause, Rank, best};
 use crate::diagnose::codes::Code;
 use crate::diagnose::holds::Standing;
 use crate::diagnose::reason::Reason;
+use crate::diagnose::target::PLACEHOLDER;
 use crate::diagnose::wording::excerpt;
 use crate::diagnose::{Rule, Severity};
 
@@ -141,7 +142,7 @@ pub(super) const TOO_MANY_RESTARTS: Cause = Cause {
         (is_counted && !reason.has_code(&[5, 27]) && !reason.says("evaluated to undefined")).then_some(Rank::Counter)
     },
     fix: |case| {
-        let id = case.target.jobs.first().map_or("JOB_ID".into(), |job| job.id.to_string());
+        let id = case.target.jobs.first().map_or(PLACEHOLDER.into(), |job| job.id.to_string());
         let log = case.target.jobs.first().and_then(|job| case.target.scene.logs.get(job.at.log as usize));
         let words = ["htlog", "show", &id]
             .into_iter()

@@ -81,9 +81,8 @@ pub(super) const TRANSFER_TOO_LARGE: Cause = Cause {
         } else {
             ("MaxTransferInputMB", "max_transfer_input_mb")
         };
-        let needed =
-            case.reasons.iter().filter_map(|reason| Some(reason.sizes().0? + reason.sizes().1?)).reduce(f64::max);
-        let (Some(limit), Some(needed)) = (case.reason.sizes().0, needed) else {
+        let needed = case.reasons.iter().filter_map(|reason| Some(reason.limit_mb? + reason.used_mb?)).reduce(f64::max);
+        let (Some(limit), Some(needed)) = (case.reason.limit_mb, needed) else {
             case.step(format!("Transfer less, move large files by URL, or raise `{line}` if the site allows."));
             return case.resubmit();
         };

@@ -68,8 +68,13 @@ pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], se
         };
         (is_seen && is_better).then_some(flaws)
     };
+    let is_allowed = |place: &Place| {
+        setting.site.as_ref().is_none_or(|site| site.allowed.iter().any(|folder| place.real.starts_with(folder)))
+    };
     let ranked = candidates.iter().filter_map(|place| Some((place, flaws(place)?)));
-    let best = ranked.min_by_key(|(_, flaws)| flaws.len());
+    // Where a site names the places that work, no other is advised.
+    let has_list = setting.site.as_ref().is_some_and(|site| !site.allowed.is_empty());
+    let best = ranked.filter(|(place, _)| !has_list || is_allowed(place)).min_by_key(|(_, flaws)| flaws.len());
     let fixes = match &best {
         Some((place, flaws)) => moving_to(place, flaws, setting),
         None if is_broken => vec![way_out(setting)],

@@ -9,7 +9,7 @@ use super::{Record, codes, look_up, measure};
 use crate::event::Depth;
 use crate::event::resources::{self, TABLE_TITLE};
 use crate::event::syntax::{after, integer, words};
-use crate::event::value::Value;
+use crate::event::value::{Sink, Value};
 
 const CPU_TIMES: &[(&str, &str)] = &[
     ("Run Remote Usage", "RunRemoteUsage"),
@@ -42,7 +42,7 @@ fn measurement(line: &str) -> Option<(&'static str, Value<'_>)> {
     Some((name, Value::Real(figure.parse().ok()?)))
 }
 
-impl Record<'_, '_> {
+impl<'a, S: Sink<'a>> Record<'a, '_, S> {
     pub(super) fn status(&mut self) -> Option<()> {
         let normal = words("Normal termination (return value ").map(|()| true);
         let abnormal = words("Abnormal termination (signal ").map(|()| false);

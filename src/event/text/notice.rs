@@ -1,5 +1,6 @@
 //! Events that carry a message: holds, errors, lost contact, edits and job factories.
 
+use crate::event::value::Sink;
 use nom::Parser;
 use nom::sequence::preceded;
 
@@ -28,7 +29,7 @@ fn new_value(change: &str) -> Option<&str> {
     })
 }
 
-impl Record<'_, '_> {
+impl<'a, S: Sink<'a>> Record<'a, '_, S> {
     fn hold_codes(&mut self, (code, subcode): (i64, i64)) {
         self.sink.put("HoldReasonCode", code.into());
         self.sink.put("HoldReasonSubCode", subcode.into());
