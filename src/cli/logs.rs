@@ -130,7 +130,7 @@ pub(super) fn announce_absences(inspection: &Inspection) {
         .filter(|log| log.is_missing())
         .take(MOST_ERRORS)
         .for_each(|log| complain(format!("{}: not there yet; waiting for it", log.name())));
-    if inspection.logs.is_empty() {
+    if inspection.logs.iter().all(|log| log.ending.is_none()) {
         complain("no log is there yet; waiting for one");
     }
 }

@@ -15,7 +15,7 @@ use super::values::By;
 use crate::diagnose::Finding;
 use crate::event::{Timestamp, time};
 use crate::htmap::Settings;
-use crate::inspect::{Scope, Watcher};
+use crate::inspect::{Options, Scope, Watcher};
 use crate::os;
 use crate::view::screen::Screen;
 use crate::view::{Tone, board, json, status};
@@ -68,11 +68,10 @@ impl Pace {
 
 impl Watch {
     pub fn run(mut self) -> Result<Exit> {
-        if self.maps {
-            self.logs.paths.push(Settings::load()?.dir);
-        }
+        let awaited_folder = self.maps.then(Settings::load).transpose()?.map(|settings| settings.dir);
+        self.logs.paths.extend(awaited_folder.clone());
         let (Some(paths), exit) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
-        let mut watcher = watcher(&paths, self.logs.choice.options(Scope::All));
+        let mut watcher = watcher(&paths, Options { awaited_folder, ..self.logs.choice.options(Scope::All) });
         if self.output.json || !is_a_terminal() || os::variable("TERM").is_some_and(|term| term == "dumb") {
             return self.print_changes(watcher).map(|()| exit);
         }

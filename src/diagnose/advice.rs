@@ -100,7 +100,7 @@ impl Figures {
             let line = format!("request_cpus = {}", (used.p95 - 0.15).ceil().max(1.0));
             return Some(Advice {
                 line,
-                reason: format!("95% of {} kept no more than {} cores busy.", count(used.jobs, "job"), used.p95),
+                reason: format!("95% of {} kept no more than {:.2} cores busy.", count(used.jobs, "job"), used.p95),
             });
         }
         let measured = self.used.map(|used| rounded_up(used.peak * HEADROOM));

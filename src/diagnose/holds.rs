@@ -46,12 +46,15 @@ impl<'a> Verdict<'a> {
     }
 }
 
+/// All that the causes' tests see: the words, the path's shape, and the code, subcode and errno.
+type Wording = (String, Option<String>, [Option<i32>; 3]);
+
 /// Judges each text once, and each wording once: thousands of holds differ only in a name.
 #[derive(Default)]
 pub(super) struct Judge<'a> {
     pub verdicts: Vec<Verdict<'a>>,
     by_text: FxHashMap<(&'a str, Option<i32>, Option<i32>), usize>,
-    by_wording: FxHashMap<(String, Option<String>, [Option<i32>; 3]), (&'static Cause, Rank)>,
+    by_wording: FxHashMap<Wording, (&'static Cause, Rank)>,
 }
 
 impl<'a> Judge<'a> {
@@ -130,12 +133,20 @@ pub(super) fn quoted(text: &str) -> String {
     if text.trim().is_empty() { "no reason was given".into() } else { excerpt(text, usize::MAX) }
 }
 
-/// What was logged after the notice that tells the cause.
+/// What else was logged around the notice that tells the cause.
 fn sequel(scene: Scene<'_>, job: &Job, cause: &Notice) -> Vec<String> {
     let Some(trouble) = job.trouble() else { return Vec::new() };
-    let later = [("held", &trouble.hold), ("removed", &trouble.removal)].into_iter();
+    let earlier = (
+        "earlier",
+        if trouble.setback.as_ref().is_some_and(|it| cause.text.contains(&*it.text) || it.text.contains(&*cause.text)) {
+            &None
+        } else {
+            &trouble.setback
+        },
+    );
+    let later = [earlier, ("then held", &trouble.hold), ("then removed", &trouble.removal)].into_iter();
     let later = later.filter_map(|(verb, notice)| Some((verb, notice.as_ref().filter(|&notice| notice != cause)?)));
-    later.map(|(verb, notice)| format!("{}: then {verb}: {}", scene.cite(notice.at), quoted(&notice.text))).collect()
+    later.map(|(verb, notice)| format!("{}: {verb}: {}", scene.cite(notice.at), quoted(&notice.text))).collect()
 }
 
 /// Runs the cause's rule on a group, and adds what every such finding has.

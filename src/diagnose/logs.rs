@@ -174,10 +174,11 @@ fn damaged(scene: Scene<'_>) -> Option<Finding> {
     let places = logs.iter().map(|log| log.damaged_places).reduce(u64::saturating_add)?;
     let seen =
         logs.iter().flat_map(|log| log.damage.iter().map(|damage| format!("{}:{}: {damage}", log.name(), damage.line)));
-    let summary = format!("{} could not be read as written; every intact event was", count(places, "place"));
     let finding = match logs.iter().any(|log| log.may_lack_events) {
         true => LOG_DAMAGED.advised(format!("damage in {}; every intact event was read", count(places, "place"))),
-        false => LOG_DAMAGED.finding(summary).rated(Severity::Note),
+        false => LOG_DAMAGED
+            .finding(format!("stray text or bytes in {}; no event was lost", count(places, "place")))
+            .rated(Severity::Note),
     };
     Some(finding.seen(seen.take(MAX_EVIDENCE)).fact("places", places))
 }

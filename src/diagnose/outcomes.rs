@@ -122,7 +122,10 @@ pub(crate) fn failures(scene: Scene<'_>) -> Vec<Finding> {
             return finding.fix("Read the DAG's .dagman.out file, and run the POST script by hand.", None);
         }
         finding.witnesses = stderr::witnesses(&jobs);
-        finding = finding.fix(stderr::ADVICE, target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]));
+        finding = finding.fix(
+            format!("{} {}", stderr::OFFER, stderr::ADVICE),
+            target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
+        );
         match exit {
             Exit::Code(126) => finding.fix("Run `chmod +x` on the program that the job's script calls.", None),
             Exit::Code(127) => finding.fix(

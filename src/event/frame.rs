@@ -289,14 +289,14 @@ fn ad_start(span: &str, form: Closer) -> Option<usize> {
             Closer::Json => line.trim_ascii_start().starts_with('}'),
             _ => line.contains("</c>") && !line.contains("<c>"),
         };
-        if closes {
-            depth += 1;
-        } else if line.ends_with(opener) {
+        // A line does both where the record before was cut just after a closer.
+        if line.ends_with(opener) {
             depth = depth.checked_sub(1)?;
             if depth == 0 {
                 return Some(end + line.len() - opener.len());
             }
         }
+        depth += usize::from(closes);
     }
     None
 }

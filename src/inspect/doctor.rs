@@ -173,8 +173,8 @@ fn logged_schedd(path: &Path) -> Option<(PathBuf, String)> {
         logs.into_iter().filter(|log| log.is_file()).take(MAX_LOGS_READ).map(|log| Input::new(log, false)).collect();
     let mut latest = None;
     scan(&inputs, &mut latest, |pieces, turn| {
-        let events = pieces.iter().flat_map(|piece| piece.events.iter().map(|event| (piece.input, event)));
-        let last = events.filter(|(_, event)| event.code() == 0).next_back().and_then(|(input, event)| {
+        let mut events = pieces.iter().flat_map(|piece| piece.events.iter().map(|event| (piece.input, event)));
+        let last = events.rfind(|(_, event)| event.code() == 0).and_then(|(input, event)| {
             let Body::Submit { host: Some(address), .. } = event.body() else { return None };
             Some((event.time().unix_seconds(), input, host_of(&address)?.to_owned()))
         });

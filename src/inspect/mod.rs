@@ -36,6 +36,8 @@ pub(crate) struct Options {
     /// Whether every job's usage is wanted.
     pub accounting: bool,
     pub keeps_changes: bool,
+    /// A path that will be a folder, if it comes to exist.
+    pub awaited_folder: Option<PathBuf>,
     /// The jobs whose events are kept.
     pub timeline: Option<JobPattern>,
 }

@@ -104,7 +104,7 @@ impl Inspection {
         }
         let mut inquiry = Inquiry { asked: now, ..Inquiry::default() };
         let last = self.jobs().last().filter(|_| is_forced);
-        let witnesses = witnesses(!is_forced).filter_map(|&(source, id)| self.ledger.find(source, id));
+        let witnesses = witnesses(false).filter_map(|&(source, id)| self.ledger.find(source, id));
         for job in unfinished().chain(witnesses).chain(last).filter(|job| !self.log_of(job).is_stdin()) {
             let question = inquiry.question(job.schedd.as_deref());
             question.query.clusters.insert(job.id.cluster);
@@ -154,6 +154,10 @@ impl Inspection {
             let differs = known.is_none_or(|job| job.state != seen.state);
             if differs && (is_settled || is_broken || is_never_logged) && seen.state != State::Unknown {
                 self.ledger.overrule(source, seen, answers.asked);
+                has_changed = true;
+            } else if !differs && seen.state == State::Held {
+                // A hold's event has no request in it, and the fix needs one.
+                self.ledger.account(source, &seen);
                 has_changed = true;
             }
         }

@@ -94,13 +94,15 @@ impl Row<'_> {
     pub fn rate(&self, now: i64) -> Option<f64> {
         let start = self.jobs.iter().map(|job| job.first_seen).min()?.max(now - RATE_WINDOW);
         let ended = self.jobs.iter().filter(|job| job.has_ended() && job.last_seen >= start).count();
-        (ended > 1 && now > start && !self.is_done()).then(|| ended as f64 / (now - start) as f64)
+        (ended > 1 && now > start && self.active() > 0).then(|| ended as f64 / (now - start) as f64)
     }
 
     /// For the jobs that are not held, at the present rate.
     pub fn seconds_left(&self, now: i64) -> Option<u64> {
-        let left =
-            [State::Idle, State::Running, State::Suspended].map(|state| self.counts.get(state)).iter().sum::<u64>();
-        self.rate(now).filter(|_| self.is_total_known && left > 0).map(|rate| (left as f64 / rate).ceil() as u64)
+        self.rate(now).filter(|_| self.is_total_known).map(|rate| (self.active() as f64 / rate).ceil() as u64)
+    }
+
+    fn active(&self) -> u64 {
+        [State::Idle, State::Running, State::Suspended].map(|state| self.counts.get(state)).iter().sum()
     }
 }

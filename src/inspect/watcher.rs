@@ -113,7 +113,11 @@ impl Inspection {
         }
         let maps = self.maps.len();
         self.maps.retain(|(map, _)| map.source != log.source || map.folder.exists());
-        if self.maps.len() < maps || log.path.is_dir() || !log.named {
+        if self.maps.len() < maps
+            || log.path.is_dir()
+            || self.options.awaited_folder.as_ref() == Some(&log.path)
+            || !log.named
+        {
             log.ending = None;
         }
     }

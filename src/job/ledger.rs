@@ -256,6 +256,13 @@ impl Ledger {
         }
     }
 
+    /// Adds the queue's figures to a job whose state the log has right.
+    pub fn account(&mut self, source: u32, seen: &Sighting) {
+        if let Some(index) = self.latest.get(&(source, seen.id)).map(|&index| self.speaker(index)) {
+            self.records[index as usize].account(seen.resources);
+        }
+    }
+
     /// Puts the queue's word in place of the log's, until the log has more to say.
     pub fn overrule(&mut self, source: u32, seen: Sighting, now: i64) {
         let known = self.latest.get(&(source, seen.id)).map(|&index| self.speaker(index));

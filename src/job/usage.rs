@@ -20,7 +20,7 @@ impl Spread {
         figures.sort_unstable_by(f64::total_cmp);
         let at = |percent: usize| {
             let figure = figures.get((figures.len() * percent).div_ceil(100).saturating_sub(1))?;
-            Some((figure * 100.0).round() / 100.0)
+            Some((figure * 10_000.0).round() / 10_000.0)
         };
         Some(Self { jobs: figures.len(), median: at(50)?, p95: at(95)?, peak: at(100)? })
     }

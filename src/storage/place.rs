@@ -81,9 +81,7 @@ impl Place {
     pub fn is_near(&self) -> bool {
         let depth = |path: &Path| path.iter().count();
         self.exists
-            || self.folder.as_ref().is_some_and(|folder| {
-                depth(folder) > 2 || (depth(folder) == 2 && !folder.ends_with("home") && depth(&self.real) <= 4)
-            })
+            || self.folder.as_ref().is_some_and(|folder| depth(folder) > 1 && depth(&self.real) - depth(folder) <= 2)
     }
 
     pub fn is_file(&self) -> bool {

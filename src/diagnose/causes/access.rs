@@ -115,7 +115,7 @@ pub(super) const CREDENTIAL: Cause = Cause {
              credential is required|no credential|credential has expired|expired credential|credentials not found|\
              credential but|credentials but|find or generate|proxy expired|proxy has expired",
         );
-        let is_named = reason.says("credential|credd|credmon| proxy|x509| voms|kerberos| krb|token|oauth|certificate|authenticat|secman|publickey");
+        let is_named = reason.says("credential|credd|credmon| proxy|x509| voms|kerberos| krb|token|oauth|certificate|authenticat|secman|publickey|unauthorized");
         best([
             (Rank::Sentence, is_credential_file(reason) || (is_lapsed && !reason.is_about_containers())),
             (Rank::Operation, reason.has_code(&[4]) || (reason.has_code(&[37]) && reason.subcode == Some(9))),

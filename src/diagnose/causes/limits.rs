@@ -60,7 +60,8 @@ fn raise(case: &mut Case<'_>, cause: &Cause) {
             None,
         );
     };
-    if let Some(limit) = limit {
+    let is_stated = case.reason.limit_mb.is_some() || jobs.first().is_some_and(|job| resource.requested(job).is_some());
+    if let Some(limit) = limit.filter(|_| is_stated) {
         case.summary = format!("{name} use went over the limit of {}", size(limit));
     }
     let new = raised(floor, used.unwrap_or(0.0));
@@ -68,6 +69,7 @@ fn raise(case: &mut Case<'_>, cause: &Cause) {
         Some(used) if used > floor || limit.is_none() => {
             format!("Use had reached {}, and may have been rising.", size(used))
         }
+        _ if !is_stated => format!("The real need is not known; its slot had {}.", size(floor)),
         _ => format!("The real need is not known, only that it is over {}.", size(floor)),
     };
     let figure = new.to_string();
@@ -114,7 +116,7 @@ pub(in crate::diagnose) const DISK_EXCEEDED: Cause = Cause {
     test: |reason| {
         let is_coded = reason.has_code(&[34]) && reason.subcode == Some(104);
         best([
-            (Rank::Resource, reason.says("disk|scratch space|scratch usage|sandbox size|storage limit")),
+            (Rank::Resource, reason.says("disk|scratch|sandbox size|sandbox too|storage limit")),
             (Rank::Fallback, is_coded),
         ])
     },
@@ -139,7 +141,7 @@ pub(super) const RUNTIME_EXCEEDED: Cause = Cause {
     },
     test: |reason| {
         let is_named = reason.says(
-            "wall|runtime|run time|running time|execution time|execute duration|job duration|time limit|timelimit|\
+            " wall|wallclock|walltime|runtime|run time|running time|time allowed|allowed time|out of time|execution time|execute duration|job duration|time limit|timelimit|\
              ran for|run for|running for|running longer|running more|ran longer|ran more|ran too long|running too long|\
              too long to|maxhours|max hours|max time|maximum time|jobcurrentstart|jobstartdate|shadowbday|\
              failed to complete in|not complete in|not finish in|not finish within|job lifetime|long running",

@@ -103,8 +103,8 @@ pub(super) const JOB_EXIT_POLICY: Cause = Cause {
         let is_undefined = reason.has_code(&[5, 27]) || reason.says("evaluated to undefined");
         let is_too_short = reason.says("less than the minimum|minimum wall|minimum run|too quickly|too fast|too short");
         let is_the_policy = reason.says("onexithold|on exit hold");
-        let is_named = reason.says("exitcode|exit code|exitbysignal|exitsignal|exit status|exitstatus|exited|non zero|nonzero|by signal|with signal|job failed with");
-        let is_grid = reason.says("lrms|arc job|blah|gahp");
+        let is_named = reason.says("exitcode|exit code|exitbysignal|exitsignal|exit status|exitstatus|exited|non zero|nonzero|by signal|with signal|job failed with|a signal|payload failed|segfault|segmentation|core dump|crashed|return code|return value");
+        let is_grid = reason.says("lrms|arc job|blah|gahp|attempts to submit|submission command|grid ");
         let tests_a_resource = reason.says("memory|diskusage|numjobstarts");
         best([
             (Rank::Counter, !is_undefined && (is_too_short || (is_the_policy && !tests_a_resource))),
@@ -139,7 +139,10 @@ pub(super) const TOO_MANY_RESTARTS: Cause = Cause {
              shadow exceptions|shadow starts|job starts|many starts|many times|many attempts|many runs|more than once|multiple times|\
              number of starts|start count|started more than|execution attempts|rerun|requeued",
         );
-        (is_counted && !reason.has_code(&[5, 27]) && !reason.says("evaluated to undefined")).then_some(Rank::Counter)
+        let is_recurring =
+            reason.says("evicted|preempted|started|tried|matched") && reason.says(" times |too often|repeatedly");
+        ((is_counted || is_recurring) && !reason.has_code(&[5, 27]) && !reason.says("evaluated to undefined"))
+            .then_some(Rank::Counter)
     },
     fix: |case| {
         let id = case.target.jobs.first().map_or(PLACEHOLDER.into(), |job| job.id.to_string());
@@ -167,15 +170,19 @@ pub(super) const POLICY_OTHER: Cause = Cause {
             " cpu|cpususage|remoteusercpu|remotesyscpu|requestcpus| cores|efficiency|gpu usage|gpususage|load average",
         );
         let is_waiting = reason.says(
-            "hold state|held state|held for|held too|held longer|held more|on hold for|in hold|being held|been held|hold time|idle|\
+            "hold state|held state|held status|hold status|waiting|pending|never ran|never started|held for|held too|held longer|held more|on hold for|in hold|being held|been held|hold time|idle|\
              queued|in the queue|in queue|suspended|qdate|jobstatus 5|jobstatus 1|deferred|deferral|otherjobremove",
         );
-        let is_about_more = reason.says("memory|disk|residentset|jobstatus 2|wall|runtime|run time|route|transfer");
+        let is_about_more = reason
+            .says("memory|disk|residentset|imagesize|jobstatus 2| wall|runtime|run time|route|transfer|remote|gahp");
         let is_policy = reason.has_code(&[3, 20, 21, 26, 1000, 1001, 1011])
             || reason.says("periodic|policy|want hold|evaluated to true|preempt");
         best([
             (Rank::Container, is_undefined || reason.has_code(&[20])),
-            (Rank::Counter, (is_about_cpus && !reason.says("memory|disk|lrms")) || (is_waiting && !is_about_more)),
+            (
+                Rank::Counter,
+                (is_about_cpus && !reason.says("memory|disk|lrms| ram | rss")) || (is_waiting && !is_about_more),
+            ),
             (Rank::Fallback, is_policy),
         ])
     },

@@ -75,7 +75,7 @@ pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], se
     // Where a site names the places that work, no other is advised.
     let has_list = setting.site.as_ref().is_some_and(|site| !site.allowed.is_empty());
     let best = ranked.filter(|(place, _)| !has_list || is_allowed(place)).min_by_key(|(_, flaws)| flaws.len());
-    let fixes = match &best {
+    let mut fixes = match &best {
         Some((place, flaws)) => moving_to(place, flaws, setting),
         None if is_broken => vec![way_out(setting)],
         None => Vec::new(),
@@ -83,6 +83,9 @@ pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], se
     // A move comes first where nothing else can mend the finding.
     let is_mendable = !["schedd-cannot-see", "site-rule", "afs-needs-token"].contains(&findings[worst].id);
     let at = if is_mendable { findings[worst].fixes.len() } else { 0 };
+    if let Some(first) = fixes.first_mut().filter(|_| at > 0) {
+        first.text = first.text.replacen("Move ", "Or move ", 1);
+    }
     findings[worst].fixes.splice(at..at, fixes);
     for finding in findings.iter_mut().filter(|finding| finding.fixes.is_empty()) {
         finding.fixes.push(Fix { text: "Moving, as above, mends this too.".into(), command: None });

@@ -1,0 +1,138 @@
+//! Following loses and repeats nothing.
+
+use std::io::{BufRead, BufReader};
+use std::process::Child;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use htlog::{AskQueue, Inspection, Watcher};
+use proptest::prelude::*;
+
+use super::*;
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+struct Follower(Child, mpsc::Receiver<Value>);
+
+impl Follower {
+    fn start(desk: &Desk, args: &[&str]) -> Self {
+        let mut child = desk.command(args).arg("--json").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let (lines, (sender, receiver)) = (BufReader::new(child.stdout.take().unwrap()).lines(), mpsc::channel());
+        std::thread::spawn(move || {
+            lines.map_while(Result::ok).try_for_each(|line| sender.send(serde_json::from_str(&line).unwrap()))
+        });
+        Self(child, receiver)
+    }
+
+    fn next(&self) -> Value {
+        self.1.recv_timeout(PATIENCE).unwrap()
+    }
+}
+
+impl Drop for Follower {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
+#[test]
+fn any_split_of_the_bytes_gives_the_same_events() {
+    let logs = [
+        "pool/steered.log",
+        "pool/json.log",
+        "pool/xml.log",
+        "pool/disk-freed.log",
+        "traps/crlf.log",
+        "traps/latin-1.log",
+    ];
+    let bytes: Vec<u8> = logs.iter().flat_map(|log| fs::read(fixture(log)).unwrap()).collect();
+    let check = |mut cuts: Vec<usize>| {
+        let desk = Desk::new();
+        desk.write("a.log", "");
+        let follower = Follower::start(&desk, &["events", "--follow", "a.log"]);
+        cuts.extend([0, bytes.len()]);
+        cuts.sort_unstable();
+        for piece in cuts.windows(2) {
+            append(&desk.path("a.log"), &bytes[piece[0]..piece[1]]);
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        let whole = desk.run(&["events", "--json", "a.log"]).rows();
+        prop_assert!(whole.len() > 100 && whole.into_iter().all(|event| event == follower.next()));
+        Ok(())
+    };
+    runner(6).run(&prop::collection::vec(0..bytes.len(), 20..200), check).unwrap();
+}
+
+#[test]
+fn appends_torn_writes_truncation_and_rotation_lose_and_repeat_nothing() {
+    let check = |steps: Vec<(u8, usize)>| {
+        let desk = Desk::new();
+        let (log, follower) = (desk.path("a.log"), Follower::start(&desk, &["events", "--follow", "a.log"]));
+        for (cluster, (step, at)) in steps.into_iter().chain([(0, 0)]).enumerate() {
+            let record = submitted(&format!("{cluster}.0"));
+            match step {
+                0 => {}
+                1 => append(&log, &submitted("999.0")[..at]),
+                2 => desk.write("a.log", ""),
+                3 => drop(fs::rename(&log, desk.path("a.log.old"))),
+                _ => drop(fs::remove_file(&log)),
+            }
+            append(&log, &record[..at]);
+            append(&log, &record[at..]);
+            prop_assert_eq!(&follower.next()["Cluster"], cluster);
+        }
+        Ok(())
+    };
+    runner(8).run(&prop::collection::vec((0..5_u8, 0..80_usize), 25), check).unwrap();
+}
+
+#[test]
+fn eight_writers_at_once_are_each_read_in_order() {
+    let desk = Desk::new();
+    let follower = Follower::start(&desk, &["events", "--follow", "a.log"]);
+    std::thread::scope(|scope| {
+        for writer in 0..8 {
+            let log = desk.path("a.log");
+            scope.spawn(move || (0..500).for_each(|proc| append(&log, submitted(&format!("{writer}.{proc}")))));
+        }
+    });
+    let mut next = [0; 8];
+    for event in (0..4000).map(|_| follower.next()) {
+        let expected = &mut next[event["Cluster"].as_u64().unwrap() as usize];
+        assert_eq!(event["Proc"], std::mem::replace(expected, *expected + 1));
+    }
+}
+
+#[test]
+fn tail_starts_with_the_last_few() {
+    let desk = Desk::new();
+    desk.write("a.log", (1..=5).map(|cluster| submitted(&format!("{cluster}.0"))).collect::<String>());
+    let follower = Follower::start(&desk, &["tail", "-n", "2", "a.log"]);
+    assert_eq!([&follower.next()["Cluster"], &follower.next()["Cluster"]], [4, 5]);
+    append(&desk.path("a.log"), submitted("6.0"));
+    assert_eq!(follower.next()["Cluster"], 6);
+}
+
+#[test]
+fn watch_prints_an_object_at_each_change() {
+    let desk = Desk::new();
+    desk.write("a.log", submitted("1.0"));
+    let follower = Follower::start(&desk, &["watch", "a.log"]);
+    assert_eq!(follower.next()["states"]["idle"], 1);
+    append(&desk.path("a.log"), held("1.0", "Job has gone over memory limit of 64 megabytes.", 34, 102));
+    assert_eq!(ids(&follower.next()), ["memory-exceeded"]);
+}
+
+#[test]
+fn a_watcher_finds_new_logs_and_agrees_with_a_fresh_read() {
+    let (desk, started) = (Desk::new(), Instant::now());
+    let mut watcher = Watcher::new(&[desk.path("")], AskQueue::Never);
+    watcher.poll(Duration::ZERO);
+    desk.write("new/a.log", fs::read(fixture("pool/steered.log")).unwrap());
+    let fresh = Inspection::read(&[desk.path("")], AskQueue::Never).counts();
+    while watcher.inspection().counts() != fresh && started.elapsed() < PATIENCE {
+        watcher.poll(Duration::from_millis(100));
+    }
+    assert_eq!((watcher.inspection().counts(), fresh.total()), (fresh, 5));
+}

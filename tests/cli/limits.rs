@@ -1,0 +1,40 @@
+//! Input past a limit is refused, with the limit named.
+
+use std::io::Write;
+
+use super::*;
+
+#[test]
+fn an_oversized_record_is_skipped_and_its_neighbours_are_kept() {
+    let desk = Desk::new();
+    desk.write("a.log", [submitted("1.0"), held("1.0", &"x".repeat(3 << 20), 1, 0), submitted("1.1")].concat());
+    let outcome = desk.run(&["events", "a.log"]);
+    assert_eq!(outcome.out.lines().count(), 2);
+    assert!(outcome.err.contains("limit of 1 MiB"), "{}", outcome.err);
+}
+
+#[test]
+fn a_gzip_bomb_of_nuls_is_given_up_on() {
+    let desk = Desk::new();
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    gzip.write_all(&vec![0; 1 << 20]).unwrap();
+    desk.write("a.log.gz", gzip.finish().unwrap().repeat(4096));
+    let outcome = desk.run(&["status", "a.log.gz"]);
+    assert!(outcome.status == 2 && outcome.err.contains("gave up after 16 MiB"), "{}", outcome.err);
+}
+
+#[test]
+fn endless_nesting_loses_only_its_record() {
+    let desk = Desk::new();
+    let json = format!("{{\n\"EventTypeNumber\": 0, \"a\": {}\n}}\n", "[".repeat(100_000));
+    let xml = format!("<c>\n<a n=\"EventTypeNumber\">{}\n</c>\n", "<l>".repeat(100_000));
+    desk.write("a.log", [submitted("1.0"), json, xml, submitted("1.1")].concat());
+    assert_eq!(desk.json(&["status", "a.log"])["jobs"], 2);
+}
+
+#[test]
+fn a_proc_of_two_billion_is_just_an_id() {
+    let desk = Desk::new();
+    desk.write("a.log", submitted("2000000000.2000000000") + &ended("2000000000.2000000000", 1));
+    assert_eq!(desk.json(&["status", "a.log"])["findings"][0]["jobs"][0], "2000000000.2000000000");
+}
