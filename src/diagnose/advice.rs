@@ -118,7 +118,7 @@ impl Figures {
             (_, used) => (
                 measured?,
                 format!(
-                    "The peak of {} was {}; this adds 20% and rounds up.",
+                    "The peak of {} was {}; this adds 20%, and rounds up to a step of 128 MB or more.",
                     count(used?.jobs, "job"),
                     size(used?.peak)
                 ),

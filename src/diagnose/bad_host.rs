@@ -59,9 +59,10 @@ fn outcomes(job: &Job) -> impl Iterator<Item = (&str, bool)> {
 
 /// The hosts, those with the most failures first.
 pub(crate) fn host_records<'a>(jobs: &[&'a Job]) -> Vec<HostRecord<'a>> {
-    let mut records = FxHashMap::<&str, HostRecord<'_>>::default();
+    // A ledger keeps each name once, so its address stands for it.
+    let mut records = FxHashMap::<*const u8, HostRecord<'_>>::default();
     for (host, has_failed) in jobs.iter().flat_map(|job| outcomes(job)) {
-        records.entry(host).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
+        records.entry(host.as_ptr()).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
     }
     let mut records: Vec<_> = records.into_values().collect();
     records.sort_unstable_by(|a, b| (b.failed, a.jobs, a.host).cmp(&(a.failed, b.jobs, b.host)));

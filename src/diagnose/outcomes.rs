@@ -8,6 +8,7 @@ use super::wording::{count, duration, list};
 use super::{Finding, Rule, Scene, Severity, shell, stderr};
 use crate::event::Timestamp;
 use crate::job::{Exit, Factory, Job, Selection, State};
+use crate::source::Log;
 
 /// A first start can take this long on a busy pool with nothing wrong.
 const LONG_IDLE_SECONDS: i64 = 6 * 3600;
@@ -88,21 +89,33 @@ fn groups<'a, K: Ord>(scene: Scene<'a>, key: impl Fn(&'a Job) -> Option<K>) -> B
     groups
 }
 
+/// Whose exit made a job count as failed.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Culprit {
+    Program,
+    PostScript,
+    Dagman,
+}
+
 pub(crate) fn failures(scene: Scene<'_>) -> Vec<Finding> {
     let verdict = |job: &Job| match job.post {
         _ if job.is_success() || !matches!(job.state, State::Failed | State::Succeeded) => None,
-        Some(post) if job.state == State::Succeeded => Some((true, post)),
-        _ => job.exit.map(|exit| (false, exit)),
+        Some(post) if job.state == State::Succeeded => Some((Culprit::PostScript, post)),
+        _ if scene.logs.get(job.source as usize).is_some_and(Log::is_dagmans) => Some((Culprit::Dagman, job.exit?)),
+        _ => Some((Culprit::Program, job.exit?)),
     };
-    let finding = |((is_post, exit), jobs): ((bool, Exit), Vec<&Job>)| {
+    let finding = |((culprit, exit), jobs): ((Culprit, Exit), Vec<&Job>)| {
         let (first, target) = (jobs[0], Target { scene, jobs: &jobs });
-        let summary = match is_post {
-            true => format!(
+        let summary = match culprit {
+            Culprit::PostScript => format!(
                 "{} exited 0, but the node's POST script failed with {}",
                 count(jobs.len(), "job"),
                 describe_exit(exit)
             ),
-            false => format!("{} failed with {}", count(jobs.len(), "job"), describe_exit(exit)),
+            Culprit::Program => format!("{} failed with {}", count(jobs.len(), "job"), describe_exit(exit)),
+            Culprit::Dagman => {
+                format!("{} failed: DAGMan ended with {}", count(jobs.len(), "DAG run"), describe_exit(exit))
+            }
         };
         let host = first.host().map(|host| format!(" on {host}")).unwrap_or_default();
         let mut finding = JOB_FAILED.finding(summary).about(jobs.iter().map(|job| job.id));
@@ -118,14 +131,13 @@ pub(crate) fn failures(scene: Scene<'_>) -> Vec<Finding> {
                 .then(|| format!("DAG nodes: {}", list(jobs.iter().filter_map(|job| job.node.as_deref()), 5))),
         );
         finding = finding.fact("exit_code", exit.code()).fact("signal", exit.signal());
-        if is_post {
-            return finding.fix("Read the DAG's .dagman.out file, and run the POST script by hand.", None);
-        }
+        match culprit {
+Culprit::PostScript => return finding.fix("Read the DAG's .dagman.out file, and run the POST script by hand.", None),
+Culprit::Dagman => return finding.fix("Mend the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit the DAG again: its rescue file skips the nodes that are done.", None),
+Culprit::Program => {}
+}
         finding.witnesses = stderr::witnesses(&jobs);
-        finding = finding.fix(
-            format!("{} {}", stderr::OFFER, stderr::ADVICE),
-            target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
-        );
+        finding = finding.fix(stderr::ADVICE, target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]));
         match exit {
             Exit::Code(126) => finding.fix("Run `chmod +x` on the program that the job's script calls.", None),
             Exit::Code(127) => finding.fix(

@@ -10,9 +10,8 @@ use crate::storage::Stderr;
 
 /// How many of a finding's jobs have their stderr read.
 const MAX_WITNESSES: usize = 10;
-/// These two are replaced once the stderr has been found.
-pub(super) const OFFER: &str = "With --queue, htlog finds the stderr and quotes it.";
-pub(super) const ADVICE: &str = "Read the job's stderr first: this prints its folder and its name.";
+/// It is replaced once the stderr has been found.
+pub(super) const ADVICE: &str = "Read the job's stderr: `htlog --queue` quotes it, and this prints where it is.";
 
 pub(super) fn witnesses(jobs: &[&Job]) -> Vec<(u32, JobId)> {
     jobs.iter().take(MAX_WITNESSES).map(|job| (job.source, job.id)).collect()
@@ -62,7 +61,7 @@ pub(crate) fn hear(finding: &mut Finding, testimony: &[(JobId, &Stderr)]) -> Vec
     finding.evidence.extend(stderr.lines.iter().map(|line| format!("> {line}")));
     finding.facts.insert("stderr".into(), path.as_ref().into());
     for fix in finding.fixes.iter_mut().filter(|fix| fix.text.ends_with(ADVICE)) {
-        let why = fix.text.trim_end_matches(ADVICE).trim_start_matches(OFFER).trim_start();
+        let why = fix.text.trim_end_matches(ADVICE);
         *fix = match is_empty {
             true => Fix {
                 text: format!("{why}Its stderr says nothing, so read its stdout, or run it by hand."),

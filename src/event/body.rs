@@ -59,9 +59,9 @@ impl Field<'_> for Slot {
             Value::Ad(ad) => (slot.memory_mb, slot.disk_kb) = (ad.integer("Memory"), ad.integer("Disk")),
             Value::Lines(lines) => {
                 for line in Lines(lines).map(str::trim_ascii_start) {
-                    let size = |name| Some(integer(after(line, name)?).ok()?.1);
-                    slot.memory_mb = slot.memory_mb.or_else(|| size("Memory = "));
-                    slot.disk_kb = slot.disk_kb.or_else(|| size("Disk = "));
+                    let size = |figure: &str| Some(integer(figure).ok()?.1);
+                    slot.memory_mb = slot.memory_mb.or(after(line, "Memory = ").and_then(size));
+                    slot.disk_kb = slot.disk_kb.or(after(line, "Disk = ").and_then(size));
                 }
             }
             _ => return None,

@@ -79,7 +79,7 @@ struct Opening {
 impl Opening {
     #[inline(always)]
     fn at(text: &str, start: usize, line: u64) -> Option<Self> {
-        let (rest, header) = Header::parse(text.get(start..)?).ok()?;
+        let (rest, header) = Header::parse(text.as_bytes().get(start..)?).ok()?;
         Some(Self { header, start, end: text.len() - rest.len(), line })
     }
 
@@ -122,20 +122,19 @@ struct Framer<'a> {
     done: (usize, u64),
     /// Where the last line that looks like a closer ended.
     last_closer: usize,
-    /// The header before `open`, since `done`.
-    outer: Option<Opening>,
-    open: Option<Opening>,
+    /// How many places since `done` may be the middle of a header.
+    candidates: usize,
 }
 
 /// Frames `text`. With `is_end`, a last closer counts without its newline, which editors strip.
 pub(crate) fn frame(text: &str, is_end: bool) -> Frames<'_> {
     let frames = Frames { events: Vec::with_capacity(text.len() / 160), ..Frames::default() };
-    let mut framer = Framer { text, frames, done: (0, 0), last_closer: 0, outer: None, open: None };
+    let mut framer = Framer { text, frames, done: (0, 0), last_closer: 0, candidates: 0 };
     let bytes = text.as_bytes();
     let mut marks = Marks::new(bytes);
     for mark in &mut marks {
         if bytes[mark.at] == b')' {
-            framer.header(mark.at, mark.line);
+            framer.candidates += 1;
             continue;
         }
         let (start, line) = (mark.at + 1, mark.line + 1);
@@ -160,17 +159,11 @@ pub(crate) fn frame(text: &str, is_end: bool) -> Frames<'_> {
 }
 
 impl<'a> Framer<'a> {
-    #[inline(always)]
-    fn header(&mut self, close: usize, line: u64) {
-        if self.open.is_none() {
-            self.open = Opening::at(self.text, self.done.0, self.done.1);
-            if self.open.is_some() {
-                return;
-            }
-        }
-        if let Some(found) = Opening::around(self.text, close, line) {
-            self.outer = self.open.replace(found);
-        }
+    /// The last two headers between `done` and `end`, in order.
+    fn last_headers(&self, end: usize) -> (Option<Opening>, Option<Opening>) {
+        let (start, line) = self.done;
+        let placed = |it: Opening| Opening { start: start + it.start, end: start + it.end, line: line + it.line, ..it };
+        headers(&self.text[start..end]).map(placed).fold((None, None), |(_, last), next| (last, Some(next)))
     }
 
     /// Whether `inner` is only quoted in the reason of `outer`, as opposed to having cut it short.
@@ -186,7 +179,17 @@ impl<'a> Framer<'a> {
 
     #[inline(always)]
     fn close_text(&mut self, body_end: usize, end: usize, next_line: u64) {
-        let opening = match (self.outer, self.open) {
+        if self.candidates == 1
+            && let Some(opening) = Opening::at(self.text, self.done.0, self.done.1)
+        {
+            return self.close(Some((opening.start, opening.event(self.text, body_end))), end, next_line);
+        }
+        self.close_unusual_text(body_end, end, next_line);
+    }
+
+    #[cold]
+    fn close_unusual_text(&mut self, body_end: usize, end: usize, next_line: u64) {
+        let opening = match self.last_headers(body_end) {
             (Some(outer), Some(inner)) if self.is_quoted(outer, inner, body_end) => Some(outer),
             (_, open) => open,
         };
@@ -220,8 +223,7 @@ impl<'a> Framer<'a> {
             }
             _ => self.skip(end, true),
         }
-        (self.done, self.last_closer) = ((end, next_line), end);
-        (self.outer, self.open) = (None, None);
+        (self.done, self.last_closer, self.candidates) = ((end, next_line), end, 0);
     }
 
     /// What lies before `end` and is not blank, with its line.
@@ -254,7 +256,7 @@ impl<'a> Framer<'a> {
 
     fn finish(mut self) -> Frames<'a> {
         match self.leftover(self.text.len()) {
-            Some((_, line)) if self.outer.is_some() && self.done.0 == 0 => {
+            Some((_, line)) if self.done.0 == 0 && self.last_headers(self.text.len()).0.is_some() => {
                 self.frames.remainder = Remainder::Unframed(line);
             }
             Some((rest, line)) if starts_a_record(rest) || has_record_start(rest) => {

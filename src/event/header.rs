@@ -3,7 +3,7 @@
 use nom::IResult;
 
 use super::Kind;
-use super::syntax::{integer, refuse};
+use super::syntax::{leading_integer, refuse};
 use super::time::Timestamp;
 use super::value::{Ad, Sink, Value};
 
@@ -24,33 +24,33 @@ pub(super) fn is_reserved(name: &str) -> bool {
         .any(|reserved| name.eq_ignore_ascii_case(reserved))
 }
 
-#[inline]
-fn code(input: &str) -> IResult<&str, u16> {
-    match *input.as_bytes() {
-        [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b' ', b'(', ..] => {
-            let code = [a, b, c].iter().fold(0, |code, digit| code * 10 + u16::from(digit - b'0'));
-            Ok((&input[5..], code))
+// These work on bytes, since each cut of a `str` checks for a character's edge.
+#[inline(always)]
+fn code(input: &[u8]) -> IResult<&[u8], u16> {
+    match *input {
+        [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b' ', b'(', ref rest @ ..] => {
+            Ok((rest, [a, b, c].iter().fold(0, |code, digit| code * 10 + u16::from(digit - b'0'))))
         }
         _ => refuse(input),
     }
 }
 
 #[inline(always)]
-fn id_part<'a>(input: &'a str, end: &str) -> IResult<&'a str, i32> {
-    let (rest, part) = integer(input)?;
-    rest.strip_prefix(end).zip(i32::try_from(part).ok()).map_or_else(|| refuse(input), Ok)
+fn id_part<'a>(input: &'a [u8], end: &[u8]) -> IResult<&'a [u8], i32> {
+    let part = leading_integer(input).and_then(|(part, rest)| rest.strip_prefix(end).zip(i32::try_from(part).ok()));
+    part.map_or_else(|| refuse(input), Ok)
 }
 
 impl Header {
     /// Parses `005 (12.000.000) 2025-03-04 10:00:00`.
     #[inline(always)]
-    pub fn parse(input: &str) -> IResult<&str, Self> {
+    pub fn parse(input: &[u8]) -> IResult<&[u8], Self> {
         let (input, code) = code(input)?;
-        let (input, cluster) = id_part(input, ".")?;
-        let (input, proc) = id_part(input, ".")?;
-        let (input, subproc) = id_part(input, ") ")?;
-        let (input, time) = Timestamp::parse(input)?;
-        Ok((input, Self { code, id: [cluster, proc, subproc], time }))
+        let (input, cluster) = id_part(input, b".")?;
+        let (input, proc) = id_part(input, b".")?;
+        let (input, subproc) = id_part(input, b") ")?;
+        let Some((time, rest)) = Timestamp::scan(input) else { return refuse(input) };
+        Ok((rest, Self { code, id: [cluster, proc, subproc], time }))
     }
 
     /// The header of an XML or JSON record.

@@ -9,7 +9,7 @@ const BATCH: usize = 64;
 /// A mark is told by up to three bytes.
 const WINDOW: usize = STRIDE + 2;
 
-/// Either a newline before `.`, `}` or `<`, or the `) 2` in the middle of a header.
+/// Likely a newline before `.`, `}` or `<`, or the `) 2` in the middle of a header.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Mark {
     pub at: usize,
@@ -44,7 +44,8 @@ fn masks(window: &[u8; WINDOW]) -> (u64, u64) {
     for at in [0, 16, 32, 48] {
         let (first, second, third) = (lanes(at), lanes(at + 1), lanes(at + 2));
         let newline = is(first, b'\n');
-        let closer = is(second, b'.') | is(second, b'}') | is(second, b'<');
+        // `.`, `}` and `<` share these bits, and no indent or digit has them all.
+        let closer = is(second & u8x16::splat(0x2c), 0x2c);
         let digit = is(third & u8x16::splat(0xf0), b'0');
         let mark = (newline & closer) | (is(first, b')') & digit);
         marks |= u64::from(mark.to_bitmask() as u16) << at;

@@ -82,6 +82,13 @@ impl<'a> Event<'a> {
         if self.feed(depth, &mut body) { body } else { raw }
     }
 
+    /// Some integer attributes. For the commonest events, that is far cheaper than a whole body.
+    #[inline(always)]
+    pub(crate) fn integers<const N: usize>(&self, names: [&'static str; N], depth: Depth) -> Option<[Option<i64>; N]> {
+        let mut sink = Integers { names, values: [None; N] };
+        self.feed(depth, &mut sink).then_some(sink.values)
+    }
+
     pub(crate) fn kind(&self) -> &'static Kind {
         Kind::of(self.code())
     }
@@ -92,6 +99,7 @@ impl<'a> Event<'a> {
     }
 
     /// Gives the body's attributes to `sink`, and says whether the body was understood.
+    #[inline(always)]
     fn feed<'s>(&'s self, depth: Depth, sink: &mut impl Sink<'s>) -> bool {
         let Some(ad) = &self.ad else {
             return text::parse(self.code(), self.text, depth, sink).is_some();
@@ -116,6 +124,24 @@ impl Serialize for Event<'_> {
         let mut map = serializer.serialize_map(None)?;
         self.write_attributes(&mut map)?;
         map.end()
+    }
+}
+
+struct Integers<const N: usize> {
+    names: [&'static str; N],
+    values: [Option<i64>; N],
+}
+
+impl<'a, const N: usize> Sink<'a> for Integers<N> {
+    #[inline(always)]
+    fn put(&mut self, name: &str, value: Value<'a>) {
+        if let Some(at) = self
+            .names
+            .iter()
+            .position(|&wanted| name.len() == wanted.len() && (name == wanted || name.eq_ignore_ascii_case(wanted)))
+        {
+            self.values[at] = value.integer();
+        }
     }
 }
 

@@ -4,15 +4,16 @@ use nom::error::{Error, ErrorKind};
 use nom::{Err, IResult};
 use wide::u8x16;
 
-pub(super) fn refuse<T>(input: &str) -> IResult<&str, T> {
+pub(super) fn refuse<I, T>(input: I) -> IResult<I, T> {
     Err(Err::Error(Error::new(input, ErrorKind::Verify)))
 }
 
 /// What follows `prefix`, in any letter case.
-#[inline]
+#[inline(always)]
 pub(super) fn after<'a>(text: &'a str, prefix: &str) -> Option<&'a str> {
     let (start, rest) = text.split_at_checked(prefix.len())?;
-    (start == prefix || start.eq_ignore_ascii_case(prefix)).then_some(rest)
+    let initial = |text: &str| text.bytes().next().map(|byte| byte | 0x20);
+    (initial(start) == initial(prefix) && (start == prefix || start.eq_ignore_ascii_case(prefix))).then_some(rest)
 }
 
 /// Like `tag_no_case`, which folds Unicode case and is several times slower.
@@ -21,19 +22,22 @@ pub(super) fn words(expected: &'static str) -> impl Fn(&str) -> IResult<&str, ()
     move |input| after(input, expected).map_or_else(|| refuse(input), |rest| Ok((rest, ())))
 }
 
-/// A signed decimal of up to 18 digits, which can't overflow.
+/// A signed decimal of up to 18 digits, which can't overflow, and what follows it.
+#[inline(always)]
+pub(super) fn leading_integer(bytes: &[u8]) -> Option<(i64, &[u8])> {
+    let (sign, digits) = bytes.strip_prefix(b"-").map_or((1, bytes), |digits| (-1, digits));
+    let (mut rest, mut value) = (digits, 0_i64);
+    while let [digit @ b'0'..=b'9', more @ ..] = rest {
+        (rest, value) = (more, value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')));
+    }
+    matches!(digits.len() - rest.len(), 1..=18).then(|| (sign * value, rest))
+}
+
 #[inline(always)]
 pub(super) fn integer(input: &str) -> IResult<&str, i64> {
-    let bytes = input.as_bytes();
-    let start = usize::from(bytes.first() == Some(&b'-'));
-    let (mut end, mut value) = (start, 0_i64);
-    while let Some(digit @ b'0'..=b'9') = bytes.get(end) {
-        value = value.wrapping_mul(10).wrapping_add(i64::from(digit - b'0'));
-        end += 1;
-    }
-    match end - start {
-        1..=18 => Ok((&input[end..], if start == 1 { -value } else { value })),
-        _ => refuse(input),
+    match leading_integer(input.as_bytes()) {
+        Some((value, rest)) => Ok((&input[input.len() - rest.len()..], value)),
+        None => refuse(input),
     }
 }
 

@@ -11,7 +11,7 @@ use nom::sequence::preceded;
 use super::Depth;
 use super::classad::{self, Syntax};
 use super::header::is_reserved;
-use super::syntax::{Lines, after, find_newline, integer, words};
+use super::syntax::{Lines, after, find_newline, integer, leading_integer, words};
 use super::value::{Ad, Sink, Value};
 
 /// A record being read: its first line's words, the lines not yet taken, and where attributes go.
@@ -22,6 +22,7 @@ struct Record<'a, 's, S> {
 }
 
 /// Parses what follows a header. `None` means that the record must be kept raw.
+#[inline(always)]
 pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut impl Sink<'a>) -> Option<()> {
     let mut lines = Lines(text);
     let headline = lines.take_line().trim_ascii_start();
@@ -84,6 +85,7 @@ fn unindented(text: &str) -> String {
 }
 
 /// The value that `table` has for `label`, in any letter case.
+#[inline]
 fn look_up<T: Copy>(table: &[(&str, T)], label: &str) -> Option<T> {
     let exact = table.iter().find(|(known, _)| *known == label);
     exact.or_else(|| table.iter().find(|(known, _)| known.eq_ignore_ascii_case(label))).map(|entry| entry.1)
@@ -110,7 +112,7 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
     /// Sets an attribute to the number that `text` starts with.
     #[inline(always)]
     fn number(&mut self, name: &str, text: &str) -> Option<()> {
-        let (_, number) = integer(text.trim_ascii_start()).ok()?;
+        let (number, _) = leading_integer(text.as_bytes().trim_ascii_start())?;
         self.sink.put(name, number.into());
         Some(())
     }
@@ -212,6 +214,7 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
         Some(())
     }
 
+    #[inline]
     fn image_size(&mut self, depth: Depth) -> Option<()> {
         const SIZES: &[(&str, &str)] = &[
             ("MemoryUsage of job (MB)", "MemoryUsage"),
@@ -237,6 +240,7 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
         self.number("NumberOfPIDs", count)
     }
 
+    #[inline]
     fn transfer(&mut self, depth: Depth) -> Option<()> {
         const STAGES: &[(&str, i64)] = &[
             ("Started transferring input files", 2),

@@ -35,23 +35,35 @@ fn two_digits(tens: u8, ones: u8) -> Option<u8> {
     (tens < 10 && ones < 10).then(|| tens * 10 + ones)
 }
 
+/// The three numbers in `10:00:07` or `25-03-04`, with all eight bytes worked on at once.
+#[inline(always)]
+fn three_pairs(text: [u8; 8], separator: u8) -> Option<[u8; 3]> {
+    let zeros = [b'0', b'0', separator, b'0', b'0', separator, b'0', b'0'];
+    let digits = u64::from_le_bytes(text) ^ u64::from_le_bytes(zeros);
+    // Adding these sets the top bit of a digit that is over 9, and of a separator that differs.
+    let room = u64::from_le_bytes([118, 118, 127, 118, 118, 127, 118, 118]);
+    let [first, _, _, second, _, _, third, _] = digits.wrapping_mul(10).wrapping_add(digits >> 8).to_le_bytes();
+    ((digits.wrapping_add(room) | digits) & u64::from_le_bytes([0x80; 8]) == 0).then_some([first, second, third])
+}
+
 impl Timestamp {
     /// Parses `(MM/DD | YYYY-MM-DD) hh:mm:ss[.fraction][Z]`.
     #[inline(always)]
     pub(crate) fn parse(input: &str) -> IResult<&str, Self> {
         match Self::scan(input.as_bytes()) {
-            Some((time, left)) => Ok((&input[input.len() - left..], time)),
+            Some((time, rest)) => Ok((&input[input.len() - rest.len()..], time)),
             None => refuse(input),
         }
     }
 
     #[inline(always)]
-    fn scan(bytes: &[u8]) -> Option<(Self, usize)> {
+    pub(super) fn scan(bytes: &[u8]) -> Option<(Self, &[u8])> {
         let mut time = Self::default();
         let rest = match *bytes {
-            [a, b, c, d, b'-', e, f, b'-', g, h, ref rest @ ..] => {
-                time.year = u16::from(two_digits(a, b)?) * 100 + u16::from(two_digits(c, d)?);
-                (time.month, time.day) = (two_digits(e, f)?, two_digits(g, h)?);
+            [a, b, ref rest @ ..] if rest.get(2) == Some(&b'-') => {
+                let (date, rest) = rest.split_first_chunk()?;
+                let [year, month, day] = three_pairs(*date, b'-')?;
+                (time.year, time.month, time.day) = (u16::from(two_digits(a, b)?) * 100 + u16::from(year), month, day);
                 rest
             }
             [e, f, b'/', g, h, ref rest @ ..] => {
@@ -60,12 +72,9 @@ impl Timestamp {
             }
             _ => return None,
         };
-        let [b' ' | b'T' | b't', a, b, b':', c, d, b':', e, f, ref rest @ ..] = *rest else {
-            return None;
-        };
-        (time.hour, time.minute) = (two_digits(a, b)?, two_digits(c, d)?);
-        time.second = two_digits(e, f)?;
-        let mut rest = rest;
+        let [b' ' | b'T' | b't', rest @ ..] = rest else { return None };
+        let (clock, mut rest) = rest.split_first_chunk()?;
+        [time.hour, time.minute, time.second] = three_pairs(*clock, b':')?;
         if let [b'.', b'0'..=b'9', ..] = rest {
             rest = &rest[1..];
             while let ([digit @ b'0'..=b'9', more @ ..], ..9) = (rest, time.fraction_digits) {
@@ -82,7 +91,7 @@ impl Timestamp {
             && time.hour < 24
             && time.minute < 60
             && time.second <= 60;
-        possible.then_some((time, rest.len()))
+        possible.then_some((time, rest))
     }
 
     /// The local time of an instant.
@@ -195,7 +204,16 @@ mod tests {
 
     #[test]
     fn impossible_times_are_refused() {
-        for text in ["2025-13-04 10:00:00", "03/00 10:00:00", "03/04 24:00:00", "03/04 10:00"] {
+        for text in [
+            "2025-13-04 10:00:00",
+            "03/00 10:00:00",
+            "03/04 24:00:00",
+            "03/04 10:00",
+            "2025-03/04 10:00:00",
+            "03/04 10:0::00",
+            "03/04 10;00:00",
+            "03/04 é:00:00",
+        ] {
             assert!(Timestamp::parse(text).is_err(), "{text}");
         }
     }

@@ -9,6 +9,7 @@ use crate::event::time;
 use crate::htmap::{ComponentState, Components};
 use crate::job::progress::Progress;
 use crate::job::{Job, State};
+use crate::source::Log;
 
 /// DAGMan and a job factory can take this long to queue the next job once another has ended.
 const SETTLE_SECONDS: i64 = 20;
@@ -40,8 +41,7 @@ impl Inspection {
             };
         }
         let with_jobs: FxHashSet<u32> = self.ledger.records().iter().map(|job| job.source).collect();
-        let is_awaited =
-            |log: &crate::source::Log| (log.is_missing() || log.is_empty()) && !with_jobs.contains(&log.source);
+        let is_awaited = |log: &Log| (log.is_missing() || log.is_empty()) && !with_jobs.contains(&log.source);
         let is_unseen = selection.jobs.iter().any(|wanted| !self.jobs().any(|job| wanted.matches(job.id)));
         let is_fresh = self.logs.iter().any(|log| time::now() - log.written() < SETTLE_SECONDS);
         let may_add_jobs =
@@ -72,7 +72,7 @@ impl Inspection {
 
     /// The latest DAGMan job of each `.dagman.log`, and the jobs of the other logs.
     fn split_off_managers<'a>(&self, jobs: impl Iterator<Item = &'a Job>) -> (Vec<&'a Job>, Vec<&'a Job>) {
-        let is_dagmans: Vec<bool> = self.logs.iter().map(|log| log.name().ends_with(".dagman.log")).collect();
+        let is_dagmans: Vec<bool> = self.logs.iter().map(Log::is_dagmans).collect();
         let (managers, others): (Vec<&Job>, _) = jobs.partition(|job| is_dagmans[job.source as usize]);
         (managers.into_iter().map(|job| (job.source, job)).collect::<BTreeMap<_, _>>().into_values().collect(), others)
     }

@@ -15,7 +15,7 @@ pub(crate) fn host_of(address: &str) -> Option<&str> {
             }
             socket.rsplit_once(':')?.0.trim_matches(['[', ']'])
         }
-        None => address.rsplit('@').next()?,
+        None => &address[memchr::memrchr(b'@', address.as_bytes()).map_or(0, |at| at + 1)..],
     };
     Some(host).filter(|host| !host.is_empty())
 }

@@ -5,6 +5,7 @@ use std::hint::black_box;
 
 use rustc_hash::FxHashMap;
 
+use super::index::Index;
 use super::name::Names;
 use super::step::{Change, Step};
 use super::{Exit, Job, Name, Notice, Phase, Resources, State};
@@ -37,7 +38,7 @@ pub(crate) struct Sighting {
 pub(crate) struct Ledger {
     /// A record for each job in each source.
     records: Vec<Job>,
-    latest: FxHashMap<(u32, JobId), u32>,
+    index: Index,
     /// An id's recent jobs in any source. It is kept only once a second source is seen.
     by_id: Option<FxHashMap<JobId, Vec<u32>>>,
     /// For a job with several records, the one that speaks for it, by its first.
@@ -64,6 +65,7 @@ impl Ledger {
         changes.filter(|(job, ..)| !job.is_copy)
     }
 
+    #[inline]
     fn note_change(&mut self, index: u32, before: Option<State>) {
         let job = &self.records[index as usize];
         if let Some(changes) = self.changes.as_mut().filter(|_| before != Some(job.state)) {
@@ -81,8 +83,13 @@ impl Ledger {
         &self.records
     }
 
+    #[inline]
+    fn latest(&self, source: u32, id: JobId) -> Option<u32> {
+        self.index.get(&self.records, source, id)
+    }
+
     pub fn find(&self, source: u32, id: JobId) -> Option<&Job> {
-        self.latest.get(&(source, id)).map(|&index| &self.records[self.speaker(index) as usize])
+        self.latest(source, id).map(|index| &self.records[self.speaker(index) as usize])
     }
 
     /// The open factories, each with its source and cluster.
@@ -104,9 +111,8 @@ impl Ledger {
 
     pub fn apply_all(&mut self, source: u32, steps: Vec<Step<'_>>) {
         // The last batch was applied on another core. Loads that wait for nothing overlap their cache misses.
-        let known: Vec<u32> = steps.iter().filter_map(|step| self.latest.get(&(source, step.id)).copied()).collect();
-        for job in known.into_iter().filter_map(|index| self.records.get(index as usize)) {
-            black_box((job.state, job.last_seen, job.host.is_some(), job.spent[0]));
+        for job in steps.iter().filter_map(|step| self.records.get(self.index.hint(step.id)? as usize)) {
+            black_box((job.id.cluster, job.events, job.state));
         }
         steps.into_iter().for_each(|step| self.apply(source, step));
     }
@@ -134,7 +140,7 @@ impl Ledger {
     }
 
     fn advance(&mut self, source: u32, step: Step<'_>) {
-        let known = self.latest.get(&(source, step.id)).copied();
+        let known = self.latest(source, step.id);
         let is_birth = matches!(step.change, Change::Submitted { .. } | Change::Skipped { .. });
         let index = match known {
             Some(index) if !is_birth => index,
@@ -154,8 +160,11 @@ impl Ledger {
         let job = &mut self.records[index as usize];
         let before = job.state;
         job.apply(step, &mut self.names);
+        let is_copy = job.is_copy;
         self.note_change(index, Some(before));
-        self.reconcile(index);
+        if is_copy {
+            self.reconcile(index);
+        }
     }
 
     /// One submit event can reach a file twice, as when a node's own log is the nodes log.
@@ -168,7 +177,7 @@ impl Ledger {
     fn add(&mut self, source: u32, id: JobId, time: i64) -> Option<u32> {
         let index = (!self.is_full()).then_some(self.records.len() as u32)?;
         self.records.push(Job::unseen(id, source, index, time));
-        self.latest.insert((source, id), index);
+        self.index.insert(source, id, index);
         Some(index)
     }
 
@@ -214,7 +223,7 @@ impl Ledger {
 
     /// The script's event names proc 0, and its verdict is for the whole cluster.
     fn post_script(&mut self, source: u32, mut id: JobId, verdict: Option<Exit>) {
-        while let Some(&index) = self.latest.get(&(source, id)) {
+        while let Some(index) = self.latest(source, id) {
             let job = &mut self.records[index as usize];
             if job.post.is_some() || verdict.is_none() {
                 break;
@@ -232,7 +241,6 @@ impl Ledger {
     }
 
     /// After a change to a copy, lets the fuller record speak, with what only the other knows.
-    #[inline]
     fn reconcile(&mut self, index: u32) {
         let speaker = self.speaker(index);
         let Ok([copy, other]) = self.records.get_disjoint_mut([index as usize, speaker as usize]) else {
@@ -258,14 +266,14 @@ impl Ledger {
 
     /// Adds the queue's figures to a job whose state the log has right.
     pub fn account(&mut self, source: u32, seen: &Sighting) {
-        if let Some(index) = self.latest.get(&(source, seen.id)).map(|&index| self.speaker(index)) {
+        if let Some(index) = self.latest(source, seen.id).map(|index| self.speaker(index)) {
             self.records[index as usize].account(seen.resources);
         }
     }
 
     /// Puts the queue's word in place of the log's, until the log has more to say.
     pub fn overrule(&mut self, source: u32, seen: Sighting, now: i64) {
-        let known = self.latest.get(&(source, seen.id)).map(|&index| self.speaker(index));
+        let known = self.latest(source, seen.id).map(|index| self.speaker(index));
         let Some(index) = known.or_else(|| self.add(source, seen.id, seen.since.unwrap_or(now))) else { return };
         if known.is_none() {
             self.link_copies(index);

@@ -2,6 +2,7 @@
 
 mod address;
 pub(crate) mod dag;
+mod index;
 mod ledger;
 mod machine;
 mod name;
@@ -76,45 +77,48 @@ pub(crate) struct Resources {
 }
 
 /// One job, as its events leave it.
+// The fields that every event touches come first, so that they share cache lines.
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub struct Job {
     pub(crate) id: JobId,
-    pub(crate) state: State,
-    pub(crate) phase: Phase,
-    pub(crate) exit: Option<Exit>,
-    /// The verdict of its DAG node's POST script, which overrules its own exit.
-    pub(crate) post: Option<Exit>,
     /// The log, or the set of rotated parts, that it was seen in.
     pub(crate) source: u32,
+    pub(crate) last_seen: i64,
+    trouble: Option<Box<Trouble>>,
+    pub(crate) host: Option<Name>,
     /// Its last change of state.
     pub(crate) at: Position,
-    /// The first record of the same job, among the ledger's.
-    original: u32,
+    events: u32,
+    /// 0 where the log has none.
+    peak_memory_mb: u32,
+    /// Seconds that the latest attempt has run.
+    pub(crate) attempt_seconds: u32,
+    /// Seconds in each phase, up to `last_seen`.
+    spent: [u32; Phase::TIMED],
+    pub(crate) state: State,
+    pub(crate) phase: Phase,
     /// Another log has more of this job.
     is_copy: bool,
     /// A later job took over its DAG node or its id.
     pub(crate) superseded: bool,
-    pub(crate) saw_submit: bool,
     pub(crate) attempts: u32,
-    events: u32,
     pub(crate) first_seen: i64,
-    pub(crate) last_seen: i64,
-    /// Seconds in each phase, up to `last_seen`.
-    spent: [u32; Phase::TIMED],
-    /// Seconds that the latest attempt has run.
-    pub(crate) attempt_seconds: u32,
-    pub(crate) host: Option<Name>,
     pub(crate) schedd: Option<Name>,
     pub(crate) node: Option<Name>,
     pub(crate) batch: Option<Name>,
+    resources: Option<Box<Resources>>,
+    pub(crate) exit: Option<Exit>,
+    /// The verdict of its DAG node's POST script, which overrules its own exit.
+    pub(crate) post: Option<Exit>,
     /// A log note that is a number, as HTMap gives its components.
     pub(crate) note: Option<u32>,
-    /// The next three are 0 where the log has none.
-    peak_memory_mb: u32,
+    /// These two are 0 where the log has none.
     slot_memory_mb: u32,
     slot_disk_kb: u32,
-    resources: Option<Box<Resources>>,
-    trouble: Option<Box<Trouble>>,
+    /// The first record of the same job, among the ledger's.
+    original: u32,
+    pub(crate) saw_submit: bool,
 }
 
 impl Job {

@@ -127,11 +127,30 @@ impl<'a> Step<'a> {
             return None;
         }
         let at = Position { log, line: event.line().try_into().unwrap_or(u32::MAX) };
-        Some(Self { id, time: event.time().unix_seconds(), at, change: change(event, depth, at) })
+        let change = match event.code() {
+            6 => memory(event, depth),
+            40 => transfer(event, depth),
+            _ => change(event, depth, at),
+        };
+        Some(Self { id, time: event.time().unix_seconds(), at, change })
     }
 }
 
 #[inline(always)]
+fn memory(event: &Event<'_>, depth: Depth) -> Change<'static> {
+    event.integers(["MemoryUsage", "ResidentSetSize"], depth).map_or(Change::Nothing, |[memory_mb, resident_kb]| {
+        Change::Memory(size(memory_mb.or(resident_kb.map(|kb| kb.saturating_add(1023) / 1024))))
+    })
+}
+
+#[inline(always)]
+fn transfer(event: &Event<'_>, depth: Depth) -> Change<'static> {
+    match event.integers(["Type"], depth) {
+        Some([Some(1..=3)]) => Change::FetchingInput,
+        Some([Some(4..=6)]) => Change::SendingOutput,
+        _ => Change::Nothing,
+    }
+}
 fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
     let notice = |text: Text<'_>, code: Option<i64>, subcode: Option<i64>| Notice {
         text: text.unwrap_or_default().into(),
@@ -165,9 +184,6 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
         Body::Terminated { exit_code, signal, .. } => {
             Change::Ended { exit: Exit::of(exit_code, signal), resources: used.map(Box::new) }
         }
-        Body::ImageSize { memory_mb, resident_kb, .. } => {
-            Change::Memory(size(memory_mb.or(resident_kb.map(|kb| kb.saturating_add(1023) / 1024))))
-        }
         Body::ShadowException { message } => interrupted(message),
         Body::ReconnectFailed { reason, .. } | Body::Disconnected { given_up: Some(_), reason, .. } => {
             interrupted(reason)
@@ -192,8 +208,6 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
             Change::FactoryPaused(Some(Box::new(notice(reason, hold_code, None))))
         }
         Body::FactoryResumed { .. } => Change::FactoryPaused(None),
-        Body::FileTransfer { stage: Some(1..=3), .. } => Change::FetchingInput,
-        Body::FileTransfer { stage: Some(4..=6), .. } => Change::SendingOutput,
         // The header alone says this much.
         Body::Raw { .. } => match event.code() {
             0 => Change::Submitted { schedd: None, note: None, labels: None },

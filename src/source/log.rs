@@ -48,6 +48,11 @@ impl Log {
         if self.is_stdin() { "standard input".into() } else { self.path.to_string_lossy() }
     }
 
+    /// Whether it is the log of DAGMan's own job.
+    pub fn is_dagmans(&self) -> bool {
+        self.name().ends_with(".dagman.log")
+    }
+
     pub fn problem(&self) -> Option<&Problem> {
         self.ending.as_ref()?.problem.as_ref()
     }

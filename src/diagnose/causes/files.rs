@@ -44,7 +44,7 @@ pub(super) const INPUT_MISSING: Cause = Cause {
             Some(path) => format!("the file at {path}"),
             None => "the file where the job expects it".into(),
         };
-        case.run_on(format!("Put {file}. This shows whether it is there now."), &["ls", "-lL"], case.reason.path);
+        case.run_on(format!("Put {file}, and check that it is there."), &["ls", "-lL"], case.reason.path);
         case.release();
         let place = if case.target.map().is_some() { "the map's input files" } else { "the submit file" };
         case.step(format!(
@@ -133,7 +133,7 @@ pub(in crate::diagnose) const PERMISSION_DENIED: Cause = Cause {
                 "The job left a file that it can't read itself. Have it run `chmod u+r` on its outputs before it ends.",
             );
         } else if reason.path.is_some_and(|path| path.starts_with("/afs/")) {
-            let text = "On AFS the schedd needs your token: run `kinit`, and see that the job has `MY.SendCredential = True`. This shows the folder's access list.";
+            let text = "On AFS the schedd needs your token: run `kinit`, and see that the job has `MY.SendCredential = True`. Check the folder's access list too.";
             case.run_on(text, &["fs", "listacl"], reason.path.and_then(folder));
         } else {
             case.run_on(
