@@ -31,6 +31,9 @@ pub(crate) struct Figures {
     /// Jobs that were stopped at their limit, which is a lower bound on their need.
     pub stopped_at_limit: usize,
     pub lower_bound: Option<f64>,
+    /// The request that `holds` would try next for them.
+    #[serde(skip)]
+    next_try: Option<u64>,
 }
 
 #[derive(Debug, Serialize)]
@@ -40,17 +43,26 @@ pub(crate) struct Advice {
     pub reason: String,
 }
 
+/// A job that was stopped at a limit.
+#[derive(Clone, Copy)]
+struct Stop {
+    resource: Resource,
+    limit: Option<f64>,
+    used: Option<f64>,
+}
+
 impl Usage {
     pub fn of(jobs: &[&Job]) -> Self {
         let mut judge = Judge::default();
-        let bounds: Vec<Option<(Resource, Option<f64>)>> = jobs.iter().map(|job| bound(job, &mut judge)).collect();
+        let stops: Vec<Option<Stop>> = jobs.iter().map(|job| stop(job, &mut judge)).collect();
         let figures = |resource: Resource| {
-            let limits: Vec<Option<f64>> =
-                bounds.iter().flatten().filter(|bound| bound.0 == resource).map(|bound| bound.1).collect();
+            let stopped = || stops.iter().flatten().filter(|stop| stop.resource == resource);
+            let limit = stopped().filter_map(|stop| stop.limit).reduce(f64::max);
+            let lower_bound = stopped().filter_map(|stop| stop.used).chain(limit).reduce(f64::max);
             let ended = jobs
                 .iter()
-                .zip(&bounds)
-                .filter(|(job, bound)| bound.is_none() && matches!(job.state, State::Succeeded | State::Failed));
+                .zip(&stops)
+                .filter(|(job, stop)| stop.is_none() && matches!(job.state, State::Succeeded | State::Failed));
             // A job that ends before its first sample logs a memory use of 0.
             let used = ended
                 .filter_map(|(job, _)| resource.used(job))
@@ -59,8 +71,9 @@ impl Usage {
                 resource,
                 used: Spread::of(used),
                 requested: Spread::of(jobs.iter().filter_map(|job| resource.requested(job))),
-                stopped_at_limit: limits.len(),
-                lower_bound: limits.into_iter().flatten().reduce(f64::max),
+                stopped_at_limit: stopped().count(),
+                lower_bound,
+                next_try: lower_bound.map(|bound| raised(limit.unwrap_or(bound), bound)),
             }
         };
         let resources: Vec<Figures> = Resource::ALL.map(figures).into();
@@ -69,21 +82,22 @@ impl Usage {
     }
 }
 
-/// The resource at whose limit the job was stopped, and that limit.
-fn bound<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<(Resource, Option<f64>)> {
-    let highest = |resource: Resource, limit: Option<f64>| {
-        Some((resource, limit.into_iter().chain(resource.used(job)).reduce(f64::max)))
-    };
+fn stop<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<Stop> {
     if matches!(job.exit, Some(Exit::Signal(9) | Exit::Code(137))) {
-        let requested = Resource::Memory.requested(job)?;
-        return highest(Resource::Memory, Some(requested))
-            .filter(|_| Resource::Memory.used(job) >= Some(requested * 0.9));
+        let (limit, used) = (Resource::Memory.requested(job)?, Resource::Memory.used(job)?);
+        return (used >= limit * 0.9).then_some(Stop {
+            resource: Resource::Memory,
+            limit: Some(limit),
+            used: Some(used),
+        });
     }
     let (_, verdict) = judge.job(job)?;
     let verdict = &judge.verdicts[verdict];
     let causes = [(MEMORY_EXCEEDED.rule.id, Resource::Memory), (DISK_EXCEEDED.rule.id, Resource::Disk)];
     let (_, resource) = causes.into_iter().find(|(id, _)| *id == verdict.cause.rule.id)?;
-    highest(resource, limit_of(verdict.cause, &verdict.reason, Some(job)))
+    let used =
+        [verdict.reason.used_mb, resource.used(job)].into_iter().flatten().filter(|&used| used > 0.0).reduce(f64::max);
+    Some(Stop { resource, limit: limit_of(verdict.cause, &verdict.reason, Some(job)), used })
 }
 
 impl Figures {
@@ -104,13 +118,13 @@ impl Figures {
             });
         }
         let measured = self.used.map(|used| rounded_up(used.peak * HEADROOM));
-        let (megabytes, mut reason) = match (self.lower_bound, self.used) {
-            (Some(limit), _) if Some(raised(limit, 0.0)) > measured => (
-                raised(limit, 0.0),
+        let (megabytes, mut reason) = match (self.lower_bound.zip(self.next_try), self.used) {
+            (Some((bound, next_try)), _) if Some(next_try) > measured => (
+                next_try,
                 format!(
-                    "{} hit a limit of up to {}. That is only a lower bound, so this is a step to try.",
+                    "{} hit the limit. All that is known is a need of {} or more, so this is a step to try.",
                     count(self.stopped_at_limit, "job"),
-                    size(limit)
+                    size(bound)
                 ),
             ),
             // The jobs that needed most are the ones with no figure.
@@ -118,7 +132,7 @@ impl Figures {
             (_, used) => (
                 measured?,
                 format!(
-                    "The peak of {} was {}; this adds 20%, and rounds up to a step of 128 MB or more.",
+                    "The peak of {} was {}; this adds 20%, and rounds up to a multiple of 128 MB.",
                     count(used?.jobs, "job"),
                     size(used?.peak)
                 ),

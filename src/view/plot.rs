@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 use super::printable;
 use crate::diagnose::HostRecord;
-use crate::diagnose::wording::{excerpt, number};
+use crate::diagnose::wording::{count, excerpt, number};
 use crate::event::Timestamp;
 use crate::inspect::Inspection;
 use crate::job::usage::Resource;
@@ -61,7 +61,7 @@ fn tick_text(value: f64) -> String {
 
 fn figure(title: &str, picture: Result<Markup, &str>, caption: Markup) -> Markup {
     html! {
-        figure {
+        figure.absent[picture.is_err()] {
             h3 { (title) }
             @match picture {
                 Ok(picture) => { svg viewBox="0 0 440 260" role="img" aria-label=(title) { (picture) } figcaption { (caption) } }
@@ -156,7 +156,10 @@ pub(super) fn memory(jobs: &[&Job]) -> Markup {
     const TITLE: &str = "Memory against its request";
     let pairs = || {
         jobs.iter().filter_map(|job| {
-            Some((Resource::Memory.requested(job)?, Resource::Memory.used(job).filter(|&used| used > 0.0)?))
+            Some((
+                Resource::Memory.requested(job).or(job.slot_memory_mb())?,
+                Resource::Memory.used(job).filter(|&used| used > 0.0)?,
+            ))
         })
     };
     let Some(most) = pairs().map(|(requested, used)| requested.max(used)).reduce(f64::max) else {
@@ -173,7 +176,8 @@ pub(super) fn memory(jobs: &[&Job]) -> Markup {
     figure(
         TITLE,
         Ok(framed(&x, &y, marks)),
-        html! { "A dot is one job or more. Those above the dashed line used more than they asked for." },
+        html! { "A dot is one job or more. Those above the dashed line used more than they asked for. "
+        "Where the log lacks the request, the slot's memory stands for it." },
     )
 }
 
@@ -199,6 +203,6 @@ pub(super) fn failures_by_host(hosts: &[HostRecord<'_>]) -> Markup {
     figure(
         TITLE,
         Ok(marks),
-        html! { "The hosts with the most: " (worst.len()) " of " (number(hosts.len() as u64)) "." },
+        html! { @if hosts.len() > worst.len() { "The worst " (worst.len()) " of " (count(hosts.len(), "host")) "." } },
     )
 }

@@ -6,7 +6,7 @@ use super::findings::LONGEST_COMMAND;
 use super::jobs::remark;
 use super::{plot, printable, usage};
 use crate::diagnose::advice::Usage;
-use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number};
+use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number, sentence};
 use crate::diagnose::{Finding, host_records};
 use crate::event::{Timestamp, time};
 use crate::inspect::Inspection;
@@ -19,6 +19,11 @@ const MOST_JOBS: usize = 200;
 
 fn text(text: &str, most: usize) -> String {
     excerpt(&printable(text), most)
+}
+
+/// Our own prose, in which backticks mark what is to be typed.
+fn prose(text: &str) -> Markup {
+    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
 pub(crate) fn page(inspection: &Inspection, findings: &[Finding]) -> String {
@@ -35,22 +40,23 @@ pub(crate) fn page(inspection: &Inspection, findings: &[Finding]) -> String {
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
-                h1 { "HTCondor jobs: " (count(jobs.len(), "job")) }
+                h1 { (count(jobs.len(), "HTCondor job")) }
                 p { @for (state, jobs) in inspection.counts().present() { span.key { i class=(state.name()) {} (number(jobs)) " " (state.name()) } " " } }
                 p.faint {
                     (count(inspection.event_count(), "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
                     " at " (Timestamp::local(time::now()).plain()) "."
                 }
+                nav { a href="#plots" { "Plots" } a href="#usage" { "Usage" } a href="#jobs" { "Jobs that need a look" } }
                 h2 { "Findings" }
                 @for error in inspection.errors().iter().take(MOST_EVIDENCE) { p { "Not read: " (text(&error.to_string(), 500)) } }
                 @for shown in findings.iter().take(MOST_FINDINGS) { (finding(shown)) }
                 @if findings.is_empty() { p { "Nothing is wrong that htlog can see." } }
                 @if findings.len() > MOST_FINDINGS { p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." } }
-                h2 { "Plots" }
+                h2 #plots { "Plots" }
                 .plots { (plot::states_over_time(inspection)) (plot::run_times(&jobs)) (plot::memory(&jobs)) (plot::failures_by_host(&host_records(&jobs))) }
-                h2 { "Usage" }
+                h2 #usage { "Usage" }
                 (usage_section(&Usage::of(&jobs)))
-                h2 { "Jobs that need a look" }
+                h2 #jobs { "Jobs that need a look" }
                 (troubled(&jobs))
             }
         }
@@ -68,9 +74,9 @@ fn finding(finding: &Finding) -> Markup {
             ol {
                 @for fix in &finding.fixes {
                     li {
-                        (text(&fix.text, 600))
+                        (prose(&text(&fix.text, 600)))
                         @match &fix.command {
-                            Some(command) if command.len() > LONGEST_COMMAND => { p.faint { "The command is long: htlog status --all prints it." } }
+                            Some(command) if command.len() > LONGEST_COMMAND => { p.faint { (prose("The command is long: `htlog status --all` prints it.")) } }
                             Some(command) => { pre { (printable(command)) } }
                             None => {}
                         }
@@ -87,7 +93,7 @@ fn usage_section(figures: &Usage) -> Markup {
             tr { @for heading in usage::HEADINGS { th { (heading) } } }
             @for row in usage::rows(figures) { tr { @for cell in row { td { (cell.as_deref().unwrap_or("–")) } } } }
         } }
-        @for (label, sentence) in usage::times(&figures.seconds) { p { (crate::diagnose::wording::sentence(label)) ": " (sentence) "." } }
+        @for (label, figures) in usage::times(&figures.seconds) { p { (sentence(label)) ": " (figures) "." } }
         @for caveat in usage::caveats(figures) { p.faint { (caveat) } }
         @for advice in &figures.advice { pre { "# " (advice.reason) "\n" (advice.line) } }
     }
@@ -101,7 +107,7 @@ fn troubled(jobs: &[&Job]) -> Markup {
     let shown: Vec<&&Job> = STATES.into_iter().flat_map(|state| in_state(state).take(share)).collect();
     html! {
         @if all == 0 { p { "None." } } @else {
-            .scroll { table {
+            .scroll { table.jobs {
                 tr { th { "job" } th { "state" } th { "runs" } th { "wall" } th { "host" } th { "why" } }
                 @for job in &shown {
                     tr {
@@ -114,7 +120,7 @@ fn troubled(jobs: &[&Job]) -> Markup {
                     }
                 }
             } }
-            @if all > shown.len() { p.faint { "And " (count(all - shown.len(), "more job")) ". htlog jobs --state held,failed,removed lists them all." } }
+            @if all > shown.len() { p.faint { "And " (count(all - shown.len(), "more job")) (prose(". `htlog jobs --state held,failed,removed` lists them all.")) } }
         }
     }
 }

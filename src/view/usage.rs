@@ -35,9 +35,9 @@ pub(super) fn rows(usage: &Usage) -> impl Iterator<Item = [Option<String>; 6]> {
 
 pub(super) fn caveats(usage: &Usage) -> Vec<String> {
     let stopped = usage.resources.iter().filter(|it| it.stopped_at_limit > 0).map(|it| {
-        let bound = it.lower_bound.map(|limit| format!(" (up to {})", size(limit))).unwrap_or_default();
+        let bound = it.lower_bound.map(|bound| format!(" ({})", size(bound))).unwrap_or_default();
         format!(
-            "Not counted: {} stopped at the {} limit{bound}, which is only a lower bound.",
+            "Not counted: {} stopped at the {} limit, which gives only a lower bound{bound}.",
             count(it.stopped_at_limit, "job"),
             it.resource.name()
         )
