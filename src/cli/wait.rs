@@ -13,7 +13,7 @@ use crate::diagnose::Severity;
 use crate::inspect::rows::Grouping;
 use crate::inspect::{Inspection, Scope};
 use crate::job::progress::Progress;
-use crate::view::{Tone, board, status};
+use crate::view::{Page, Tone, board, status};
 
 #[derive(clap::Args)]
 pub(super) struct Wait {
@@ -72,7 +72,7 @@ impl Wait {
         let rows = inspection.rows(Grouping::Batch, &maps);
         let counts = board::total(&rows);
         let (outcome, tone, words) = match (exit, progress) {
-            (_, Progress::Succeeded) => ("succeeded", Tone::Good, "Done, with no failure."),
+            (_, Progress::Succeeded) => ("succeeded", Tone::Good, "Done, and it succeeded."),
             (Exit::Trouble, _) if counts.ended() < counts.total() && self.fail_fast => {
                 ("failed", Tone::Bad, "Stopped at a failure; other jobs go on.")
             }
@@ -88,6 +88,7 @@ impl Wait {
         self.output.result(&inspection.findings(), fields, |page| {
             page.say(tone, words);
             page.counts(counts, if maps.is_empty() { "job" } else { "component" });
+            page.node_counts(&inspection);
         })?;
         Ok(exit)
     }
@@ -97,7 +98,7 @@ impl Wait {
         let progress =
             if self.fail_fast && inspection.has_failure() { Progress::Failed } else { inspection.progress() };
         if progress == Progress::Pending || (progress == Progress::Blocked && !self.hold_grace.is_zero()) {
-            let mut page = crate::view::Page::new(None, false);
+            let mut page = Page::new(None, false);
             for finding in inspection
                 .findings()
                 .iter()

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use super::Inspection;
 use crate::htmap::Components;
 use crate::job::{Counts, Job, State};
+use crate::source::Log;
 
 /// The rate is that of the jobs that ended in this many seconds.
 const RATE_WINDOW: i64 = 900;
@@ -42,9 +43,10 @@ impl Inspection {
         let is_map = |source: u32| {
             grouping != Grouping::Cluster && maps.binary_search_by_key(&source, |map| map.map.source).is_ok()
         };
+        let dagmans: Vec<bool> = self.logs.iter().map(Log::is_dagmans).collect();
         let key = |job: &'a Job| match (grouping, &job.batch) {
             (Grouping::Log, _) => Key::Source(job.source),
-            (Grouping::Batch, _) if job.node.is_some() => Key::Source(job.source),
+            (Grouping::Batch, _) if job.node.is_some() || dagmans[job.source as usize] => Key::Source(job.source),
             (Grouping::Batch, Some(batch)) => Key::Batch(batch),
             _ => Key::Cluster(job.schedd.as_deref(), job.id.cluster),
         };

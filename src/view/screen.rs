@@ -50,7 +50,10 @@ impl Screen {
             count(inspection.log_count(), "log"),
             Timestamp::local(now).plain()
         );
-        self.header = vec![Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title), legend(total(&rows))];
+        let mut header = Page::new(Some(width), false);
+        header.lines = vec![Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title), legend(total(&rows))];
+        header.node_counts(inspection);
+        self.header = header.lines;
         let mut page = Page::new(Some(width), false);
         match rows.get(self.selected).filter(|_| self.is_open) {
             Some(row) => {
@@ -104,8 +107,11 @@ impl Screen {
         let mut lines: Vec<ScreenLine<'_>> = self.header.iter().map(|line| self.styled("", line)).collect();
         if let Some((headings, rows)) = self.board.split_first() {
             // The rows get what the findings leave, and at least a third of the screen.
-            let room =
-                if self.is_open { 1 } else { height.saturating_sub(6 + self.below.len()).max(height / 3).max(1) };
+            let room = if self.is_open {
+                1
+            } else {
+                height.saturating_sub(self.header.len() + 4 + self.below.len()).max(height / 3).max(1)
+            };
             let first = (self.selected + 1).saturating_sub(room);
             lines.push(self.styled("  ", headings));
             let shown = rows.iter().enumerate().skip(first).take(room);

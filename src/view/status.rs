@@ -55,6 +55,15 @@ impl Page {
         }
     }
 
+    /// Counts the DAG nodes, if there are any, and gives them. A job that failed may have been retried.
+    pub fn node_counts<'i>(&mut self, inspection: &'i Inspection) -> Vec<Node<'i>> {
+        let nodes = if inspection.ledger.has_nodes() { nodes(inspection.jobs()) } else { Vec::new() };
+        if !nodes.is_empty() {
+            self.counts(Counts::of(nodes.iter().map(Node::state)), "DAG node");
+        }
+        nodes
+    }
+
     pub fn status(&mut self, inspection: &Inspection, counts: Counts, rows: &[Row<'_>]) {
         if inspection.log_count() == 0 && counts.total() == 0 {
             return;
@@ -68,10 +77,7 @@ impl Page {
             .filter(|&components| components != counts)
             .into_iter()
             .for_each(|components| self.counts(components, "map component"));
-        let nodes = if inspection.ledger.has_nodes() { nodes(inspection.jobs()) } else { Vec::new() };
-        if !nodes.is_empty() {
-            self.counts(Counts::of(nodes.iter().map(Node::state)), "DAG node");
-        }
+        let nodes = self.node_counts(inspection);
         self.say(
             Tone::Faint,
             format!("from {} in {}", count(inspection.event_count(), "event"), count(inspection.log_count(), "log")),
