@@ -35,6 +35,8 @@ pub(super) struct Outlet<'o> {
 #[derive(Debug, Default)]
 pub(super) struct Cursor {
     pub stamp: Stamp,
+    /// When the file last gained bytes. A write that fails on a full disk still sets its time.
+    grown: i64,
     /// The end of the last whole record. What follows is read again once the file changes.
     offset: u64,
     /// A hash of the bytes before `offset`, from `checked_from`.
@@ -100,6 +102,9 @@ impl Cursor {
         };
         if let Some((line, _)) = &mut self.pending {
             *line += self.placer.next_line();
+        }
+        if stamp.len != self.stamp.len {
+            self.grown = stamp.written;
         }
         self.stamp = Stamp { len: if outcome.is_ok() { stamp.len } else { u64::MAX }, ..stamp };
         outcome
@@ -193,7 +198,7 @@ impl Tail {
         self.problem = problem;
         if changed {
             let cut_at = self.cursor.pending.map(|(line, _)| line);
-            let ending = Some(Ending { written: self.cursor.stamp.written, cut_at, problem: self.problem.clone() });
+            let ending = Some(Ending { written: self.cursor.grown, cut_at, problem: self.problem.clone() });
             (outlet.emit)(&Piece { input: input.0, bytes: 0, events: Vec::new(), damage: Vec::new(), ending });
         }
         changed

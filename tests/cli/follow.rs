@@ -136,3 +136,16 @@ fn a_watcher_finds_new_logs_and_agrees_with_a_fresh_read() {
     }
     assert_eq!((watcher.inspection().counts(), fresh.total()), (fresh, 5));
 }
+
+#[test]
+fn a_failed_write_does_not_make_a_cut_log_look_alive() {
+    let desk = Desk::new();
+    desk.write("a.log", submitted("1.0") + &ended("1.0", 0)[..40]);
+    let (log, now) = (fs::File::open(desk.path("a.log")).unwrap(), std::time::SystemTime::now());
+    let mut watcher = Watcher::new(&[desk.path("a.log")], AskQueue::Never);
+    for written in [now - Duration::from_secs(120), now] {
+        log.set_modified(written).unwrap();
+        watcher.poll(PATIENCE);
+        assert_eq!(watcher.inspection().findings()[0].id, "log-truncated");
+    }
+}
