@@ -36,3 +36,7 @@ pub use inspect::{AskQueue, Inspection, Watcher, explain, read_events};
 pub use job::progress::Progress;
 pub use job::{Counts, Job, State};
 pub use source::Error;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct LibraryPage;
