@@ -1,12 +1,15 @@
 //! Components whose function raised, which their jobs' exit codes don't show.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges, shape};
 use super::{Finding, Rule, Scene, Severity, stderr};
 use crate::htmap::{ComponentState, Components, Output};
 use crate::job::{Job, Selection};
+
+/// How many wordings of one exception are shown.
+const MAX_TEXTS: usize = 4;
 
 pub(super) const COMPONENT_ERRORED: Rule = Rule {
     id: "component-errored",
@@ -17,7 +20,7 @@ pub(super) const COMPONENT_ERRORED: Rule = Rule {
 };
 
 pub(crate) fn errors(scene: Scene<'_>, map: &Components<'_>, selection: &Selection) -> Vec<Finding> {
-    let mut groups = BTreeMap::<String, (bool, BTreeSet<String>, Vec<&Job>)>::new();
+    let mut groups = BTreeMap::<String, (bool, Vec<String>, Vec<&Job>)>::new();
     for component in map
         .submitted
         .values()
@@ -28,17 +31,19 @@ pub(crate) fn errors(scene: Scene<'_>, map: &Components<'_>, selection: &Selecti
             Some(Output::Unreadable(why)) => (false, format!("the output can't be read: {why}")),
             _ => (false, "the output file is missing".into()),
         };
-        let (_, texts, jobs) = groups.entry(shape(&text)).or_insert((has_raised, BTreeSet::new(), Vec::new()));
-        texts.insert(text);
+        let (_, texts, jobs) = groups.entry(shape(&text)).or_insert((has_raised, Vec::new(), Vec::new()));
+        if texts.len() < MAX_TEXTS && !texts.contains(&text) {
+            texts.push(text);
+        }
         jobs.push(component.job);
     }
-    let finding = |(has_raised, texts, jobs): (bool, BTreeSet<String>, Vec<&Job>)| {
+    let finding = |(has_raised, texts, jobs): (bool, Vec<String>, Vec<&Job>)| {
         let target = Target { scene, jobs: &jobs };
         let first = texts.first().cloned().unwrap_or_default();
         let summary = format!("{} of map {} errored: {first}", count(jobs.len(), "component"), map.map.tag);
         let mut finding = COMPONENT_ERRORED.finding(summary).about(jobs.iter().map(|job| job.id));
         finding = finding.seen([format!("components {}", number_ranges(&target.components(), 12))]);
-        finding = finding.seen(texts.iter().skip(1).take(3).map(|text| format!("also: {text}")));
+        finding = finding.seen(texts.iter().skip(1).map(|text| format!("also: {text}")));
         finding = finding.fact("components", target.components()).fact("exception", has_raised.then_some(&first));
         if has_raised {
             let finding = finding.fix("Read the traceback.", htmap_command(map, &["errors"], &[]));
