@@ -10,6 +10,8 @@ pub(crate) enum DamageKind {
     Torn,
     /// The end of a record with no start.
     Headless,
+    /// An XML or JSON record that does not parse.
+    BrokenAd,
     Nuls,
     Junk,
     Oversized,
@@ -36,6 +38,7 @@ impl fmt::Display for Damage {
         match self.kind {
             DamageKind::Torn => write!(f, "a record that was cut short"),
             DamageKind::Headless => write!(f, "a record with no readable start"),
+            DamageKind::BrokenAd => write!(f, "an XML or JSON record that is broken, or nested past the limit"),
             DamageKind::Nuls => write!(f, "a hole of NUL bytes"),
             DamageKind::Junk => write!(f, "text that is no event"),
             DamageKind::Oversized => write!(f, "a record over the limit of {} MiB", MAX_RECORD >> 20),

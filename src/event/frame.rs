@@ -247,6 +247,7 @@ impl<'a> Framer<'a> {
         let kind = match () {
             () if skipped.contains('\0') => DamageKind::Nuls,
             () if skipped.len() > MAX_RECORD => DamageKind::Oversized,
+            () if closed && memmem::find(skipped.as_bytes(), AD_SIGNATURE).is_some() => DamageKind::BrokenAd,
             () if closed => DamageKind::Headless,
             () if starts_a_record(skipped) => DamageKind::Torn,
             () => DamageKind::Junk,

@@ -32,9 +32,17 @@ impl Log {
 
     pub fn absorb(&mut self, piece: &Piece<'_>) {
         self.events += piece.events.len() as u64;
-        self.damaged_places += piece.damage.len() as u64;
         self.may_lack_events |= piece.damage.iter().any(Damage::may_hide_events);
-        self.damage.extend(piece.damage.iter().take(MAX_DAMAGE - self.damage.len()));
+        let mut damage = piece.damage.as_slice();
+        // A very long line comes in several pieces.
+        if let (Some(last), [first, rest @ ..]) = (self.damage.last_mut(), damage)
+            && (last.line, last.kind) == (first.line, first.kind)
+        {
+            last.bytes += first.bytes;
+            damage = rest;
+        }
+        self.damaged_places += damage.len() as u64;
+        self.damage.extend(damage.iter().take(MAX_DAMAGE - self.damage.len()));
         if piece.ending.is_some() {
             self.ending.clone_from(&piece.ending);
         }

@@ -13,7 +13,7 @@ use super::feeder::{Chunk, Feeder};
 use super::piece::{Decoded, Ending, Piece, Placer};
 use super::turnstile::{Turn, Turnstile};
 use super::{Input, Problem};
-use crate::event::{Frames, Remainder, YearSurvey};
+use crate::event::{DamageKind, Frames, Remainder, YearSurvey};
 
 /// Login nodes are shared.
 const MAX_THREADS: usize = 4;
@@ -87,8 +87,8 @@ pub(super) fn survey_years(input: &Input) -> YearSurvey {
 struct FileProgress {
     placer: Placer,
     has_events: bool,
-    /// The file's first words, if it starts with something other than an event.
-    junk: Option<String>,
+    /// What is wrong with the file, if no event follows its first damage.
+    junk: Option<Problem>,
 }
 
 impl FileProgress {
@@ -100,8 +100,13 @@ impl FileProgress {
         let survey = || (!is_all_here && !chunk.is_stream).then(|| survey_years(input));
         self.placer.place(&mut frames, chunk.written, survey);
         self.has_events |= !frames.events.is_empty();
-        if !self.has_events && self.junk.is_none() && !frames.damage.is_empty() {
-            self.junk = Some(text.opening_words());
+        if !self.has_events && self.junk.is_none() {
+            self.junk = frames.damage.first().map(|damage| match damage.kind {
+                DamageKind::BrokenAd => {
+                    Problem::Other(format!("no event could be read; line {}: {damage}", damage.line))
+                }
+                _ => Problem::NotALog(text.opening_words()),
+            });
         }
         let ending = chunk.is_last.then(|| self.ending(chunk, frames.remainder));
         Piece { input: chunk.input, bytes: chunk.range.len(), events: frames.events, damage: frames.damage, ending }
@@ -111,7 +116,7 @@ impl FileProgress {
         let (cut_at, problem) = match (remainder, self.junk.take()) {
             (Remainder::Unframed(_), _) if !self.has_events => (None, Some(Problem::Unframed)),
             (Remainder::Pending(line) | Remainder::Unframed(line), _) => (Some(line), None),
-            (Remainder::Nothing, Some(words)) if !self.has_events => (None, Some(Problem::NotALog(words))),
+            (Remainder::Nothing, Some(problem)) if !self.has_events => (None, Some(problem)),
             (Remainder::Nothing, _) => (None, None),
         };
         Ending { written: chunk.written, cut_at, problem: chunk.problem.clone().or(problem) }

@@ -7,10 +7,10 @@ use super::*;
 #[test]
 fn an_oversized_record_is_skipped_and_its_neighbours_are_kept() {
     let desk = Desk::new();
-    desk.write("a.log", [submitted("1.0"), held("1.0", &"x".repeat(3 << 20), 1, 0), submitted("1.1")].concat());
+    desk.write("a.log", [submitted("1.0"), held("1.0", &"x".repeat(12 << 20), 1, 0), submitted("1.1")].concat());
     let outcome = desk.run(&["events", "a.log"]);
     assert_eq!(outcome.out.lines().count(), 2);
-    assert!(outcome.err.contains("limit of 1 MiB"), "{}", outcome.err);
+    assert!(outcome.err.contains("limit of 1 MiB") && outcome.err.lines().count() <= 3, "{}", outcome.err);
 }
 
 #[test]
@@ -28,8 +28,12 @@ fn endless_nesting_loses_only_its_record() {
     let desk = Desk::new();
     let json = format!("{{\n\"EventTypeNumber\": 0, \"a\": {}\n}}\n", "[".repeat(100_000));
     let xml = format!("<c>\n<a n=\"EventTypeNumber\">{}\n</c>\n", "<l>".repeat(100_000));
+    desk.write("alone.log", &xml);
     desk.write("a.log", [submitted("1.0"), json, xml, submitted("1.1")].concat());
     assert_eq!(desk.json(&["status", "a.log"])["jobs"], 2);
+    for (log, records) in [("a.log", 2), ("alone.log", 1)] {
+        assert_eq!(desk.run(&["events", log]).err.matches("nested past the limit").count(), records);
+    }
 }
 
 #[test]
