@@ -43,7 +43,11 @@ impl Input {
         };
         let metadata = file.metadata()?;
         let is_stream = self.is_stdin() || !metadata.is_file();
-        Ok(Opened { stamp: Stamp::of(&metadata), is_stream, reader: decoded(file)? })
+        Ok(Opened {
+            stamp: Stamp::of(&metadata),
+            is_stream,
+            reader: decoded(Whole { file, len: metadata.len(), read: 0 })?,
+        })
     }
 }
 
@@ -74,7 +78,25 @@ pub(super) struct Opened {
     pub is_stream: bool,
 }
 
-fn decoded(mut file: File) -> io::Result<Box<dyn Read + Send>> {
+/// A file that must not shrink under us, since a part would pass for all of it.
+struct Whole {
+    file: File,
+    len: u64,
+    read: u64,
+}
+
+impl Read for Whole {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let read = self.file.read(bytes)?;
+        self.read += read as u64;
+        if read == 0 && self.read < self.len && self.file.metadata()?.len() < self.len {
+            return Err(io::Error::other("it was truncated while it was being read"));
+        }
+        Ok(read)
+    }
+}
+
+fn decoded(mut file: Whole) -> io::Result<Box<dyn Read + Send>> {
     let mut head = vec![0; SNIFF_BYTES];
     let mut filled = 0;
     while filled < GZIP_MAGIC.len() {
@@ -111,4 +133,18 @@ pub(super) fn looks_like_a_log(head: &[u8]) -> bool {
         rest = &rest[line.len()..];
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_shrinks_in_mid_read_is_an_error() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(1 << 20).unwrap();
+        let mut opened = Input::new(file.path(), true).open().unwrap();
+        file.as_file().set_len(1 << 16).unwrap();
+        assert!(io::copy(&mut opened.reader, &mut io::sink()).unwrap_err().to_string().contains("truncated"));
+    }
 }
