@@ -44,6 +44,18 @@ impl<'a> Verdict<'a> {
         let (cause, rank) = causes::of(&reason);
         Self { reason, cause, rank }
     }
+
+    /// Whether it rests on a word such as "memory" or "idle" alone, with no sign that a job was stopped.
+    pub fn is_only_a_topic(&self) -> bool {
+        let stopped = "exceed| over|limit| max|allowed|quota| too |more than|longer|less than|greater|above|beyond|out of|\
+                       enough|insufficient| used|usage|request|held|hold|remov|evict|vacat|preempt|kill|abort|terminat|\
+                       stop|stuck|violat|policy|expression|periodic|expired|reached|timeout|timed|fail|error|high|missed";
+        let is_a_limit = self.cause.rule.id.ends_with("-exceeded") || self.cause.rule.id == "policy-other";
+        is_a_limit
+            && matches!(self.rank, Rank::Counter | Rank::Resource)
+            && self.reason.code.is_none()
+            && !self.reason.says(stopped)
+    }
 }
 
 /// All that the causes' tests see: the words, the path's shape, and the code, subcode and errno.

@@ -16,7 +16,9 @@ use crate::schedd::QueueJob;
 
 /// The findings behind `text`, the root cause first. `scene` has no jobs, only the clock and the host.
 pub(crate) fn explain(text: &str, codes: (Option<i32>, Option<i32>), scene: Scene<'_>) -> Vec<Finding> {
-    let text = text.trim_start_matches('\u{feff}').trim();
+    // Mail and web pages keep a table's columns with no-break spaces.
+    let plain = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
+    let text = plain.trim_start_matches('\u{feff}').trim();
     if let Some(rule) = catalogue::find(text) {
         return vec![rule.advised(rule.title).seen([rule.about.into()])];
     }
@@ -196,12 +198,30 @@ fn of_free_text(text: &str, codes: (Option<i32>, Option<i32>), scene: Scene<'_>)
         };
     }
     let stated = lines.iter().find(|line| line.starts_with("Code ")).and_then(|line| code_pair(line));
-    let reason = text.split_once("Hold reason:").map_or(text, |(_, rest)| rest.lines().next().unwrap_or(rest));
-    of_reason(
-        reason,
-        stated.filter(|_| codes.0.is_none()).map_or(codes, |(code, subcode)| (Some(code), subcode)),
-        scene,
-    )
+    let codes = stated.filter(|_| codes.0.is_none()).map_or(codes, |(code, subcode)| (Some(code), subcode));
+    let prose = text.lines().filter(|line| !frames_a_listing(line)).collect::<Vec<_>>().join("\n");
+    let reason = prose.split_once("Hold reason:").map_or(&*prose, |(_, rest)| rest.lines().next().unwrap_or(rest));
+    let verdict = Verdict::of(Reason::new(reason, codes.0, codes.1));
+    let is_listing = lines.iter().any(|line| frames_a_listing(line));
+    if verdict.is_only_a_topic()
+        || (is_listing && codes.0.is_none() && verdict.cause.rule.id == causes::UNKNOWN.rule.id)
+    {
+        let finding =
+            causes::UNKNOWN.rule.finding("this text gives no reason for a hold or a removal").rated(Severity::Note);
+        return finding.seen((!prose.trim().is_empty()).then(|| quoted(prose.trim()))).fix(
+            "Run this in the folder that has the jobs' logs. It also covers jobs that are idle or have failed.",
+            Some("htlog status --queue".into()),
+        );
+    }
+    of_reason(reason, codes, scene)
+}
+
+/// Whether it is the banner, headings or totals of `condor_q`, which name every state.
+fn frames_a_listing(line: &str) -> bool {
+    let line = line.trim();
+    let is_headings = ["ID ", "OWNER "].iter().any(|first| line.starts_with(first)) && line.contains("OWNER");
+    let is_totals = line.contains(" jobs; ") && line.ends_with(" suspended");
+    line.starts_with("-- Schedd: ") || line.starts_with("-- Submitter: ") || is_headings || is_totals
 }
 
 /// Adds the likely reason why a log or a folder on AFS could not be opened.

@@ -49,7 +49,13 @@ fn pasted_text_gets_its_root_cause_first() {
     ];
     for (name, id) in cases {
         let text = fs::read_to_string(fixture(&format!("pasted/{name}.txt"))).unwrap();
-        for text in [text.replace('\n', "\r\n"), format!("\u{feff}Help!\n\n{text}"), text] {
+        for text in [
+            text.replace('\n', "\r\n"),
+            text.replace('\n', "\r"),
+            text.replace(' ', "\u{a0}"),
+            format!("\u{feff}Help!\n\n{text}"),
+            text,
+        ] {
             assert_eq!(htlog::explain(&text, None, None)[0].id, id, "{name}");
         }
     }
@@ -59,6 +65,16 @@ fn pasted_text_gets_its_root_cause_first() {
         first(r#"[{"ClusterId": 1, "ProcId": 0, "JobStatus": 5, "HoldReason": "?", "HoldReasonCode": 47}]"#),
         "runtime-exceeded"
     );
+}
+
+#[test]
+fn text_that_only_names_a_resource_or_a_state_gets_no_cause() {
+    let table = fs::read_to_string(fixture("pasted/condor_q-hold.txt")).unwrap();
+    let no_rows: String = table.split_inclusive('\n').filter(|line| !line.contains("alice  ")).collect();
+    for text in ["my job is idle", "the memory is fine", "which disk?", &no_rows] {
+        assert_eq!(htlog::explain(text, None, None)[0].id, "unknown", "{text}");
+    }
+    assert_eq!(htlog::explain(&format!("{no_rows}It says: too much memory"), None, None)[0].id, "memory-exceeded");
 }
 
 #[test]
