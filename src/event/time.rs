@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use chrono::{DateTime, Datelike, Local, NaiveDate, TimeZone, Timelike};
@@ -187,8 +188,10 @@ impl Serialize for Timestamp {
     }
 }
 
+/// Seconds since 1970. `HTLOG_NOW` fixes it, so that output can be compared from day to day.
 pub(crate) fn now() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
+    static FIXED: LazyLock<Option<i64>> = LazyLock::new(|| std::env::var("HTLOG_NOW").ok()?.parse().ok());
+    FIXED.unwrap_or_else(|| SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64))
 }
 
 #[cfg(test)]
