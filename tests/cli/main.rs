@@ -8,6 +8,7 @@ mod holds;
 mod limits;
 mod maps;
 mod queue;
+mod snapshots;
 mod untrusted;
 mod usage;
 
@@ -27,6 +28,9 @@ struct Outcome {
     err: String,
 }
 
+/// 2026-12-26 12:00:00 UTC, which is after every fixture's last event.
+const NOW: u64 = 1_798_286_400;
+
 fn fixture(name: &str) -> String {
     format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR"))
 }
@@ -43,6 +47,22 @@ impl Desk {
     fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// Copies a fixture, with every file last written at `written`, in seconds since 1970.
+    fn copy(&self, name: &str, written: u64) {
+        for entry in walkdir::WalkDir::new(fixture(name)).into_iter().map(Result::unwrap) {
+            if entry.file_type().is_file() {
+                let copy = entry.path().strip_prefix(fixture("")).unwrap().to_str().unwrap();
+                self.write(copy, fs::read(entry.path()).unwrap());
+                self.set_written(copy, written);
+            }
+        }
+    }
+
+    fn set_written(&self, name: &str, written: u64) {
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(written);
+        fs::File::open(self.path(name)).unwrap().set_modified(time).unwrap();
     }
 
     /// A file that another process wrote can't be "text file busy" when it is run.
