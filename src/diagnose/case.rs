@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::Action;
+use super::finding::Remedy;
 use super::holds::Standing;
 use super::reason::Reason;
 use super::target::{Target, htmap_command};
@@ -19,7 +19,7 @@ pub(super) struct Case<'a> {
     /// What happened, as a clause.
     pub summary: String,
     pub fixes: Vec<Fix>,
-    pub action: Option<Action>,
+    pub action: Option<Remedy>,
     pub wants_stderr: bool,
     /// A new request that was worked out, in MB.
     pub suggested_mb: Option<u64>,
@@ -89,7 +89,7 @@ impl<'a> Case<'a> {
                 let again = if has_run { " A released job starts again from the beginning." } else { "" };
                 let command =
                     self.target.htmap_on_held(&["release"], &[]).or_else(|| self.on_all("condor_release", &[]));
-                self.action.get_or_insert(Action::Release);
+                self.action.get_or_insert(Remedy::Release);
                 self.run(format!("{then} {them}.{again}"), command);
             }
             Standing::Removed => self.submit_again(),
@@ -100,7 +100,7 @@ impl<'a> Case<'a> {
     /// Sets an attribute of the queued jobs, releases them, and gives the submit line for next time.
     pub fn edit(&mut self, text: &str, (attribute, value): (&str, &str), line: &str, by_htmap: Option<String>) {
         if self.is_held() {
-            self.action = Some(Action::Edit);
+            self.action = Some(Remedy::Edit);
             self.run(text, by_htmap.or_else(|| self.on_all("condor_qedit", &[attribute, value])));
             self.release();
         }
@@ -125,7 +125,7 @@ impl<'a> Case<'a> {
     /// The jobs can't be mended in the queue.
     pub fn resubmit(&mut self) {
         if self.is_held() {
-            self.action = Some(Action::Resubmit);
+            self.action = Some(Remedy::Resubmit);
             let dag = if self.target.is_dag() { " That fails the DAG node." } else { "" };
             let text = format!("A release would fail in the same way, so remove {}.{dag}", self.them());
             self.run(text, self.on_all("condor_rm", &[]));

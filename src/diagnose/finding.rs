@@ -42,7 +42,7 @@ pub struct Fix {
 /// What held jobs need.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Action {
+pub(crate) enum Remedy {
     Release,
     Edit,
     Resubmit,
@@ -67,7 +67,7 @@ pub struct Finding {
     pub(crate) facts: Map<String, Value>,
     /// The steps to take, in order.
     pub fixes: Vec<Fix>,
-    pub(crate) action: Option<Action>,
+    pub(crate) action: Option<Remedy>,
     /// Jobs whose stderr would tell more, each with its source.
     #[serde(skip)]
     pub(crate) witnesses: Vec<(u32, JobId)>,

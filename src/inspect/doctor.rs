@@ -11,7 +11,7 @@ use crate::diagnose::wording::list;
 use crate::event::Body;
 use crate::htmap::{self, Origin, Settings};
 use crate::job::host_of;
-use crate::os::{self, Errand};
+use crate::os::{self, TimedTask};
 use crate::schedd::{Config, Policy, Proof, Whereabouts, prove};
 use crate::source::{Error, Input, Problem, scan};
 use crate::storage::{Access, MountTable, Place, real_path};
@@ -44,7 +44,7 @@ pub(crate) struct Checkup {
 
 /// Does `work`, unless the disk hangs.
 fn briefly<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
-    Errand::start(work).wait(BRIEF)
+    TimedTask::start(work).wait(BRIEF)
 }
 
 impl Checkup {
@@ -52,7 +52,7 @@ impl Checkup {
     pub fn of(request: &Request, stop: &AtomicBool) -> Result<Self, Error> {
         let deadline = Instant::now() + TIME_LIMIT;
         let table = request.mountinfo.as_deref().map(MountTable::read).transpose()?;
-        let config = Errand::start(Config::of_this_host);
+        let config = TimedTask::start(Config::of_this_host);
         let settings = match briefly(Settings::load) {
             // A broken settings file matters only where it would choose the path.
             Some(Err(error)) if request.path.is_none() => return Err(error),
@@ -64,7 +64,7 @@ impl Checkup {
             Some(table) => Place::in_table(&path, table),
             None => {
                 let (ours, access) = (path.clone(), if request.is_thorough { Access::Write } else { Access::Read });
-                Errand::start(move || Place::look(&ours, access))
+                TimedTask::start(move || Place::look(&ours, access))
                     .wait_until(deadline)
                     .unwrap_or_else(|| Place::unresponsive(&path))
             }
@@ -262,8 +262,8 @@ fn other_places(place: &Place, setting: &Setting, table: Option<&MountTable>) ->
         return paths.iter().map(|path| Place::in_table(path, table)).collect();
     }
     let deadline = Instant::now() + BRIEF;
-    let errands: Vec<Errand<Place>> =
-        paths.into_iter().map(|path| Errand::start(move || Place::look(&path, Access::Read))).collect();
+    let tasks: Vec<TimedTask<Place>> =
+        paths.into_iter().map(|path| TimedTask::start(move || Place::look(&path, Access::Read))).collect();
     // Even root should not be sent to a home or a /scratch that does not exist.
-    errands.iter().filter_map(|errand| errand.wait_until(deadline)).filter(Place::is_near).collect()
+    tasks.iter().filter_map(|task| task.wait_until(deadline)).filter(Place::is_near).collect()
 }

@@ -10,7 +10,7 @@ use super::doctor::{Checkup, Request};
 use super::{Inspection, Scope};
 use crate::diagnose::Finding;
 use crate::event::{JobId, time};
-use crate::os::Errand;
+use crate::os::TimedTask;
 use crate::source::Log;
 use crate::storage::{Access, Place, Stderr, last_lines};
 
@@ -88,26 +88,26 @@ impl Wishes {
         let deadline = Instant::now() + TIME_LIMIT;
         let look = |path: &PathBuf| {
             let ours = path.clone();
-            (path.clone(), Errand::start(move || Place::look(&ours, Access::Read)))
+            (path.clone(), TimedTask::start(move || Place::look(&ours, Access::Read)))
         };
         let places: Vec<_> = self.paths.union(&self.growing).map(look).collect();
         let read = |stderr: Vec<(_, PathBuf)>| {
             stderr.into_iter().filter_map(|(job, path)| Some((job, last_lines(&path)?))).collect()
         };
-        let stderr = (!self.stderr.is_empty()).then(|| Errand::start(move || read(self.stderr)));
+        let stderr = (!self.stderr.is_empty()).then(|| TimedTask::start(move || read(self.stderr)));
         let verdict = |folder: &PathBuf| {
             let checkup =
                 Checkup::of(&Request { path: Some(folder.clone()), ..Request::default() }, &Default::default());
             Some((folder.clone(), checkup.ok()?.findings))
         };
-        let seen = |(path, errand): (PathBuf, Errand<Place>)| {
-            let place = errand.wait_until(deadline).unwrap_or_else(|| Place::unresponsive(&path));
+        let seen = |(path, task): (PathBuf, TimedTask<Place>)| {
+            let place = task.wait_until(deadline).unwrap_or_else(|| Place::unresponsive(&path));
             (path, place)
         };
         Sights {
             verdicts: self.unwritten.iter().filter_map(verdict).collect(),
             places: places.into_iter().map(seen).collect(),
-            stderr: stderr.and_then(|errand| errand.wait_until(deadline)).unwrap_or_default(),
+            stderr: stderr.and_then(|task| task.wait_until(deadline)).unwrap_or_default(),
             folders: &self.growing | &self.unwritten,
         }
     }

@@ -13,7 +13,7 @@ use crate::event::{JobId, time};
 use crate::htmap::Settings;
 use crate::job::{Job, Position, State};
 use crate::os::command::Failure;
-use crate::os::{self, Errand};
+use crate::os::{self, TimedTask};
 use crate::schedd::{Query, QueueJob, is_addressable};
 use crate::storage::real_path;
 
@@ -183,13 +183,13 @@ impl Inquiry {
         questions.sort_by_key(|(_, question)| std::cmp::Reverse(question.query.clusters.len()));
         let start = |(schedd, question): (Option<String>, Question)| {
             let logs = logs.clone();
-            (schedd, Errand::start(move || question.ask(&logs)))
+            (schedd, TimedTask::start(move || question.ask(&logs)))
         };
-        let errands: Vec<_> = questions.into_iter().take(MAX_SCHEDDS).map(start).collect();
+        let tasks: Vec<_> = questions.into_iter().take(MAX_SCHEDDS).map(start).collect();
         let mut answers =
             Answers { jobs: Vec::new(), failures: Vec::new(), positions: self.positions, asked: self.asked };
-        for (schedd, errand) in errands {
-            let (jobs, failure) = errand.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));
+        for (schedd, task) in tasks {
+            let (jobs, failure) = task.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));
             answers.jobs.extend(jobs);
             answers.failures.extend(failure.map(|failure| (schedd, failure)));
         }

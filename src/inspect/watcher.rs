@@ -7,20 +7,20 @@ use super::look::Sights;
 use super::queue::Answers;
 use super::{AskQueue, Inspection, Options, owned, steps};
 use crate::htmap;
-use crate::os::Errand;
+use crate::os::TimedTask;
 use crate::source::{Follower, News};
 
 const QUEUE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often the disks are looked at while the logs change, and while they don't.
 const LOOK_INTERVALS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(15)];
-const ERRAND_CHECK: Duration = Duration::from_millis(50);
+const TASK_CHECK: Duration = Duration::from_millis(50);
 
 /// Follows logs and folders as they grow. Each update costs only the new bytes.
 pub struct Watcher {
     follower: Follower,
     inspection: Inspection,
-    queue: Option<Errand<Answers>>,
-    look: Option<Errand<Sights>>,
+    queue: Option<TimedTask<Answers>>,
+    look: Option<TimedTask<Sights>>,
     asked: Option<Instant>,
     looked: Option<Instant>,
     has_changed: bool,
@@ -42,7 +42,7 @@ impl Watcher {
     ///
     /// The schedd is asked in the background, at most once a minute.
     pub fn poll(&mut self, timeout: Duration) -> bool {
-        let timeout = if self.queue.is_some() || self.look.is_some() { timeout.min(ERRAND_CHECK) } else { timeout };
+        let timeout = if self.queue.is_some() || self.look.is_some() { timeout.min(TASK_CHECK) } else { timeout };
         let inspection = &mut self.inspection;
         let has_news = self.follower.poll(timeout, &mut |news| match news {
             News::Log(input) => inspection.add_log(input),
@@ -57,7 +57,7 @@ impl Watcher {
             inspection.plain_findings.take();
             self.has_changed = true;
         }
-        self.run_errands() || has_news
+        self.run_tasks() || has_news
     }
 
     /// The jobs and findings as of the last poll.
@@ -75,9 +75,9 @@ impl Watcher {
         self.inspection
     }
 
-    fn run_errands(&mut self) -> bool {
-        let answers = self.queue.as_ref().and_then(|errand| errand.wait(Duration::ZERO));
-        let sights = self.look.as_ref().and_then(|errand| errand.wait(Duration::ZERO));
+    fn run_tasks(&mut self) -> bool {
+        let answers = self.queue.as_ref().and_then(|task| task.wait(Duration::ZERO));
+        let sights = self.look.as_ref().and_then(|task| task.wait(Duration::ZERO));
         let has_news = answers.is_some() || sights.is_some();
         if let Some(answers) = answers {
             self.inspection.hear(answers);
@@ -94,9 +94,9 @@ impl Watcher {
             }
             let wishes = self.inspection.wishes();
             (self.look, self.looked, self.has_changed) =
-                (Some(Errand::start(|| wishes.fulfil())), Some(Instant::now()), false);
+                (Some(TimedTask::start(|| wishes.fulfil())), Some(Instant::now()), false);
             if self.queue.is_none() && self.asked.is_none_or(|asked| asked.elapsed() >= QUEUE_INTERVAL) {
-                self.queue = self.inspection.inquiry().map(|inquiry| Errand::start(|| inquiry.make()));
+                self.queue = self.inspection.inquiry().map(|inquiry| TimedTask::start(|| inquiry.make()));
                 self.asked = self.queue.as_ref().map(|_| Instant::now()).or(self.asked);
             }
         }

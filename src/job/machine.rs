@@ -108,7 +108,7 @@ impl Job {
                 self.end(Exit::state(exit), at);
             }
             Change::Removed(notice) => {
-                self.acquit_host();
+                self.withdraw_host_blame();
                 self.trouble_mut().removal = Some(*notice);
                 self.end(State::Removed, at);
             }
@@ -182,7 +182,7 @@ impl Job {
     }
 
     /// Takes back the blame for an eviction that the user asked for.
-    fn acquit_host(&mut self) {
+    fn withdraw_host_blame(&mut self) {
         if let Some(trouble) = &mut self.trouble
             && trouble.unexplained_loss.is_some()
         {
@@ -206,7 +206,7 @@ impl Job {
     fn hold_for(&mut self, notice: Notice) {
         self.interrupt(Interruption::default());
         if notice.code == Some(USER_REQUEST) {
-            self.acquit_host();
+            self.withdraw_host_blame();
         }
         self.enter(Phase::Held, notice.at);
         let trouble = self.trouble_mut();

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::{Errand, read_text};
+use super::{TimedTask, read_text};
 
 const MAX_OUTPUT_MIB: u64 = 256;
 
@@ -50,8 +50,8 @@ pub(crate) fn run_with_input(command: &mut Command, input: &str, limit: Duration
         let _ = stdin.write_all(input.as_bytes());
     }
     let stderr = child.stderr.take();
-    let complaint = Errand::start(|| stderr.and_then(|pipe| read_text(pipe, 1).ok()));
-    let outcome = Errand::start(move || {
+    let complaint = TimedTask::start(|| stderr.and_then(|pipe| read_text(pipe, 1).ok()));
+    let outcome = TimedTask::start(move || {
         let output = child.stdout.take().map(|pipe| read_text(pipe, MAX_OUTPUT_MIB));
         Ok::<_, io::Error>((child.wait()?, output.transpose()?.unwrap_or_default()))
     });

@@ -13,9 +13,9 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
-pub(crate) struct Errand<T>(Receiver<T>);
+pub(crate) struct TimedTask<T>(Receiver<T>);
 
-impl<T: Send + 'static> Errand<T> {
+impl<T: Send + 'static> TimedTask<T> {
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Self {
         let (sender, receiver) = mpsc::channel();
         // If no thread can be had, the sender is dropped and there is no answer.

@@ -53,7 +53,7 @@ impl Place {
         Self { unresponsive: true, ..Self::in_table(path, &MountTable::current()) }
     }
 
-    /// Looks at the disk. It can hang on a dead mount, so run it as an errand.
+    /// Looks at the disk. It can hang on a dead mount, so run it as a timed task.
     pub fn look(path: &Path, access: Access) -> Self {
         let path = path::absolute(path).unwrap_or_else(|_| path.into());
         let real = real_path(&path);
