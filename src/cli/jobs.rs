@@ -1,5 +1,6 @@
 //! `htlog jobs`.
 
+use crate::diagnose::RuleId;
 use anyhow::Result;
 use wildmatch::WildMatch;
 
@@ -66,7 +67,7 @@ impl Jobs {
         inspection
             .findings()
             .iter()
-            .filter(|it| it.severity != Severity::Note && it.id != "log-missing")
+            .filter(|it| it.severity != Severity::Note && it.rule != RuleId::LogMissing)
             .for_each(|it| complain(&it.summary));
         let (node, host) =
             (self.node.as_deref().map(WildMatch::new), self.host.as_deref().map(WildMatch::new_case_insensitive));

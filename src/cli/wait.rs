@@ -1,5 +1,6 @@
 //! `htlog wait`.
 
+use crate::diagnose::RuleId;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -102,7 +103,7 @@ impl Wait {
             for finding in inspection
                 .findings()
                 .iter()
-                .filter(|finding| finding.severity != Severity::Note && finding.id != "log-missing")
+                .filter(|finding| finding.severity != Severity::Note && finding.rule != RuleId::LogMissing)
             {
                 if !told.contains(&finding.id) {
                     told.push(finding.id);

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::wording::{count, number};
-use super::{Finding, Rule, Severity};
+use super::{Finding, Rule, RuleId, Severity};
 use crate::job::{Job, State};
 use crate::schedd::is_addressable;
 
@@ -15,7 +15,7 @@ const FALSE_ALARM: f64 = 1e-3;
 const FEWEST_FAILURES: u64 = 4;
 
 pub(super) const BAD_HOST: Rule = Rule {
-    id: "bad-host",
+    id: RuleId::BadHost,
     severity: Severity::Warning,
     title: "one host fails far more than its share of jobs",
     about: "Its rate of failed, held and evicted jobs is at least twice that of the other hosts, and chance would give \

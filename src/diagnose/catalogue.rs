@@ -24,7 +24,10 @@ fn sections() -> [(&'static str, Vec<&'static Rule>); 4] {
 }
 
 pub(super) fn find(id: &str) -> Option<&'static Rule> {
-    sections().into_iter().flat_map(|(_, rules)| rules).find(|rule| rule.id.eq_ignore_ascii_case(&id.replace('_', "-")))
+    sections()
+        .into_iter()
+        .flat_map(|(_, rules)| rules)
+        .find(|rule| rule.id.name().eq_ignore_ascii_case(&id.replace('_', "-")))
 }
 
 /// The text of `docs/findings.md`.
@@ -37,6 +40,7 @@ pub(crate) fn markdown() -> String {
     for (heading, rules) in sections() {
         let _ = write!(page, "\n## {heading}\n");
         for Rule { id, severity, title, about, advice } in rules {
+            let id = id.name();
             let _ = write!(page, "\n### {id}\n\n*{severity}*. {}. {about}\n\n**Fix:** {advice}\n", sentence(title));
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges, shape};
-use super::{Finding, Rule, Scene, Severity, stderr};
+use super::{Finding, Rule, RuleId, Scene, Severity, stderr};
 use crate::htmap::{ComponentState, Components, Output};
 use crate::job::{Job, Selection};
 
@@ -12,7 +12,7 @@ use crate::job::{Job, Selection};
 const MAX_TEXTS: usize = 4;
 
 pub(super) const COMPONENT_ERRORED: Rule = Rule {
-    id: "component-errored",
+    id: RuleId::ComponentErrored,
     severity: Severity::Error,
     title: "a map's function raised an exception, or left no output",
     about: "HTMap stores the exception as the component's output and exits 0, so the log shows a success.",

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::rule_id::RuleId;
 use super::wording::sentence;
 use crate::event::JobId;
 
@@ -56,6 +57,12 @@ pub(crate) enum Remedy {
 pub struct Finding {
     /// The rule's name, such as `memory-exceeded`.
     pub id: &'static str,
+    #[serde(skip)]
+    pub(crate) rule: RuleId,
+    /// Whether the cause is known. If it is inferred, the summary says "likely".
+    pub certain: bool,
+    /// The id of another finding in the same list, if this one is only its effect.
+    pub caused_by: Option<&'static str>,
     /// How much it matters.
     pub severity: Severity,
     /// One sentence.
@@ -79,7 +86,7 @@ pub struct Finding {
 /// An entry of the catalogue.
 #[derive(Debug)]
 pub(crate) struct Rule {
-    pub id: &'static str,
+    pub id: RuleId,
     pub severity: Severity,
     /// What happened, as a clause.
     pub title: &'static str,
@@ -91,7 +98,10 @@ pub(crate) struct Rule {
 impl Rule {
     pub fn finding(&self, summary: impl AsRef<str>) -> Finding {
         Finding {
-            id: self.id,
+            id: self.id.name(),
+            rule: self.id,
+            certain: true,
+            caused_by: None,
             severity: self.severity,
             summary: sentence(summary.as_ref()),
             jobs: Vec::new(),
@@ -133,6 +143,11 @@ impl Finding {
         self.jobs.extend(jobs);
         self.jobs.sort_unstable();
         self
+    }
+
+    /// Marks the cause as inferred.
+    pub(crate) fn uncertain(self) -> Self {
+        Self { certain: false, ..self }
     }
 
     pub(crate) fn rated(self, severity: Severity) -> Self {

@@ -1,5 +1,6 @@
 //! Held, removed and evicted jobs, grouped by root cause.
 
+use crate::diagnose::RuleId;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
@@ -50,7 +51,10 @@ impl<'a> Verdict<'a> {
         let stopped = "exceed| over|limit| max|allowed|quota| too |more than|longer|less than|greater|above|beyond|out of|\
                        enough|insufficient| used|usage|request|held|hold|remov|evict|vacat|preempt|kill|abort|terminat|\
                        stop|stuck|violat|policy|expression|periodic|expired|reached|timeout|timed|fail|error|high|missed";
-        let is_a_limit = self.cause.rule.id.ends_with("-exceeded") || self.cause.rule.id == "policy-other";
+        let is_a_limit = matches!(
+            self.cause.rule.id,
+            RuleId::MemoryExceeded | RuleId::DiskExceeded | RuleId::RuntimeExceeded | RuleId::PolicyOther
+        );
         is_a_limit
             && matches!(self.rank, Rank::Counter | Rank::Resource)
             && self.reason.code.is_none()
@@ -101,17 +105,20 @@ impl<'a> Judge<'a> {
 fn variant(verdict: &Verdict<'_>, job: &Job) -> String {
     let reason = &verdict.reason;
     match verdict.cause.rule.id {
-        "memory-exceeded" | "disk-exceeded" => causes::limit_of(verdict.cause, reason, Some(job))
+        RuleId::MemoryExceeded | RuleId::DiskExceeded => causes::limit_of(verdict.cause, reason, Some(job))
             .map(|limit| limit.log2().ceil().to_string())
             .unwrap_or_default(),
-        "url-transfer-failed" => format!("{:?}", reason.http_status()),
-        "no-space" | "quota-exceeded" | "permission-denied" | "io-error" => {
+        RuleId::UrlTransferFailed => format!("{:?}", reason.http_status()),
+        RuleId::NoSpace | RuleId::QuotaExceeded | RuleId::PermissionDenied | RuleId::IoError => {
             format!("{:?}", (reason.side(), reason.code, reason.errno))
         }
-        "runtime-exceeded" | "transfer-too-large" => format!("{:?}", reason.code),
-        "unknown" | "policy-other" | "user-request" | "grid-error" | "credential" | "submit-error" => {
-            shape(&reason.words)
-        }
+        RuleId::RuntimeExceeded | RuleId::TransferTooLarge => format!("{:?}", reason.code),
+        RuleId::Unknown
+        | RuleId::PolicyOther
+        | RuleId::UserRequest
+        | RuleId::GridError
+        | RuleId::Credential
+        | RuleId::SubmitError => shape(&reason.words),
         _ => String::new(),
     }
 }
@@ -193,8 +200,10 @@ pub(super) fn explain(
     };
     let severity = match (standing, cause.rule.id) {
         (Standing::Held, _) => cause.rule.severity,
-        (Standing::Removed, "user-request" | "submitted-on-hold" | "spooling") => Severity::Note,
-        (Standing::Evicted, "unknown" | "user-request" | "policy-other" | "transfer-network") => Severity::Note,
+        (Standing::Removed, RuleId::UserRequest | RuleId::SubmittedOnHold | RuleId::Spooling) => Severity::Note,
+        (Standing::Evicted, RuleId::Unknown | RuleId::UserRequest | RuleId::PolicyOther | RuleId::TransferNetwork) => {
+            Severity::Note
+        }
         _ => Severity::Warning,
     };
     let whole = |size: Option<f64>| size.map(|size| size.round() as u64);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::holds::quoted;
 use super::target::{Target, htmap_command};
 use super::wording::{count, duration, list};
-use super::{Finding, Rule, Scene, Severity, shell};
+use super::{Finding, Rule, RuleId, Scene, Severity, shell};
 use crate::event::JobId;
 use crate::job::{Job, State};
 use crate::source::Log;
@@ -17,7 +17,7 @@ pub(super) const RULES: [&Rule; 7] =
     [&LOG_MISSING, &LOG_EMPTY, &LOG_DAMAGED, &LOG_TRUNCATED, &LOG_WRITE_FAILED, &LOG_STALE, &SCHEDD_UNREACHABLE];
 
 pub(super) const LOG_MISSING: Rule = Rule {
-    id: "log-missing",
+    id: RuleId::LogMissing,
     severity: Severity::Error,
     title: "the event log does not exist",
     about: "The schedd writes the log, on its own host and as you. If it can't, the jobs usually run anyway and their \
@@ -26,7 +26,7 @@ pub(super) const LOG_MISSING: Rule = Rule {
 };
 
 const LOG_EMPTY: Rule = Rule {
-    id: "log-empty",
+    id: RuleId::LogEmpty,
     severity: Severity::Warning,
     title: "the event log has no event",
     about: "`condor_submit` makes the file, and the schedd writes the events. An empty log means that the submit \
@@ -35,7 +35,7 @@ const LOG_EMPTY: Rule = Rule {
 };
 
 const LOG_DAMAGED: Rule = Rule {
-    id: "log-damaged",
+    id: RuleId::LogDamaged,
     severity: Severity::Warning,
     title: "part of a log could not be read",
     about: "A full disk tears records, NFS can leave holes of NULs, and two hosts that append to one file can mix \
@@ -44,7 +44,7 @@ const LOG_DAMAGED: Rule = Rule {
 };
 
 const LOG_TRUNCATED: Rule = Rule {
-    id: "log-truncated",
+    id: RuleId::LogTruncated,
     severity: Severity::Error,
     title: "a log ends inside a record, and has not grown for a minute",
     about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then look \
@@ -53,7 +53,7 @@ const LOG_TRUNCATED: Rule = Rule {
 };
 
 const LOG_WRITE_FAILED: Rule = Rule {
-    id: "log-write-failed",
+    id: RuleId::LogWriteFailed,
     severity: Severity::Warning,
     title: "HTCondor could not write an event to the log",
     about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be lost too.",
@@ -61,7 +61,7 @@ const LOG_WRITE_FAILED: Rule = Rule {
 };
 
 const LOG_STALE: Rule = Rule {
-    id: "log-stale",
+    id: RuleId::LogStale,
     severity: Severity::Warning,
     title: "the schedd knows more than the log",
     about: "The queue or its history has a job in another state, and that is the state shown. Some holds are never \
@@ -70,7 +70,7 @@ const LOG_STALE: Rule = Rule {
 };
 
 const SCHEDD_UNREACHABLE: Rule = Rule {
-    id: "schedd-unreachable",
+    id: RuleId::ScheddUnreachable,
     severity: Severity::Note,
     title: "the schedd could not be asked",
     about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",

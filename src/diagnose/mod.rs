@@ -14,7 +14,8 @@ mod logs;
 pub(crate) mod outcomes;
 pub(crate) mod pasted;
 mod reason;
-mod shell;
+mod rule_id;
+pub(crate) mod shell;
 pub(crate) mod stderr;
 mod target;
 pub(crate) mod wording;
@@ -24,6 +25,7 @@ pub use finding::{Finding, Fix, Severity};
 pub(crate) use finding::{Rule, worst_first};
 pub(crate) use holds::{Standing, stopped_jobs};
 pub(crate) use logs::{QueueNews, log_findings};
+pub(crate) use rule_id::RuleId;
 
 use crate::htmap::Components;
 use crate::job::{Job, Ledger, Position};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::holds::quoted;
 use super::target::Target;
 use super::wording::{count, duration, list};
-use super::{Finding, Rule, Scene, Severity, shell, stderr};
+use super::{Finding, Rule, RuleId, Scene, Severity, shell, stderr};
 use crate::event::Timestamp;
 use crate::job::{Exit, Factory, Job, Selection, State};
 use crate::source::Log;
@@ -15,7 +15,7 @@ const LONG_IDLE_SECONDS: i64 = 6 * 3600;
 const MANY_HOLDS: u32 = 3;
 
 pub(super) const JOB_FAILED: Rule = Rule {
-    id: "job-failed",
+    id: RuleId::JobFailed,
     severity: Severity::Error,
     title: "the program ended with a non-zero exit code, or was killed by a signal",
     about: "HTCondor calls such a job completed. A DAG node that went on to succeed on a retry, or that its POST \
@@ -24,7 +24,7 @@ pub(super) const JOB_FAILED: Rule = Rule {
 };
 
 pub(super) const REPEATED_HOLD: Rule = Rule {
-    id: "repeated-hold",
+    id: RuleId::RepeatedHold,
     severity: Severity::Warning,
     title: "a job is released and held again and again",
     about: "A person or a `periodic_release` frees the job with nothing mended, and each try uses up machine time.",
@@ -32,7 +32,7 @@ pub(super) const REPEATED_HOLD: Rule = Rule {
 };
 
 pub(super) const LONG_IDLE: Rule = Rule {
-    id: "long-idle",
+    id: RuleId::LongIdle,
     severity: Severity::Warning,
     title: "a job has not started in 6 hours or more",
     about: "No machine fits its requests, or other users come first. A job that was submitted on hold also looks idle in its log.",
@@ -40,7 +40,7 @@ pub(super) const LONG_IDLE: Rule = Rule {
 };
 
 pub(super) const FACTORY_PAUSED: Rule = Rule {
-    id: "factory-paused",
+    id: RuleId::FactoryPaused,
     severity: Severity::Warning,
     title: "a cluster has stopped making its jobs",
     about: "With late materialization the schedd makes jobs a few at a time. Holding the cluster pauses that, and so \

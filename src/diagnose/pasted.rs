@@ -1,5 +1,6 @@
 //! Text as users paste it: a reason, a code, an id, a traceback, or what `condor_q` prints.
 
+use crate::diagnose::RuleId;
 use std::path::Path;
 
 use super::doctor::AFS_NEEDS_TOKEN;
@@ -226,8 +227,9 @@ fn frames_a_listing(line: &str) -> bool {
 
 /// Adds the likely reason why a log or a folder on AFS could not be opened.
 fn with_afs(mut findings: Vec<Finding>, log_without_credential: Option<&str>) -> Vec<Finding> {
-    let is_about_access =
-        |finding: &&Finding| ["user-log-init", "iwd-inaccessible", "permission-denied"].contains(&finding.id);
+    let is_about_access = |finding: &&Finding| {
+        [RuleId::UserLogInit, RuleId::IwdInaccessible, RuleId::PermissionDenied].contains(&finding.rule)
+    };
     let refused = findings
         .iter()
         .filter(is_about_access)

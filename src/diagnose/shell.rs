@@ -1,11 +1,11 @@
 //! Commands that are safe to paste.
 
 /// The words as one command. A control character could not be shown as it is, so it gives `None`.
-pub(super) fn command<'w>(words: impl IntoIterator<Item = &'w str>) -> Option<String> {
+pub(crate) fn command<'w>(words: impl IntoIterator<Item = &'w str>) -> Option<String> {
     Some(words.into_iter().map(quote).collect::<Option<Vec<_>>>()?.join(" "))
 }
 
-pub(super) fn quote(word: &str) -> Option<String> {
+pub(crate) fn quote(word: &str) -> Option<String> {
     if word.chars().any(crate::os::is_unprintable) {
         return None;
     }

@@ -1,6 +1,7 @@
 //! Runs the rules on an inspection, and adds what the disks and the jobs' stderr say.
 
 use super::Inspection;
+use crate::diagnose::RuleId;
 use crate::diagnose::doctor::{describe_place, shortages};
 use crate::diagnose::{self, Finding, Scene, Standing, components, outcomes, stderr, worst_first};
 use crate::htmap::Components;
@@ -72,9 +73,9 @@ impl Inspection {
             // With no folder of that name here, the path is another machine's.
             if let Some(place) = place.filter(|place| place.unresponsive || place.is_near()) {
                 let exists = if place.exists { "exists" } else { "does not exist" };
-                finding.evidence.push(match finding.id {
+                finding.evidence.push(match finding.rule {
                     _ if place.unresponsive => format!("here and now, {} does not answer", place.path.display()),
-                    "input-missing" | "executable-missing" => {
+                    RuleId::InputMissing | RuleId::ExecutableMissing => {
                         format!("here and now, {} {exists}", place.path.display())
                     }
                     _ => format!("here and now, {}", describe_place(place)),

@@ -2,6 +2,7 @@
 
 mod address;
 pub(crate) mod dag;
+mod hold_code;
 mod index;
 mod ledger;
 mod machine;
@@ -13,6 +14,7 @@ mod step;
 pub(crate) mod usage;
 
 pub(crate) use address::host_of;
+pub(crate) use hold_code::HoldCode;
 pub(crate) use ledger::{Factory, Ledger, MAX_JOBS, Sighting};
 pub(crate) use name::Name;
 pub(crate) use selection::{JobPattern, Selection};

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::{Cause, Rank, best};
 use crate::diagnose::reason::Reason;
-use crate::diagnose::{Rule, Severity};
+use crate::diagnose::{Rule, RuleId, Severity};
 
 pub(in crate::diagnose) const USER_LOG_INIT: Cause = Cause {
     rule: Rule {
-        id: "user-log-init",
+        id: RuleId::UserLogInit,
         severity: Severity::Error,
         title: "the schedd could not open the job's event log",
         about: "The log is opened on the schedd's host, as you. That fails if the folder is on a disk that only the \
@@ -38,7 +38,7 @@ pub(in crate::diagnose) const USER_LOG_INIT: Cause = Cause {
 
 pub(in crate::diagnose) const IWD_INACCESSIBLE: Cause = Cause {
     rule: Rule {
-        id: "iwd-inaccessible",
+        id: RuleId::IwdInaccessible,
         severity: Severity::Error,
         title: "the schedd can't enter the job's working folder",
         about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is closed to \
@@ -69,7 +69,7 @@ pub(in crate::diagnose) const IWD_INACCESSIBLE: Cause = Cause {
 
 pub(super) const ACCOUNT: Cause = Cause {
     rule: Rule {
-        id: "account",
+        id: RuleId::Account,
         severity: Severity::Error,
         title: "HTCondor could not act as your user or group",
         about: "The account is unknown on that host, its directory service did not answer, or the job asks for a Unix \
@@ -101,7 +101,7 @@ fn is_credential_file(reason: &Reason<'_>) -> bool {
 
 pub(super) const CREDENTIAL: Cause = Cause {
     rule: Rule {
-        id: "credential",
+        id: RuleId::Credential,
         severity: Severity::Error,
         title: "a proxy, token or ticket is missing, expired or refused",
         about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A proxy in /tmp is \

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Cause, Rank, best};
 use crate::diagnose::case::Case;
 use crate::diagnose::reason::{Reason, Side};
-use crate::diagnose::{Rule, Severity, codes, shell};
+use crate::diagnose::{Rule, RuleId, Severity, codes, shell};
 
 const ENOENT: i32 = 2;
 
@@ -25,7 +25,7 @@ fn is_stdin(reason: &Reason<'_>) -> bool {
 
 pub(super) const INPUT_MISSING: Cause = Cause {
     rule: Rule {
-        id: "input-missing",
+        id: RuleId::InputMissing,
         severity: Severity::Error,
         title: "an input file does not exist",
         about: "A file in `transfer_input_files`, the executable or the job's stdin was not there when the schedd \
@@ -55,7 +55,7 @@ pub(super) const INPUT_MISSING: Cause = Cause {
 
 pub(super) const OUTPUT_MISSING: Cause = Cause {
     rule: Rule {
-        id: "output-missing",
+        id: RuleId::OutputMissing,
         severity: Severity::Error,
         title: "the job ended without making an output file",
         about: "A file in `transfer_output_files` was not in the job's scratch folder when it ended. Most often the \
@@ -78,7 +78,7 @@ pub(super) const OUTPUT_MISSING: Cause = Cause {
 
 pub(super) const OUTPUT_DIR_MISSING: Cause = Cause {
     rule: Rule {
-        id: "output-dir-missing",
+        id: RuleId::OutputDirMissing,
         severity: Severity::Error,
         title: "the folder for an output file does not exist",
         about: "HTCondor does not make the folders of `output`, `error` or `transfer_output_remaps`. The folder may also \
@@ -107,7 +107,7 @@ pub(super) const OUTPUT_DIR_MISSING: Cause = Cause {
 
 pub(in crate::diagnose) const PERMISSION_DENIED: Cause = Cause {
     rule: Rule {
-        id: "permission-denied",
+        id: RuleId::PermissionDenied,
         severity: Severity::Error,
         title: "permission was denied on a file",
         about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the schedd \
@@ -158,7 +158,7 @@ fn make_room(case: &mut Case<'_>, text: &str, words: &[&str]) {
 
 pub(in crate::diagnose) const NO_SPACE: Cause = Cause {
     rule: Rule {
-        id: "no-space",
+        id: RuleId::NoSpace,
         severity: Severity::Error,
         title: "a disk is full",
         about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, and \
@@ -184,7 +184,7 @@ pub(in crate::diagnose) const NO_SPACE: Cause = Cause {
 
 pub(in crate::diagnose) const QUOTA_EXCEEDED: Cause = Cause {
     rule: Rule {
-        id: "quota-exceeded",
+        id: RuleId::QuotaExceeded,
         severity: Severity::Error,
         title: "your disk quota is used up",
         about: "A write failed with errno 122. This is your share of a filesystem, in bytes or in files. It has nothing \
@@ -210,7 +210,7 @@ pub(in crate::diagnose) const QUOTA_EXCEEDED: Cause = Cause {
 
 pub(in crate::diagnose) const DIRECTORY_FULL: Cause = Cause {
     rule: Rule {
-        id: "directory-full",
+        id: RuleId::DirectoryFull,
         severity: Severity::Error,
         title: "an AFS folder has no room for more names",
         about: "An AFS folder holds some 16,000 to 25,000 entries, and fewer if their names are long. Past that, a new \
@@ -228,7 +228,7 @@ pub(in crate::diagnose) const DIRECTORY_FULL: Cause = Cause {
 
 pub(in crate::diagnose) const IO_ERROR: Cause = Cause {
     rule: Rule {
-        id: "io-error",
+        id: RuleId::IoError,
         severity: Severity::Error,
         title: "the filesystem gave an error",
         about: "The file server timed out, restarted or was overloaded. On an NFS mount with the `soft` option a slow \

@@ -4,7 +4,7 @@ use super::{Cause, Rank, best};
 use crate::diagnose::case::Case;
 use crate::diagnose::reason::Reason;
 use crate::diagnose::wording::{duration, size};
-use crate::diagnose::{Rule, Severity};
+use crate::diagnose::{Rule, RuleId, Severity};
 use crate::job::Job;
 use crate::job::usage::Resource;
 
@@ -82,7 +82,7 @@ fn raise(case: &mut Case<'_>, cause: &Cause) {
 
 pub(in crate::diagnose) const MEMORY_EXCEEDED: Cause = Cause {
     rule: Rule {
-        id: "memory-exceeded",
+        id: RuleId::MemoryExceeded,
         severity: Severity::Error,
         title: "memory use went over its limit",
         about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be far \
@@ -106,7 +106,7 @@ pub(in crate::diagnose) const MEMORY_EXCEEDED: Cause = Cause {
 
 pub(in crate::diagnose) const DISK_EXCEEDED: Cause = Cause {
     rule: Rule {
-        id: "disk-exceeded",
+        id: RuleId::DiskExceeded,
         severity: Severity::Error,
         title: "scratch disk use went over its limit",
         about: "The job's folder on the execute host outgrew `request_disk` or the site's limit for one job. Input, \
@@ -132,7 +132,7 @@ fn allowed_seconds(text: &str) -> Option<u64> {
 
 pub(super) const RUNTIME_EXCEEDED: Cause = Cause {
     rule: Rule {
-        id: "runtime-exceeded",
+        id: RuleId::RuntimeExceeded,
         severity: Severity::Error,
         title: "the job ran longer than it may",
         about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts again \

@@ -6,7 +6,7 @@ use crate::diagnose::holds::Standing;
 use crate::diagnose::reason::Reason;
 use crate::diagnose::target::PLACEHOLDER;
 use crate::diagnose::wording::excerpt;
-use crate::diagnose::{Rule, Severity};
+use crate::diagnose::{Rule, RuleId, Severity};
 
 fn has_no_code(reason: &Reason<'_>) -> bool {
     matches!(reason.code, None | Some(0))
@@ -18,7 +18,7 @@ fn is_the_submit_files(reason: &Reason<'_>) -> bool {
 
 pub(super) const USER_REQUEST: Cause = Cause {
     rule: Rule {
-        id: "user-request",
+        id: RuleId::UserRequest,
         severity: Severity::Warning,
         title: "someone asked for it",
         about: "A person or a script ran `condor_hold`, `condor_rm` or the like. If the user named is not you, an admin did.",
@@ -45,7 +45,7 @@ pub(super) const USER_REQUEST: Cause = Cause {
 
 pub(super) const SUBMITTED_ON_HOLD: Cause = Cause {
     rule: Rule {
-        id: "submitted-on-hold",
+        id: RuleId::SubmittedOnHold,
         severity: Severity::Warning,
         title: "the submit file says `hold = true`",
         about: "No event is logged for this hold, so the log alone shows the job as idle.",
@@ -57,7 +57,7 @@ pub(super) const SUBMITTED_ON_HOLD: Cause = Cause {
 
 pub(super) const SPOOLING: Cause = Cause {
     rule: Rule {
-        id: "spooling",
+        id: RuleId::Spooling,
         severity: Severity::Note,
         title: "input is still being spooled",
         about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no failure.",
@@ -69,7 +69,7 @@ pub(super) const SPOOLING: Cause = Cause {
 
 pub(super) const SUBMIT_ERROR: Cause = Cause {
     rule: Rule {
-        id: "submit-error",
+        id: RuleId::SubmitError,
         severity: Severity::Error,
         title: "a value in the submit file can't be used",
         about: "A `$$(...)` names an attribute that the matched machine lacks, a `cron_` line does not parse, or the \
@@ -92,7 +92,7 @@ pub(super) const SUBMIT_ERROR: Cause = Cause {
 
 pub(super) const JOB_EXIT_POLICY: Cause = Cause {
     rule: Rule {
-        id: "job-exit-policy",
+        id: RuleId::JobExitPolicy,
         severity: Severity::Error,
         title: "the program exited in a way that `on_exit_hold` catches",
         about: "The hold is only the messenger: the program failed, or ended too soon. HTMap sets this policy, so for a \
@@ -127,7 +127,7 @@ pub(super) const JOB_EXIT_POLICY: Cause = Cause {
 
 pub(super) const TOO_MANY_RESTARTS: Cause = Cause {
     rule: Rule {
-        id: "too-many-restarts",
+        id: RuleId::TooManyRestarts,
         severity: Severity::Error,
         title: "the job was started more often than a policy allows",
         about: "The count is a symptom. Something ended each earlier attempt: an eviction, a crash or a failed transfer.",
@@ -157,7 +157,7 @@ pub(super) const TOO_MANY_RESTARTS: Cause = Cause {
 
 pub(super) const POLICY_OTHER: Cause = Cause {
     rule: Rule {
-        id: "policy-other",
+        id: RuleId::PolicyOther,
         severity: Severity::Error,
         title: "a policy stopped the job",
         about: "An expression of the submit file, the schedd or the execute host was true, or undefined. It may test CPU \
@@ -208,7 +208,7 @@ pub(super) const POLICY_OTHER: Cause = Cause {
 
 pub(in crate::diagnose) const UNKNOWN: Cause = Cause {
     rule: Rule {
-        id: "unknown",
+        id: RuleId::Unknown,
         severity: Severity::Error,
         title: "htlog does not know this reason",
         about: "No rule fits the text, so it is shown whole. Sites write their own messages.",

@@ -2,7 +2,7 @@
 
 use super::{Cause, Rank, best};
 use crate::diagnose::reason::Reason;
-use crate::diagnose::{Rule, Severity};
+use crate::diagnose::{Rule, RuleId, Severity};
 
 fn is_exec(reason: &Reason<'_>) -> bool {
     let is_said = reason.says("failed to execute|create process|execve| exec |execvp");
@@ -11,7 +11,7 @@ fn is_exec(reason: &Reason<'_>) -> bool {
 
 pub(super) const EXECUTABLE_MISSING: Cause = Cause {
     rule: Rule {
-        id: "executable-missing",
+        id: RuleId::ExecutableMissing,
         severity: Severity::Error,
         title: "the program is not where the job says",
         about: "With `transfer_executable = false`, or in a container, the path must exist on the execute host or in \
@@ -34,7 +34,7 @@ pub(super) const EXECUTABLE_MISSING: Cause = Cause {
 
 pub(super) const EXECUTABLE_FORMAT: Cause = Cause {
     rule: Rule {
-        id: "executable-format",
+        id: RuleId::ExecutableFormat,
         severity: Severity::Error,
         title: "the program is there, but can't be started",
         about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host has. \
@@ -65,7 +65,7 @@ pub(super) const EXECUTABLE_FORMAT: Cause = Cause {
 
 pub(super) const CONTAINER_IMAGE: Cause = Cause {
     rule: Rule {
-        id: "container-image",
+        id: RuleId::ContainerImage,
         severity: Severity::Error,
         title: "the container image could not be found or pulled",
         about: "The name or tag is wrong, the image is private or for another processor, or the registry limits pulls.",
@@ -91,7 +91,7 @@ pub(super) const CONTAINER_IMAGE: Cause = Cause {
 
 pub(super) const CONTAINER_RUNTIME: Cause = Cause {
     rule: Rule {
-        id: "container-runtime",
+        id: RuleId::ContainerRuntime,
         severity: Severity::Error,
         title: "Docker or Apptainer failed on the execute host",
         about: "The fault is usually that one host's, and not the job's or the image's.",
@@ -111,7 +111,7 @@ pub(super) const CONTAINER_RUNTIME: Cause = Cause {
 
 pub(super) const HOOK_FAILED: Cause = Cause {
     rule: Rule {
-        id: "hook-failed",
+        id: RuleId::HookFailed,
         severity: Severity::Error,
         title: "a script that runs before or after the job failed",
         about: "It is the site's prepare-job hook, or the job's own `+PreCmd` or `+PostCmd`. It is not a DAG's PRE or POST script.",
@@ -137,7 +137,7 @@ pub(super) const HOOK_FAILED: Cause = Cause {
 
 pub(super) const CHECKPOINT_FAILED: Cause = Cause {
     rule: Rule {
-        id: "checkpoint-failed",
+        id: RuleId::CheckpointFailed,
         severity: Severity::Error,
         title: "the job's checkpoint failed",
         about: "The job did not exit with its `checkpoint_exit_code`, or its checkpoint files could not be sent back.",

@@ -2,11 +2,11 @@
 
 use super::{Cause, Rank, best, rounded_up};
 use crate::diagnose::wording::size;
-use crate::diagnose::{Rule, Severity, codes};
+use crate::diagnose::{Rule, RuleId, Severity, codes};
 
 pub(super) const URL_TRANSFER_FAILED: Cause = Cause {
     rule: Rule {
-        id: "url-transfer-failed",
+        id: RuleId::UrlTransferFailed,
         severity: Severity::Error,
         title: "a URL could not be transferred",
         about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is a \
@@ -41,7 +41,7 @@ pub(super) const URL_TRANSFER_FAILED: Cause = Cause {
 
 pub(super) const TRANSFER_NETWORK: Cause = Cause {
     rule: Rule {
-        id: "transfer-network",
+        id: RuleId::TransferNetwork,
         severity: Severity::Error,
         title: "the connection between the schedd and the execute host failed",
         about: "HTCondor's own file transfer broke off, and no file was at fault. It usually passes.",
@@ -63,7 +63,7 @@ pub(super) const TRANSFER_NETWORK: Cause = Cause {
 
 pub(super) const TRANSFER_TOO_LARGE: Cause = Cause {
     rule: Rule {
-        id: "transfer-too-large",
+        id: RuleId::TransferTooLarge,
         severity: Severity::Error,
         title: "the files to transfer are over their size limit",
         about: "The limit is `max_transfer_input_mb` or `max_transfer_output_mb`, from the submit file or the site.",
@@ -97,7 +97,7 @@ pub(super) const TRANSFER_TOO_LARGE: Cause = Cause {
 
 pub(super) const GRID_ERROR: Cause = Cause {
     rule: Rule {
-        id: "grid-error",
+        id: RuleId::GridError,
         severity: Severity::Error,
         title: "the remote site or the gateway to it failed",
         about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service \

@@ -7,7 +7,7 @@ use rustix::io::Errno;
 use super::{Check, on_mount};
 use crate::diagnose::causes::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
 use crate::diagnose::wording::{number, size};
-use crate::diagnose::{Finding, Rule, Severity, shell};
+use crate::diagnose::{Finding, Rule, RuleId, Severity, shell};
 use crate::storage::{Filesystem, Outcome, Place, Probe};
 
 const LOW_SPACE_BYTES: u64 = 100 << 20;
@@ -78,7 +78,7 @@ pub(crate) fn shortages(place: &Place) -> Vec<Finding> {
     let checked = [&MOUNT_UNRESPONSIVE, &NO_INODES]
         .into_iter()
         .filter_map(|check| (check.test)(&check.rule, place, &Default::default()));
-    refusals(place).filter(|finding| finding.id != PERMISSION_DENIED.rule.id).chain(checked).collect()
+    refusals(place).filter(|finding| finding.rule != RuleId::PermissionDenied).chain(checked).collect()
 }
 
 /// The failures that also hold jobs, and so have their rules among the causes.
@@ -133,7 +133,7 @@ pub(super) fn refusals(place: &Place) -> impl Iterator<Item = Finding> {
 
 const MOUNT_UNRESPONSIVE: Check = Check {
     rule: Rule {
-        id: "mount-unresponsive",
+        id: RuleId::MountUnresponsive,
         severity: Severity::Error,
         title: "the filesystem does not answer",
         about: "Its server is down or swamped. Any program that touches it may hang, the schedd included.",
@@ -148,7 +148,7 @@ const MOUNT_UNRESPONSIVE: Check = Check {
 
 pub(in crate::diagnose) const READ_ONLY: Check = Check {
     rule: Rule {
-        id: "read-only",
+        id: RuleId::ReadOnly,
         severity: Severity::Error,
         title: "the filesystem is read-only",
         about: "It is mounted `ro`, as CVMFS always is, or the kernel made it so after an error.",
@@ -165,7 +165,7 @@ pub(in crate::diagnose) const READ_ONLY: Check = Check {
 
 const NO_INODES: Check = Check {
     rule: Rule {
-        id: "no-inodes",
+        id: RuleId::NoInodes,
         severity: Severity::Error,
         title: "the filesystem can hold no more files",
         about: "Its inodes are used up. A new file fails with \"No space left on device\", though `df -h` shows room.",
@@ -182,7 +182,7 @@ const NO_INODES: Check = Check {
 
 const LOW_SPACE: Check = Check {
     rule: Rule {
-        id: "low-space",
+        id: RuleId::LowSpace,
         severity: Severity::Warning,
         title: "there is little room left",
         about: "Under 100 MB of the disk or the AFS quota is free, or an AFS folder has used nine tenths of its entries. \
@@ -204,7 +204,7 @@ const LOW_SPACE: Check = Check {
 
 const VOLATILE: Check = Check {
     rule: Rule {
-        id: "volatile-filesystem",
+        id: RuleId::VolatileFilesystem,
         severity: Severity::Warning,
         title: "files here do not last",
         about: "A tmpfs is lost at a reboot, and most systems clean /tmp and /var/tmp by age. A map's results go with them.",
@@ -223,7 +223,7 @@ const VOLATILE: Check = Check {
 
 const NFS_SOFT_MOUNT: Check = Check {
     rule: Rule {
-        id: "nfs-soft-mount",
+        id: RuleId::NfsSoftMount,
         severity: Severity::Warning,
         title: "this NFS mount turns a slow server into I/O errors",
         about: "With `soft` or `softerr`, a request that times out fails, and is not tried until it works. It shows as \
@@ -255,7 +255,7 @@ fn lacks(rule: &Rule, place: &Place, probe: Probe, by_table: Option<&str>) -> Op
 
 pub(in crate::diagnose) const NO_HARD_LINKS: Check = Check {
     rule: Rule {
-        id: "no-hard-links",
+        id: RuleId::NoHardLinks,
         severity: Severity::Warning,
         title: "the filesystem has no hard links",
         about: "SMB shares, FAT disks and object stores lack them, and `os.link` fails with errno 95 or 1. Logs don't \
@@ -270,7 +270,7 @@ pub(in crate::diagnose) const NO_HARD_LINKS: Check = Check {
 
 pub(in crate::diagnose) const NO_LOCKS: Check = Check {
     rule: Rule {
-        id: "no-locks",
+        id: RuleId::NoLocks,
         severity: Severity::Warning,
         title: "file locks don't hold here",
         about: "`fcntl` locks fail, or hold only within one host. Programs that share a file can then read it half-written. \
@@ -292,7 +292,7 @@ pub(in crate::diagnose) const NO_LOCKS: Check = Check {
 
 const UNSAFE_APPEND: Check = Check {
     rule: Rule {
-        id: "unsafe-append",
+        id: RuleId::UnsafeAppend,
         severity: Severity::Warning,
         title: "writers that share a file can damage it here",
         about: "Records that several writers appended at once did not all come back whole, or a rename did not replace a file.",

@@ -2,7 +2,7 @@
 
 use super::{Check, Setting, on_mount};
 use crate::diagnose::wording::list;
-use crate::diagnose::{Finding, Rule, Severity, shell};
+use crate::diagnose::{Finding, Rule, RuleId, Severity, shell};
 use crate::schedd::{Proof, Whereabouts};
 use crate::storage::{Filesystem, Place};
 
@@ -29,7 +29,7 @@ fn consequence(setting: &Setting) -> Option<String> {
 
 const SCHEDD_CANNOT_SEE: Check = Check {
     rule: Rule {
-        id: "schedd-cannot-see",
+        id: RuleId::ScheddCannotSee,
         severity: Severity::Error,
         title: "the schedd can't write a log in this folder",
         about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \
@@ -62,7 +62,7 @@ const SCHEDD_CANNOT_SEE: Check = Check {
 
 const SCHEDD_UNKNOWN: Check = Check {
     rule: Rule {
-        id: "schedd-unknown",
+        id: RuleId::ScheddUnknown,
         severity: Severity::Note,
         title: "it is not known whether the schedd can see this folder",
         about: "No setting says where the schedd is, or the filesystem is of a kind that may or may not be shared.",
@@ -88,7 +88,7 @@ const SCHEDD_UNKNOWN: Check = Check {
 
 pub(in crate::diagnose) const AFS_NEEDS_TOKEN: Check = Check {
     rule: Rule {
-        id: "afs-needs-token",
+        id: RuleId::AfsNeedsToken,
         severity: Severity::Warning,
         title: "on AFS the schedd needs your token to write the log",
         about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` sends \
@@ -129,7 +129,7 @@ pub(in crate::diagnose) const AFS_NEEDS_TOKEN: Check = Check {
 
 const NFS_FORBIDDEN: Check = Check {
     rule: Rule {
-        id: "nfs-forbidden",
+        id: RuleId::NfsForbidden,
         severity: Severity::Error,
         title: "this pool forbids a log on NFS",
         about: "`LOG_ON_NFS_IS_ERROR` is set on this host. Only `condor_submit` enforces it, so for a map it is the \
@@ -153,7 +153,7 @@ fn is_about_the_log(refusal: &str) -> bool {
 
 const SITE_RULE: Check = Check {
     rule: Rule {
-        id: "site-rule",
+        id: RuleId::SiteRule,
         severity: Severity::Error,
         title: "the site does not allow a log here",
         about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused the \
@@ -196,7 +196,7 @@ const SITE_RULE: Check = Check {
 
 const SUBMIT_REFUSED: Check = Check {
     rule: Rule {
-        id: "probe-failed",
+        id: RuleId::ProbeFailed,
         severity: Severity::Warning,
         title: "the probe job could not be submitted",
         about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than its \

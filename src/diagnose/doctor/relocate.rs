@@ -1,5 +1,6 @@
 //! A better place, and the commands to move there.
 
+use crate::diagnose::RuleId;
 use std::path::{Path, PathBuf};
 
 use super::reach::probe_command;
@@ -14,7 +15,7 @@ const MAX_MOUNTS_TRIED: usize = 16;
 
 /// Whether moving would mend this finding.
 pub(crate) fn wants_moving(finding: &Finding) -> bool {
-    finding.severity != Severity::Note && finding.id != "probe-failed"
+    finding.severity != Severity::Note && finding.rule != RuleId::ProbeFailed
 }
 
 /// Folders that may be this user's, the likeliest first.
@@ -62,8 +63,8 @@ pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], se
             true => flaws.iter().all(|flaw| flaw.severity != Severity::Error),
             false => {
                 flaws.is_empty()
-                    || (findings[worst].id == "afs-needs-token"
-                        && flaws.iter().all(|flaw| flaw.id == "volatile-filesystem"))
+                    || (findings[worst].rule == RuleId::AfsNeedsToken
+                        && flaws.iter().all(|flaw| flaw.rule == RuleId::VolatileFilesystem))
             }
         };
         (is_seen && is_better).then_some(flaws)
@@ -81,7 +82,8 @@ pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], se
         None => Vec::new(),
     };
     // A move comes first where nothing else can mend the finding.
-    let is_mendable = !["schedd-cannot-see", "site-rule", "afs-needs-token"].contains(&findings[worst].id);
+    let is_mendable =
+        ![RuleId::ScheddCannotSee, RuleId::SiteRule, RuleId::AfsNeedsToken].contains(&findings[worst].rule);
     let at = if is_mendable { findings[worst].fixes.len() } else { 0 };
     if let Some(first) = fixes.first_mut().filter(|_| at > 0) {
         first.text = first.text.replacen("Move ", "Or move ", 1);
