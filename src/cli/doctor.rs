@@ -46,8 +46,10 @@ impl Doctor {
     pub fn run(self) -> Result<Exit> {
         let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
         let stop = catch_signals()?;
-        let checkup =
-            Checkup::of(&Request { path, site, schedd_host, mountinfo, is_thorough: true, probe_schedd }, &stop)?;
+        let checkup = Checkup::of(
+            &Request { path, site, schedd_host, mountinfo, is_thorough: true, probe_schedd, may_run_commands: true },
+            &stop,
+        )?;
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);
         }

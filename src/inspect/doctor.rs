@@ -31,6 +31,18 @@ pub(crate) struct Request {
     /// Whether to write test files, and to ask the schedd for its settings.
     pub is_thorough: bool,
     pub probe_schedd: bool,
+    /// If not, no program is started: not `condor_config_val`, `tokens`, `fs` or `quota`.
+    pub may_run_commands: bool,
+}
+
+impl Request {
+    fn access(&self) -> Access {
+        match (self.may_run_commands, self.is_thorough) {
+            (false, _) => Access::KernelOnly,
+            (true, false) => Access::Read,
+            (true, true) => Access::Write,
+        }
+    }
 }
 
 pub(crate) struct Checkup {
@@ -52,7 +64,8 @@ impl Checkup {
     pub fn of(request: &Request, stop: &AtomicBool) -> Result<Self, Error> {
         let deadline = Instant::now() + TIME_LIMIT;
         let table = request.mountinfo.as_deref().map(MountTable::read).transpose()?;
-        let config = TimedTask::start(Config::of_this_host);
+        let config =
+            TimedTask::start(if request.may_run_commands { Config::of_this_host } else { Config::of_environment });
         let settings = match briefly(Settings::load) {
             // A broken settings file matters only where it would choose the path.
             Some(Err(error)) if request.path.is_none() => return Err(error),
@@ -63,7 +76,7 @@ impl Checkup {
         let place = match &table {
             Some(table) => Place::in_table(&path, table),
             None => {
-                let (ours, access) = (path.clone(), if request.is_thorough { Access::Write } else { Access::Read });
+                let (ours, access) = (path.clone(), request.access());
                 TimedTask::start(move || Place::look(&ours, access))
                     .wait_until(deadline)
                     .unwrap_or_else(|| Place::unresponsive(&path))
@@ -82,8 +95,10 @@ impl Checkup {
             setting.schedd_evidence = format!("the profile {name} says where the schedd is");
         }
         let log = if place.is_file() { place.path.clone() } else { place.path.join("job.log") };
-        let asked = (request.is_thorough && is_live).then(|| Policy::ask(schedd.as_deref(), &log)).flatten();
-        setting.policy = asked.unwrap_or_else(|| Policy { version: None, ..Policy::of(&config, &log) });
+        let asked =
+            (request.access() == Access::Write && is_live).then(|| Policy::ask(schedd.as_deref(), &log)).flatten();
+        let log = request.may_run_commands.then_some(log.as_path());
+        setting.policy = asked.unwrap_or_else(|| Policy { version: None, ..Policy::of(&config, log) });
         setting.proof = request.probe_schedd.then(|| match &place.folder {
             // A job names its log through the links that the user gives, so the probe does too.
             Some(_) if place.exists && !place.is_file() => prove(&place.path, schedd.as_deref(), stop),
@@ -91,8 +106,11 @@ impl Checkup {
             None => Proof::Untested("the folder does not answer".into()),
         });
         let mut findings = judge(&place, &setting);
-        let others =
-            if findings.iter().any(wants_moving) { other_places(&place, &setting, table.as_ref()) } else { Vec::new() };
+        let others = if findings.iter().any(wants_moving) {
+            other_places(request, &place, &setting, table.as_ref())
+        } else {
+            Vec::new()
+        };
         let relocate_to = relocate(&mut findings, &others, &setting).map(|place| place.path.clone());
         Ok(Self { chosen_as, place, setting, findings, relocate_to })
     }
@@ -247,7 +265,7 @@ fn choose_site(
 }
 
 /// The candidates that answer. They are not written to: only the folder in question is probed.
-fn other_places(place: &Place, setting: &Setting, table: Option<&MountTable>) -> Vec<Place> {
+fn other_places(request: &Request, place: &Place, setting: &Setting, table: Option<&MountTable>) -> Vec<Place> {
     let scratch = os::variable("SCRATCH").map(PathBuf::from);
     let current = table.is_none().then(MountTable::current).unwrap_or_default();
     let mut paths = candidates(
@@ -262,8 +280,9 @@ fn other_places(place: &Place, setting: &Setting, table: Option<&MountTable>) ->
         return paths.iter().map(|path| Place::in_table(path, table)).collect();
     }
     let deadline = Instant::now() + BRIEF;
+    let access = if request.may_run_commands { Access::Read } else { Access::KernelOnly };
     let tasks: Vec<TimedTask<Place>> =
-        paths.into_iter().map(|path| TimedTask::start(move || Place::look(&path, Access::Read))).collect();
+        paths.into_iter().map(|path| TimedTask::start(move || Place::look(&path, access))).collect();
     // Even root should not be sent to a home or a /scratch that does not exist.
     tasks.iter().filter_map(|task| task.wait_until(deadline)).filter(Place::is_near).collect()
 }

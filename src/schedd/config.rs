@@ -98,14 +98,15 @@ impl Policy {
         if !details.is_empty() {
             config.0.extend(Config::of_schedd(schedd, &details).unwrap_or_default().0);
         }
-        Some(Self::of(&config, log))
+        Some(Self::of(&config, Some(log)))
     }
 
-    pub fn of(config: &Config, log: &Path) -> Self {
+    /// With a `log`, `classad_eval` is run to tell whether it meets each requirement.
+    pub fn of(config: &Config, log: Option<&Path>) -> Self {
         let requirement = |name: String| {
             let expression = config.get(&name).filter(|text| text.to_ascii_lowercase().contains("userlog"))?;
             Some(Requirement {
-                is_met: evaluate(expression, log),
+                is_met: log.and_then(|log| evaluate(expression, log)),
                 expression: expression.into(),
                 reason: config.get(&format!("{name}_REASON")).map(|reason| reason.trim_matches('"').into()),
                 is_warning: config.flag(&format!("{name}_IS_WARNING")) == Some(true),

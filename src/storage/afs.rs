@@ -22,9 +22,12 @@ pub(crate) struct Afs {
 }
 
 impl Afs {
-    pub fn look(folder: &Path) -> Self {
-        let tokens = command::run("tokens", [""; 0], COMMAND_LIMIT).ok();
-        let quota = command::run("fs", [OsStr::new("listquota"), folder.as_os_str()], COMMAND_LIMIT).ok();
+    pub fn look(folder: &Path, may_run_commands: bool) -> Self {
+        let (mut tokens, mut quota) = (None, None);
+        if may_run_commands {
+            tokens = command::run("tokens", [""; 0], COMMAND_LIMIT).ok();
+            quota = command::run("fs", [OsStr::new("listquota"), folder.as_os_str()], COMMAND_LIMIT).ok();
+        }
         let names = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.file_name().len() as u64);
         let (entries, slots) = names.fold((0, 0), |(entries, used), name| (entries + 1, used + slots(name)));
         Self {

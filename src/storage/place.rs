@@ -11,7 +11,11 @@ use super::{Filesystem, Mount, MountTable, Outcome, probe};
 /// How far a look at a place may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Access {
+    /// System calls alone: no program is started.
+    KernelOnly,
+    /// Also asks `tokens`, `fs` and `quota`.
     Read,
+    /// Also writes test files.
     Write,
 }
 
@@ -62,7 +66,10 @@ impl Place {
         let statistics = fs::statvfs(folder);
         // Only now, since the calls above make an automounter mount it.
         let mount = MountTable::current().mount_of(&real).cloned();
-        let afs = mount.as_ref().is_some_and(|mount| mount.filesystem == Filesystem::Afs).then(|| Afs::look(folder));
+        let afs = mount
+            .as_ref()
+            .is_some_and(|mount| mount.filesystem == Filesystem::Afs)
+            .then(|| Afs::look(folder, access != Access::KernelOnly));
         let space = statistics.as_ref().ok().filter(|_| afs.is_none()).map(|statistics| Space {
             free_bytes: (statistics.f_blocks > 0).then(|| statistics.f_bavail.saturating_mul(statistics.f_frsize)),
             free_inodes: (statistics.f_files > 0).then_some(statistics.f_favail),
