@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::EventCode;
 use super::syntax::{Lines, after, integer};
 use super::value::{Sink, Value};
 
@@ -71,7 +72,7 @@ impl Field<'_> for Slot {
 }
 
 macro_rules! bodies {
-    ($(#[$doc:meta] $codes:pat => $variant:ident { $($field:ident: $type:ty = $name:literal),* $(,)? })*) => {
+    ($(#[$doc:meta] $($code:ident)|+ => $variant:ident { $($field:ident: $type:ty = $name:literal),* $(,)? })*) => {
         /// An event's fields. Each is `None` if the log lacks it, and is documented by the name of
         /// HTCondor's attribute. Serialize the [`Event`](super::Event) to get every attribute.
         #[derive(Clone, Debug, PartialEq)]
@@ -92,9 +93,9 @@ macro_rules! bodies {
 
         impl Body<'_> {
             #[inline]
-            pub(super) fn blank(code: u16) -> Option<Self> {
+            pub(super) fn blank(code: EventCode) -> Option<Self> {
                 match code {
-                    $($codes => Some(Self::$variant { $($field: None),* }),)*
+                    $($(EventCode::$code)|+ => Some(Self::$variant { $($field: None),* }),)*
                     _ => None,
                 }
             }
@@ -112,7 +113,9 @@ macro_rules! bodies {
                     Self::Raw { .. } => {}
                 }
                 if let Value::Ad(notes) = value && name == "StructuredNotes" {
-                    notes.0.into_iter().for_each(|(name, value)| self.put(&name, value));
+                    for (name, value) in notes.0 {
+                        self.put(&name, value);
+                    }
                 }
             }
         }
@@ -121,18 +124,18 @@ macro_rules! bodies {
 
 bodies! {
     /// 000: the job entered the queue.
-    0 => Submit {
+    SUBMIT => Submit {
         host: Text<'a> = "SubmitHost", notes: Text<'a> = "LogNotes", warnings: Text<'a> = "Warnings",
         dag_node: Text<'a> = "DAGNodeName", batch: Text<'a> = "JobBatchName",
     }
     /// 001: an attempt began to run.
-    1 => Execute { host: Text<'a> = "ExecuteHost", slot_name: Text<'a> = "SlotName", slot: Slot = "ExecuteProps" }
+    EXECUTE => Execute { host: Text<'a> = "ExecuteHost", slot_name: Text<'a> = "SlotName", slot: Slot = "ExecuteProps" }
     /// 002: the program could not be run.
-    2 => ExecutableError { error_type: i64 = "ExecuteErrorType" }
+    EXECUTABLE_ERROR => ExecutableError { error_type: i64 = "ExecuteErrorType" }
     /// 003: the job wrote a checkpoint.
-    3 => Checkpointed { cpu_time: Text<'a> = "RunRemoteUsage", sent_bytes: f64 = "SentBytes" }
+    CHECKPOINTED => Checkpointed { cpu_time: Text<'a> = "RunRemoteUsage", sent_bytes: f64 = "SentBytes" }
     /// 004: an attempt ended, and the job stays in the queue.
-    4 => Evicted {
+    EVICTED => Evicted {
         checkpointed: bool = "Checkpointed", requeued: bool = "TerminatedAndRequeued",
         exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal",
         reason: Text<'a> = "Reason", code: i64 = "ReasonCode", subcode: i64 = "ReasonSubCode",
@@ -141,7 +144,7 @@ bodies! {
         disk_used_kb: f64 = "DiskUsage", disk_requested_kb: f64 = "RequestDisk",
     }
     /// 005: the job ended, with any exit code.
-    5 => Terminated {
+    TERMINATED => Terminated {
         exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal", core_file: Text<'a> = "CoreFile",
         cpu_time: Text<'a> = "RunRemoteUsage",
         sent_bytes: f64 = "SentBytes", received_bytes: f64 = "ReceivedBytes",
@@ -151,72 +154,91 @@ bodies! {
         gpus_used: f64 = "GpusUsage", gpus_requested: f64 = "RequestGpus",
     }
     /// 006: the job's memory use changed.
-    6 => ImageSize { image_kb: i64 = "Size", memory_mb: i64 = "MemoryUsage", resident_kb: i64 = "ResidentSetSize" }
+    IMAGE_SIZE => ImageSize {
+        image_kb: i64 = "Size", memory_mb: i64 = "MemoryUsage", resident_kb: i64 = "ResidentSetSize",
+    }
     /// 007: the process that looks after the job on the schedd's host died.
-    7 => ShadowException { message: Text<'a> = "Message" }
+    SHADOW_EXCEPTION => ShadowException { message: Text<'a> = "Message" }
     /// 008: free text, from the job or at the top of a global event log.
-    8 => Generic { info: Text<'a> = "Info" }
+    GENERIC => Generic { info: Text<'a> = "Info" }
     /// 009: the job was removed, by a person or a policy.
-    9 => Aborted { reason: Text<'a> = "Reason" }
+    ABORTED => Aborted { reason: Text<'a> = "Reason" }
     /// 010: the job was suspended.
-    10 => Suspended { processes: i64 = "NumberOfPIDs" }
+    SUSPENDED => Suspended { processes: i64 = "NumberOfPIDs" }
     /// 011: the job runs again.
-    11 => Unsuspended {}
+    UNSUSPENDED => Unsuspended {}
     /// 012: the job was held.
-    12 => Held { reason: Text<'a> = "HoldReason", code: i64 = "HoldReasonCode", subcode: i64 = "HoldReasonSubCode" }
+    HELD => Held { reason: Text<'a> = "HoldReason", code: i64 = "HoldReasonCode", subcode: i64 = "HoldReasonSubCode" }
     /// 013: the job was released.
-    13 => Released { reason: Text<'a> = "Reason" }
+    RELEASED => Released { reason: Text<'a> = "Reason" }
     /// 014: a node of a parallel job began to run.
-    14 => NodeExecute { node: i64 = "Node", host: Text<'a> = "ExecuteHost", slot_name: Text<'a> = "SlotName" }
+    NODE_EXECUTE => NodeExecute { node: i64 = "Node", host: Text<'a> = "ExecuteHost", slot_name: Text<'a> = "SlotName" }
     /// 015: a node of a parallel job ended.
-    15 => NodeTerminated { node: i64 = "Node", exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal" }
+    NODE_TERMINATED => NodeTerminated {
+        node: i64 = "Node", exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal",
+    }
     /// 016: a DAG node's POST script ended.
-    16 => PostScript { exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal", dag_node: Text<'a> = "DAGNodeName" }
+    POST_SCRIPT => PostScript {
+        exit_code: i64 = "ReturnValue", signal: i64 = "TerminatedBySignal", dag_node: Text<'a> = "DAGNodeName",
+    }
     /// 017 to 020: news of a Globus gateway.
-    17..=20 => Globus { contact: Text<'a> = "RMContact", reason: Text<'a> = "Reason" }
+    GLOBUS_SUBMIT | GLOBUS_SUBMIT_FAILED | GLOBUS_UP | GLOBUS_DOWN => Globus {
+        contact: Text<'a> = "RMContact", reason: Text<'a> = "Reason",
+    }
     /// 021: an error or a message from the execute host.
-    21 => RemoteError {
+    REMOTE_ERROR => RemoteError {
         daemon: Text<'a> = "Daemon", host: Text<'a> = "ExecuteHost", message: Text<'a> = "ErrorMsg",
         code: i64 = "HoldReasonCode", subcode: i64 = "HoldReasonSubCode", critical: bool = "CriticalError",
     }
     /// 022: contact with the execute host was lost.
-    22 => Disconnected {
+    DISCONNECTED => Disconnected {
         reason: Text<'a> = "DisconnectReason", slot_name: Text<'a> = "StartdName",
         given_up: Text<'a> = "NoReconnectReason",
     }
     /// 023: contact was regained.
-    23 => Reconnected { slot_name: Text<'a> = "StartdName" }
+    RECONNECTED => Reconnected { slot_name: Text<'a> = "StartdName" }
     /// 024: contact was not regained, and the job goes back to the queue.
-    24 => ReconnectFailed { reason: Text<'a> = "Reason", slot_name: Text<'a> = "StartdName" }
+    RECONNECT_FAILED => ReconnectFailed { reason: Text<'a> = "Reason", slot_name: Text<'a> = "StartdName" }
     /// 025 to 027: a grid resource came up, went down, or took the job.
-    25..=27 => Grid { resource: Text<'a> = "GridResource", grid_job: Text<'a> = "GridJobId" }
+    GRID_UP | GRID_DOWN | GRID_SUBMIT => Grid { resource: Text<'a> = "GridResource", grid_job: Text<'a> = "GridJobId" }
     /// 028: job attributes, logged beside another event.
-    28 => JobAd { trigger: Text<'a> = "TriggerEventTypeName", batch: Text<'a> = "JobBatchName" }
+    JOB_AD => JobAd { trigger: Text<'a> = "TriggerEventTypeName", batch: Text<'a> = "JobBatchName" }
     /// 029 to 032: news of a remote job's status or staging, which the code alone tells.
-    29..=32 => RemoteStatus {}
+    STATUS_UNKNOWN | STATUS_KNOWN | STAGE_IN | STAGE_OUT => RemoteStatus {}
     /// 033: a job attribute was edited.
-    33 => AttributeUpdate { attribute: Text<'a> = "Attribute", value: Text<'a> = "Value" }
+    ATTRIBUTE_UPDATE => AttributeUpdate { attribute: Text<'a> = "Attribute", value: Text<'a> = "Value" }
     /// 034: a DAG node was skipped by its PRE script.
-    34 => PreSkip { notes: Text<'a> = "SkipEventLogNotes" }
+    PRE_SKIP => PreSkip { notes: Text<'a> = "SkipEventLogNotes" }
     /// 035: a cluster whose jobs materialize later entered the queue.
-    35 => ClusterSubmit { host: Text<'a> = "SubmitHost", dag_node: Text<'a> = "DAGNodeName", batch: Text<'a> = "JobBatchName" }
+    CLUSTER_SUBMIT => ClusterSubmit {
+        host: Text<'a> = "SubmitHost", dag_node: Text<'a> = "DAGNodeName", batch: Text<'a> = "JobBatchName",
+    }
     /// 036: such a cluster left the queue.
-    36 => ClusterRemove { jobs: i64 = "NextProcId", completion: i64 = "Completion", notes: Text<'a> = "Notes" }
+    CLUSTER_REMOVE => ClusterRemove {
+        jobs: i64 = "NextProcId", completion: i64 = "Completion", notes: Text<'a> = "Notes",
+    }
     /// 037: a cluster stopped making jobs.
-    37 => FactoryPaused { reason: Text<'a> = "Reason", pause_code: i64 = "PauseCode", hold_code: i64 = "HoldCode" }
+    FACTORY_PAUSED => FactoryPaused {
+        reason: Text<'a> = "Reason", pause_code: i64 = "PauseCode", hold_code: i64 = "HoldCode",
+    }
     /// 038: a cluster makes jobs again.
-    38 => FactoryResumed { reason: Text<'a> = "Reason" }
+    FACTORY_RESUMED => FactoryResumed { reason: Text<'a> = "Reason" }
     /// 040: input (stages 1 to 3) or output (4 to 6) was queued, started or finished.
-    40 => FileTransfer { stage: i64 = "Type", host: Text<'a> = "Host", queued_seconds: i64 = "QueueingDelay" }
+    FILE_TRANSFER => FileTransfer {
+        stage: i64 = "Type", host: Text<'a> = "Host", queued_seconds: i64 = "QueueingDelay",
+    }
     /// 041 to 045: a change to a data-reuse directory.
-    41..=45 => DataReuse {
+    RESERVE_SPACE | RELEASE_SPACE | FILE_COMPLETE | FILE_USED | FILE_REMOVED => DataReuse {
         uuid: Text<'a> = "UUID", tag: Text<'a> = "Tag", checksum: Text<'a> = "Checksum",
         bytes: i64 = "Size", reserved_bytes: i64 = "ReservedSpace",
     }
     /// 046: a dataflow job was skipped, as its outputs are up to date.
-    46 => DataflowSkipped { reason: Text<'a> = "Reason" }
+    DATAFLOW_SKIPPED => DataflowSkipped { reason: Text<'a> = "Reason" }
     /// 047: news of files that several jobs share.
-    47 => CommonFiles { stage: Text<'a> = "Type" }
+    COMMON_FILES => CommonFiles { stage: Text<'a> = "Type" }
     /// 100 to 111: an event of a startd's own log.
-    100..=111 => Startd { headline: Text<'a> = "EventHead" }
+    EP_STARTUP | EP_READY | EP_RECONFIG | EP_SHUTDOWN | REQUEST_CLAIM | RELEASE_CLAIM
+    | ACTIVATE_CLAIM | DEACTIVATE_CLAIM | VACATE_CLAIM | DRAIN | RESOURCE_BREAK | RESOURCE_MEND => Startd {
+        headline: Text<'a> = "EventHead",
+    }
 }

@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::damage::{Damage, DamageKind};
 use super::header::Header;
 use super::marks::Marks;
-use super::{Body, Depth, Event, json, text, xml};
+use super::{Body, Depth, Event, EventCode, json, text, xml};
 
 /// The longest record that is read. Real ones are under 100 KiB.
 pub(crate) const MAX_RECORD: usize = 1 << 20;
@@ -171,10 +171,13 @@ impl<'a> Framer<'a> {
     fn is_quoted(&self, outer: Opening, inner: Opening, end: usize) -> bool {
         let event = inner.event(self.text, end);
         let last_line = event.text.trim_ascii_end().rsplit('\n').next().unwrap_or_default();
-        let ends_with_codes = |opening: Opening| matches!(opening.header.code, 12 | 21);
+        let ends_with_codes =
+            |opening: Opening| matches!(opening.header.code, EventCode::HELD | EventCode::REMOTE_ERROR);
         let mid_line = !self.text[..inner.start].ends_with('\n');
         (ends_with_codes(outer) && !ends_with_codes(inner) && text::codes(last_line).is_some())
-            || (mid_line && event.code() < 48 && matches!(event.body_to(Depth::Outcome), Body::Raw { .. }))
+            || (mid_line
+                && event.event_code() <= EventCode::COMMON_FILES
+                && matches!(event.body_to(Depth::Outcome), Body::Raw { .. }))
     }
 
     #[inline(always)]

@@ -2,17 +2,14 @@
 
 use nom::IResult;
 
-use super::Kind;
 use super::syntax::{leading_integer, refuse};
 use super::time::Timestamp;
 use super::value::{Ad, Sink, Value};
-
-/// A startd's own events, whose id names a slot and not a job.
-const STARTD_CODES: std::ops::RangeInclusive<u16> = 100..=111;
+use super::{EventCode, Kind};
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Header {
-    pub code: u16,
+    pub code: EventCode,
     pub id: [i32; 3],
     pub time: Timestamp,
 }
@@ -26,10 +23,10 @@ pub(super) fn is_reserved(name: &str) -> bool {
 
 // These work on bytes, since each cut of a `str` checks for a character's edge.
 #[inline(always)]
-fn code(input: &[u8]) -> IResult<&[u8], u16> {
+fn code(input: &[u8]) -> IResult<&[u8], EventCode> {
     match *input {
         [a @ b'0'..=b'9', b @ b'0'..=b'9', c @ b'0'..=b'9', b' ', b'(', ref rest @ ..] => {
-            Ok((rest, [a, b, c].iter().fold(0, |code, digit| code * 10 + u16::from(digit - b'0'))))
+            Ok((rest, EventCode([a, b, c].iter().fold(0, |code, digit| code * 10 + u16::from(digit - b'0')))))
         }
         _ => refuse(input),
     }
@@ -55,7 +52,7 @@ impl Header {
 
     /// The header of an XML or JSON record.
     pub fn of_ad(ad: &Ad<'_>) -> Option<Self> {
-        let code = u16::try_from(ad.integer("EventTypeNumber")?).ok()?;
+        let code = EventCode(u16::try_from(ad.integer("EventTypeNumber")?).ok()?);
         let part = |name| ad.integer(name).and_then(|part| i32::try_from(part).ok()).unwrap_or(-1);
         let (_, time) = Timestamp::parse(ad.text("EventTime")?).ok()?;
         Some(Self { code, id: ["Cluster", "Proc", "Subproc"].map(part), time })
@@ -63,8 +60,8 @@ impl Header {
 
     pub fn feed<'a>(&self, sink: &mut impl Sink<'a>) {
         sink.put("MyType", Kind::of(self.code).my_type.into());
-        sink.put("EventTypeNumber", i64::from(self.code).into());
-        let (names, least): (&[&str], i32) = match STARTD_CODES.contains(&self.code) {
+        sink.put("EventTypeNumber", i64::from(self.code.0).into());
+        let (names, least): (&[&str], i32) = match self.code.is_startds() {
             true => (&["SlotId", "DSlotId"], 1),
             false => (&["Cluster", "Proc", "Subproc"], 0),
         };

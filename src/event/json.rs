@@ -1,7 +1,9 @@
-//! Ads in HTCondor's JSON: log records, and what `condor_q -json` prints.
+//! Ads in HTCondor's JSON: reading log records and what `condor_q -json` prints, and writing values.
 
+use serde::{Serialize, Serializer};
 use serde_json::Value as Json;
 
+use super::classad;
 use super::value::{Ad, Value};
 
 type Object = serde_json::Map<String, Json>;
@@ -38,5 +40,23 @@ fn convert(json: Json) -> Value<'static> {
         },
         Json::Array(items) => Value::List(items.into_iter().map(convert).collect()),
         Json::Object(object) => Value::Ad(convert_ad(object)),
+    }
+}
+
+impl Serialize for Value<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Undefined => serializer.serialize_none(),
+            Self::Bool(truth) => serializer.serialize_bool(*truth),
+            Self::Integer(number) => serializer.serialize_i64(*number),
+            Self::Real(number) => serializer.serialize_f64(*number),
+            Self::Text(text) => serializer.serialize_str(text),
+            Self::Time(time) => time.serialize(serializer),
+            // The spelling of HTCondor's own JSON.
+            Self::Expression(text) => serializer.collect_str(&format_args!("/Expr({text})/")),
+            Self::List(items) => serializer.collect_seq(items),
+            Self::Ad(ad) => serializer.collect_map(ad.iter()),
+            Self::Lines(lines) => serializer.collect_map(classad::long_form(lines)),
+        }
     }
 }

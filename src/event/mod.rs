@@ -24,7 +24,7 @@ pub(crate) use calendar::{Calendar, YearSurvey};
 pub(crate) use damage::{Damage, DamageKind};
 pub(crate) use frame::{Frames, MAX_RECORD, Remainder, complete_prefix, frame, has_record_start};
 pub use id::JobId;
-pub(crate) use kind::Kind;
+pub(crate) use kind::{EventCode, Kind};
 pub use time::Timestamp;
 
 use header::Header;
@@ -52,6 +52,10 @@ pub struct Event<'a> {
 impl<'a> Event<'a> {
     /// HTCondor's number for this type of event, such as 12 for a hold.
     pub fn code(&self) -> u16 {
+        self.header.code.0
+    }
+
+    pub(crate) fn event_code(&self) -> EventCode {
         self.header.code
     }
 
@@ -78,7 +82,7 @@ impl<'a> Event<'a> {
     #[inline(always)]
     pub(crate) fn body_to(&self, depth: Depth) -> Body<'_> {
         let raw = Body::Raw { text: self.text };
-        let Some(mut body) = Body::blank(self.code()) else { return raw };
+        let Some(mut body) = Body::blank(self.event_code()) else { return raw };
         if self.feed(depth, &mut body) { body } else { raw }
     }
 
@@ -90,7 +94,7 @@ impl<'a> Event<'a> {
     }
 
     pub(crate) fn kind(&self) -> &'static Kind {
-        Kind::of(self.code())
+        Kind::of(self.event_code())
     }
 
     /// The first line's own words, which only a text record has.
@@ -102,7 +106,7 @@ impl<'a> Event<'a> {
     #[inline(always)]
     fn feed<'s>(&'s self, depth: Depth, sink: &mut impl Sink<'s>) -> bool {
         let Some(ad) = &self.ad else {
-            return text::parse(self.code(), self.text, depth, sink).is_some();
+            return text::parse(self.event_code(), self.text, depth, sink).is_some();
         };
         for (name, value) in ad.iter().filter(|(name, _)| !header::is_reserved(name)) {
             sink.put(name, value.borrowed());

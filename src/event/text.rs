@@ -8,11 +8,11 @@ use nom::character::complete::space1;
 use nom::combinator::all_consuming;
 use nom::sequence::preceded;
 
-use super::Depth;
 use super::classad::{self, Syntax};
 use super::header::is_reserved;
 use super::syntax::{Lines, after, find_newline, integer, leading_integer, words};
 use super::value::{Ad, Sink, Value};
+use super::{Depth, EventCode};
 
 /// A record being read: its first line's words, the lines not yet taken, and where attributes go.
 struct Record<'a, 's, S> {
@@ -23,43 +23,61 @@ struct Record<'a, 's, S> {
 
 /// Parses what follows a header. `None` means that the record must be kept raw.
 #[inline(always)]
-pub(super) fn parse<'a>(code: u16, text: &'a str, depth: Depth, sink: &mut impl Sink<'a>) -> Option<()> {
+pub(super) fn parse<'a>(code: EventCode, text: &'a str, depth: Depth, sink: &mut impl Sink<'a>) -> Option<()> {
     let mut lines = Lines(text);
     let headline = lines.take_line().trim_ascii_start();
     let mut record = Record { headline, lines, sink };
     match code {
-        0 | 35 => record.submit(),
-        1 => record.execute(),
-        2 => record.number("ExecuteErrorType", after(headline, "(")?),
-        3 => record.checkpointed(),
-        4 => record.evicted(),
-        5 => record.terminated(depth),
-        6 => record.image_size(depth),
-        7 => record.shadow_exception(),
-        8 => record.generic(text),
-        9 => record.aborted(),
-        10 => record.suspended(),
-        11 | 29..=32 => Some(()),
-        12 => record.held(),
-        13 | 38 | 46 => record.reason("Reason", |_| false),
-        14 => record.number("Node", after(headline, "Node ")?).and_then(|()| record.execute()),
-        15 => record.number("Node", after(headline, "Node ")?).and_then(|()| record.terminated(depth)),
-        16 => record.status().and_then(|()| record.labelled()),
-        17..=20 | 25..=27 => record.labelled(),
-        21 => record.remote_error(),
-        22 => record.disconnected(),
-        23 => record.reconnected(),
-        24 => record.reconnect_failed(),
-        28 => record.properties(),
-        33 => record.attribute_update(),
-        34 => record.reason("SkipEventLogNotes", |_| false),
-        36 => record.cluster_removed(),
-        37 => record.factory_paused(),
-        40 => record.transfer(depth),
+        EventCode::SUBMIT | EventCode::CLUSTER_SUBMIT => record.submit(),
+        EventCode::EXECUTE => record.execute(),
+        EventCode::EXECUTABLE_ERROR => record.number("ExecuteErrorType", after(headline, "(")?),
+        EventCode::CHECKPOINTED => record.checkpointed(),
+        EventCode::EVICTED => record.evicted(),
+        EventCode::TERMINATED => record.terminated(depth),
+        EventCode::IMAGE_SIZE => record.image_size(depth),
+        EventCode::SHADOW_EXCEPTION => record.shadow_exception(),
+        EventCode::GENERIC => record.generic(text),
+        EventCode::ABORTED => record.aborted(),
+        EventCode::SUSPENDED => record.suspended(),
+        EventCode::UNSUSPENDED
+        | EventCode::STATUS_UNKNOWN
+        | EventCode::STATUS_KNOWN
+        | EventCode::STAGE_IN
+        | EventCode::STAGE_OUT => Some(()),
+        EventCode::HELD => record.held(),
+        EventCode::RELEASED | EventCode::FACTORY_RESUMED | EventCode::DATAFLOW_SKIPPED => {
+            record.reason("Reason", |_| false)
+        }
+        EventCode::NODE_EXECUTE => record.number("Node", after(headline, "Node ")?).and_then(|()| record.execute()),
+        EventCode::NODE_TERMINATED => {
+            record.number("Node", after(headline, "Node ")?).and_then(|()| record.terminated(depth))
+        }
+        EventCode::POST_SCRIPT => record.status().and_then(|()| record.labelled()),
+        EventCode::GLOBUS_SUBMIT
+        | EventCode::GLOBUS_SUBMIT_FAILED
+        | EventCode::GLOBUS_UP
+        | EventCode::GLOBUS_DOWN
+        | EventCode::GRID_UP
+        | EventCode::GRID_DOWN
+        | EventCode::GRID_SUBMIT => record.labelled(),
+        EventCode::REMOTE_ERROR => record.remote_error(),
+        EventCode::DISCONNECTED => record.disconnected(),
+        EventCode::RECONNECTED => record.reconnected(),
+        EventCode::RECONNECT_FAILED => record.reconnect_failed(),
+        EventCode::JOB_AD => record.properties(),
+        EventCode::ATTRIBUTE_UPDATE => record.attribute_update(),
+        EventCode::PRE_SKIP => record.reason("SkipEventLogNotes", |_| false),
+        EventCode::CLUSTER_REMOVE => record.cluster_removed(),
+        EventCode::FACTORY_PAUSED => record.factory_paused(),
+        EventCode::FILE_TRANSFER => record.transfer(depth),
         // The first field is in the headline's place in one of the two forms.
-        41..=45 => Record { lines: Lines(text), ..record }.labelled(),
-        47 => record.text("Type", headline.split_once(':')?.1),
-        100..=111 => record.text("EventHead", headline).and_then(|()| record.properties()),
+        EventCode::RESERVE_SPACE
+        | EventCode::RELEASE_SPACE
+        | EventCode::FILE_COMPLETE
+        | EventCode::FILE_USED
+        | EventCode::FILE_REMOVED => Record { lines: Lines(text), ..record }.labelled(),
+        EventCode::COMMON_FILES => record.text("Type", headline.split_once(':')?.1),
+        _ if code.is_startds() => record.text("EventHead", headline).and_then(|()| record.properties()),
         _ => record.text("EventHead", headline).and_then(|()| record.properties()).and(None),
     }
 }

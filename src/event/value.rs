@@ -2,10 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::{Serialize, Serializer};
-
 use super::Timestamp;
-use super::classad;
 
 /// Takes an event's attributes as they are parsed, so that no ad need be built.
 pub(crate) trait Sink<'a> {
@@ -67,24 +64,6 @@ impl From<i64> for Value<'_> {
 impl From<bool> for Value<'_> {
     fn from(truth: bool) -> Self {
         Self::Bool(truth)
-    }
-}
-
-impl Serialize for Value<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Undefined => serializer.serialize_none(),
-            Self::Bool(truth) => serializer.serialize_bool(*truth),
-            Self::Integer(number) => serializer.serialize_i64(*number),
-            Self::Real(number) => serializer.serialize_f64(*number),
-            Self::Text(text) => serializer.serialize_str(text),
-            Self::Time(time) => time.serialize(serializer),
-            // The spelling of HTCondor's own JSON.
-            Self::Expression(text) => serializer.collect_str(&format_args!("/Expr({text})/")),
-            Self::List(items) => serializer.collect_seq(items),
-            Self::Ad(ad) => serializer.collect_map(ad.iter()),
-            Self::Lines(lines) => serializer.collect_map(classad::long_form(lines)),
-        }
     }
 }
 
