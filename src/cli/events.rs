@@ -128,6 +128,7 @@ impl Filter {
                 let piece = match news {
                     News::Log(input) => return logs.push(Log::new(input, &logs)),
                     News::Piece(piece) => piece,
+                    News::Rewritten => return,
                 };
                 let log = &mut logs[piece.input];
                 let was = log.problem().cloned();

@@ -138,10 +138,6 @@ impl Timestamp {
         if self.utc {
             return as_utc;
         }
-        let offset_at = |unix: i64| {
-            let instant = DateTime::from_timestamp(unix, 0).unwrap_or_default().naive_utc();
-            i64::from(Local.offset_from_utc_datetime(&instant).local_minus_utc())
-        };
         // Yesterday's offset first, so that a repeated hour gets its earlier instant.
         as_utc - offset_at(as_utc - offset_at(as_utc - DAY))
     }
@@ -186,6 +182,19 @@ impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.spell(&mut [0; 30]))
     }
+}
+
+/// How many seconds the local zone is ahead of UTC at an instant.
+fn offset_at(unix: i64) -> i64 {
+    let instant = DateTime::from_timestamp(unix, 0).unwrap_or_default().naive_utc();
+    i64::from(Local.offset_from_utc_datetime(&instant).local_minus_utc())
+}
+
+/// Whether this instant is in the first pass of an hour that the local zone repeats.
+pub(crate) fn is_repeated(unix: i64) -> bool {
+    let later_offset = offset_at(unix.saturating_add(DAY));
+    let set_back_by = offset_at(unix) - later_offset;
+    set_back_by > 0 && offset_at(unix.saturating_add(set_back_by)) == later_offset
 }
 
 /// Seconds since 1970. `HTLOG_NOW` fixes it, so that output can be compared from day to day.

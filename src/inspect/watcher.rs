@@ -46,6 +46,7 @@ impl Watcher {
         let inspection = &mut self.inspection;
         let has_news = self.follower.poll(timeout, &mut |news| match news {
             News::Log(input) => inspection.add_log(input),
+            News::Rewritten => {}
             News::Piece(piece) => {
                 inspection.absorb(piece, steps(piece, inspection.options.depth()));
                 inspection.forget_if_gone(piece.input);

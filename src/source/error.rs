@@ -3,6 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+
 /// An input that could not be read, or not all of it. It displays as one line: the path, and why.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -21,8 +23,12 @@ impl Error {
 pub(crate) enum Problem {
     #[error("no such file or folder")]
     Missing,
-    #[error("cannot read it: {0}")]
-    Unreadable(String),
+    #[error("cannot read it: {cause}")]
+    Unreadable { errno: Option<Errno>, cause: String },
+    #[error("its filesystem does not answer; the file server may be down")]
+    Unresponsive,
+    #[error("it is packed with {format}, which htlog cannot read; unpack it with `{command}`")]
+    Packed { format: &'static str, command: &'static str },
     #[error("no HTCondor event log in this folder; name the file from your submit file's `log =` line")]
     NoLogs,
     #[error("not an HTCondor event log: no record starts like `000 (12.000.000) 2025-03-04 10:00:00`; it begins {0:?}")]
@@ -41,12 +47,22 @@ impl From<io::Error> for Problem {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound => Self::Missing,
-            _ => Self::Unreadable(error.to_string()),
+            _ => match error.downcast::<Self>() {
+                Ok(problem) => problem,
+                Err(error) => Self::Unreadable { errno: Errno::from_io_error(&error), cause: error.to_string() },
+            },
         }
     }
 }
 
 impl Problem {
+    pub fn errno(&self) -> Option<Errno> {
+        match self {
+            Self::Unreadable { errno, .. } => *errno,
+            _ => None,
+        }
+    }
+
     pub fn toml(text: &str, error: &toml::de::Error) -> Self {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         Self::Other(format!("line {}: not valid settings: {}", before.matches('\n').count() + 1, error.message()))

@@ -66,12 +66,13 @@ impl<'a> Feeder<'a> {
             None => {
                 let input = self.next;
                 self.next += 1;
-                match self.inputs[input].open() {
+                match open_if_log(&self.inputs[input]) {
                     Ok(opened) => {
-                        Reading { input, opened, chunker: Chunker::default(), is_first: true, gap: (0, MAX_PREAMBLE) }
+                        let (opened, chunker) = opened?;
+                        Reading { input, opened, chunker, is_first: true, gap: (0, MAX_PREAMBLE) }
                     }
-                    Err(error) => {
-                        let (range, problem) = (start..start, Some(error.into()));
+                    Err(problem) => {
+                        let (range, problem) = (start..start, Some(problem));
                         let (is_first, is_last, is_stream) = (true, true, false);
                         return Some(Chunk { input, range, written: 0, is_first, is_last, is_stream, problem });
                     }
@@ -80,12 +81,6 @@ impl<'a> Feeder<'a> {
         };
         let Reading { input, is_first, opened: Opened { stamp, is_stream, .. }, .. } = reading;
         let reader = &mut reading.opened.reader;
-        if is_first
-            && !self.inputs[input].named
-            && !reading.chunker.peek(reader, SNIFF_BYTES).is_ok_and(looks_like_a_log)
-        {
-            return None;
-        }
         let cut = reading.chunker.next(reader, buffer, CHUNK_BYTES, is_stream);
         reading.gap = match cut {
             Cut::Overflow => (reading.gap.0 + buffer.len - start, reading.gap.1),
@@ -95,9 +90,22 @@ impl<'a> Feeder<'a> {
             Cut::Overflow if reading.gap.0 > reading.gap.1 => (true, Some(Problem::Gap(reading.gap.1 >> 20))),
             Cut::Records | Cut::Overflow => (false, None),
             Cut::End => (true, None),
-            Cut::Failed(error) => (true, Some(Problem::Unreadable(error.to_string()))),
+            Cut::Failed(error) => (true, Some(error.into())),
         };
         self.reading = (!is_last).then_some(Reading { is_first: false, ..reading });
         Some(Chunk { input, range: start..buffer.len, written: stamp.written, is_first, is_last, is_stream, problem })
+    }
+}
+
+/// Opens an input, unless a search found it and it is no log.
+pub(super) fn open_if_log(input: &Input) -> Result<Option<(Opened, Chunker)>, Problem> {
+    let open = || {
+        let (mut opened, mut chunker) = (input.open()?, Chunker::default());
+        let is_log = input.named || looks_like_a_log(chunker.peek(&mut opened.reader, SNIFF_BYTES)?);
+        Ok::<_, std::io::Error>(is_log.then_some((opened, chunker)))
+    };
+    match open().map_err(Problem::from) {
+        Err(problem) if !input.is_worth_naming(&problem) => Ok(None),
+        outcome => outcome,
     }
 }

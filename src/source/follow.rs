@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::chunker::Buffer;
 use super::find::{self, Found, Layout};
-use super::input::{GZIP_MAGIC, SNIFF_BYTES, Stamp};
+use super::input::{SNIFF_BYTES, Stamp};
+use super::packing::{MAGIC_BYTES, Packing};
 use super::tail::{Cursor, Outlet, Tail};
 use super::waker::Waker;
 use super::{Error, Input, Piece, Problem, scan};
@@ -31,6 +32,8 @@ pub(crate) enum News<'n> {
     /// A log to follow. Logs are numbered from 0 in the order announced.
     Log(&'n Input),
     Piece(&'n Piece<'n>),
+    /// What was told so far is no longer what a fresh read would give. Following goes on, for those who want a stream.
+    Rewritten,
 }
 
 struct Followed {
@@ -57,6 +60,8 @@ pub(crate) struct Follower {
     searched: Option<(Instant, Duration)>,
     saw_new_file: bool,
     has_folders: bool,
+    /// Every file that the last search saw.
+    pub files: Vec<PathBuf>,
     pub errors: Vec<Error>,
     pub stopped_early: bool,
     waker: Waker,
@@ -78,6 +83,7 @@ impl Follower {
             searched: None,
             saw_new_file: false,
             has_folders: true,
+            files: Vec::new(),
             errors: Vec::new(),
             stopped_early: false,
             waker: Waker::new(),
@@ -103,6 +109,16 @@ impl Follower {
         changed
     }
 
+    /// Searches the folders and reads every log now, whatever is due. Says whether anything changed.
+    pub fn look_at_everything(&mut self, tell: &mut (dyn FnMut(News<'_>) + Send)) -> bool {
+        let found_more = self.search(tell);
+        let now = Instant::now();
+        for log in &mut self.logs {
+            log.due = now;
+        }
+        self.read_due(tell) || found_more
+    }
+
     /// Whether all has been read that ever can be: the paths are streams or packed files.
     pub fn is_exhausted(&self) -> bool {
         !self.has_folders && self.logs.iter().all(|log| log.tail.is_none())
@@ -116,9 +132,14 @@ impl Follower {
 
     fn search(&mut self, tell: &mut (dyn FnMut(News<'_>) + Send)) -> bool {
         let (started, before) = (Instant::now(), self.logs.len());
-        let Found { inputs, folders, errors, stopped_early } = find::find(&self.paths, self.layout);
+        let found = find::find(&self.paths, self.layout);
         let is_first = self.searched.is_none();
-        let new: Vec<Input> = inputs.into_iter().filter(|input| self.is_new_log(input)).collect();
+        let mut new: Vec<Input> = found.inputs.iter().filter(|input| self.is_new_log(input)).cloned().collect();
+        let logs: Vec<&Path> = self.known.iter().chain(new.iter().map(|input| &input.path)).map(|it| &**it).collect();
+        let (blanks, errors) = found.account_for_bare_folders(&logs);
+        new.extend(blanks.into_iter().map(|blank| found.inputs[blank].clone()));
+        let Found { folders, files, stopped_early, .. } = found;
+        self.files = files;
         let listing = started.elapsed();
         let identities: FxHashSet<(u64, u64)> = match new.is_empty() {
             true => FxHashSet::default(),
@@ -153,7 +174,7 @@ impl Follower {
             _ => {}
         }
         let length = length();
-        let is_log = find::is_log(&input.path);
+        let is_log = !matches!(super::feeder::open_if_log(input), Ok(None));
         if !is_log {
             self.passed_over.insert(input.path.clone(), (length < SNIFF_BYTES as u64).then_some(length));
         }
@@ -196,7 +217,7 @@ impl Follower {
         let (now, clock) = (Instant::now(), time::now());
         let longest = (BACK_OFF_PER_LOG * self.logs.len() as u32).clamp(ACTIVE_INTERVAL, LONGEST_INTERVAL);
         let mut emit = |piece: &Piece<'_>| tell(News::Piece(piece));
-        let mut outlet = Outlet { buffer: &mut self.buffer, emit: &mut emit };
+        let mut outlet = Outlet { buffer: &mut self.buffer, emit: &mut emit, is_rewritten: false };
         let mut changed = false;
         self.next_poll = now + ACTIVE_INTERVAL;
         for (index, log) in self.logs.iter_mut().enumerate() {
@@ -223,6 +244,9 @@ impl Follower {
             }
             self.next_poll = self.next_poll.min(log.due);
         }
+        if outlet.is_rewritten {
+            tell(News::Rewritten);
+        }
         self.lost.drain(..self.lost.len().saturating_sub(MAX_LOST_CURSORS));
         changed
     }
@@ -247,9 +271,10 @@ impl Follower {
 /// Whether it is, or may come to be, a plain file that HTCondor appends to.
 fn can_grow(input: &Input) -> bool {
     let is_plain = |mut file: fs::File| {
-        let mut start = [0; 2];
+        let mut start = [0; MAGIC_BYTES];
         file.metadata().is_ok_and(|metadata| metadata.is_file())
-            && (file.read_exact(&mut start).is_err() || ![GZIP_MAGIC, [0xff, 0xfe], [0xfe, 0xff]].contains(&start))
+            && (file.read_exact(&mut start).is_err()
+                || (Packing::of(&start).is_none() && !matches!(start, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])))
     };
     !input.is_stdin() && open_without_waiting(&input.path).map_or(true, is_plain)
 }

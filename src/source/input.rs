@@ -7,14 +7,15 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
+use super::error::Problem;
+use super::names::is_named_like_a_log;
+use super::packing::{MAGIC_BYTES, Packing};
 use crate::event::{classad, has_record_start, time};
 use crate::os::open_without_waiting;
 
 /// How much of a file a folder search looks at.
 pub(super) const SNIFF_BYTES: usize = 8 << 10;
-pub(super) const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Input {
@@ -32,6 +33,15 @@ impl Input {
 
     pub fn is_stdin(&self) -> bool {
         self.path == Path::new("-")
+    }
+
+    /// Whether a failure to read it is told. One that a search found may be anybody's private file.
+    pub(super) fn is_worth_naming(&self, problem: &Problem) -> bool {
+        match problem {
+            _ if self.named => true,
+            Problem::Missing => false,
+            _ => is_named_like_a_log(&self.path),
+        }
     }
 
     pub(super) fn open(&self) -> io::Result<Opened> {
@@ -99,18 +109,21 @@ impl Read for Whole {
 fn decoded(mut file: Whole) -> io::Result<Box<dyn Read + Send>> {
     let mut head = vec![0; SNIFF_BYTES];
     let mut filled = 0;
-    while filled < GZIP_MAGIC.len() {
+    while filled < MAGIC_BYTES {
         match file.read(&mut head[filled..])? {
             0 => break,
             read => filled += read,
         }
     }
     head.truncate(filled);
-    let is_gzip = head.starts_with(&GZIP_MAGIC);
+    let packing = Packing::of(&head);
     let bytes = Cursor::new(head).chain(file);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.utf8_passthru(true).strip_bom(true);
-    Ok(if is_gzip { Box::new(decoder.build(MultiGzDecoder::new(bytes))) } else { Box::new(decoder.build(bytes)) })
+    Ok(match packing {
+        Some(packing) => Box::new(decoder.build(packing.unpack(bytes)?)),
+        None => Box::new(decoder.build(bytes)),
+    })
 }
 
 /// Whether a file's first bytes are a log's. A title or the end of a record may come first, but not

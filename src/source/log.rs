@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use super::{Ending, Error, Input, Piece, Problem};
-use crate::event::Damage;
+use crate::event::{Body, Damage, Event, EventCode};
 
 /// Only this much damage is kept of one log. The rest is counted.
 const MAX_DAMAGE: usize = 100;
@@ -16,6 +16,11 @@ pub(crate) struct Log {
     /// The index of the first part of its rotated log, or its own.
     pub source: u32,
     pub events: u64,
+    /// The time of its latest event, in seconds since 1970.
+    pub last_event: Option<i64>,
+    /// Whether it is the earliest part that we have of a global event log, and not the first that was written.
+    pub lacks_its_start: bool,
+    is_first_part: bool,
     pub damage: Vec<Damage>,
     pub damaged_places: u64,
     pub may_lack_events: bool,
@@ -27,10 +32,17 @@ impl Log {
     /// The log of `input`, which comes after `earlier`.
     pub fn new(input: &Input, earlier: &[Self]) -> Self {
         let source = earlier.last().filter(|_| input.continues).map_or(earlier.len() as u32, |last| last.source);
-        Self { path: input.path.clone(), named: input.named, source, ..Self::default() }
+        let is_first_part = source as usize == earlier.len();
+        Self { path: input.path.clone(), named: input.named, source, is_first_part, ..Self::default() }
     }
 
     pub fn absorb(&mut self, piece: &Piece<'_>) {
+        if let Some(first) = piece.events.first().filter(|_| self.events == 0 && self.is_first_part) {
+            self.lacks_its_start = rotation_sequence(first).is_some_and(|sequence| sequence > 1);
+        }
+        if let Some(last) = piece.events.last() {
+            self.last_event = Some(last.time().unix_seconds());
+        }
         self.events += piece.events.len() as u64;
         self.may_lack_events |= piece.damage.iter().any(Damage::may_hide_events);
         let mut damage = piece.damage.as_slice();
@@ -90,4 +102,14 @@ impl Log {
     pub fn cut_at(&self, now: i64) -> Option<u64> {
         self.ending.as_ref()?.cut_at.filter(|_| now - self.written() >= 60 || self.is_stdin())
     }
+}
+
+/// Which part of a global event log this header opens, counted from 1.
+fn rotation_sequence(event: &Event<'_>) -> Option<u64> {
+    if event.event_code() != EventCode::GENERIC {
+        return None;
+    }
+    let Body::Generic { info: Some(info) } = event.body() else { return None };
+    let mut fields = info.strip_prefix("Global JobLog:")?.split_whitespace();
+    fields.find_map(|field| field.strip_prefix("sequence="))?.parse().ok()
 }

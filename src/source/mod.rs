@@ -7,6 +7,8 @@ pub(crate) mod find;
 mod follow;
 mod input;
 mod log;
+mod names;
+mod packing;
 mod piece;
 mod scan;
 mod tail;

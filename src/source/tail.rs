@@ -29,6 +29,7 @@ const MAX_FORMER_FILES: usize = 2;
 pub(super) struct Outlet<'o> {
     pub buffer: &'o mut Buffer,
     pub emit: &'o mut dyn FnMut(&Piece<'_>),
+    pub is_rewritten: bool,
 }
 
 /// How far one file has been read.
@@ -69,6 +70,7 @@ impl Cursor {
             return Ok(false);
         }
         if !self.is_intact(file) {
+            outlet.is_rewritten = true;
             *self = Self::default();
         }
         file.seek(SeekFrom::Start(self.offset))?;
@@ -181,6 +183,7 @@ impl Tail {
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
         if is_replaced {
+            outlet.is_rewritten |= was != (0, 0);
             self.replace(opened.as_ref().ok(), lost);
         }
         let mut changed = false;
