@@ -24,6 +24,7 @@ mod job;
 mod os;
 mod schedd;
 mod source;
+mod stderr;
 mod storage;
 mod view;
 

@@ -1,0 +1,55 @@
+//! Reads the end of a stderr, whatever kind of file it turns out to be.
+
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::pick::{ErrorLine, find_error, last_redraw, printable, without_colours};
+use crate::os;
+
+/// Enough for the long stack traces of ROOT and Java.
+const END_BYTES: u64 = 64 << 10;
+const LAST_LINES: usize = 10;
+
+/// What the end of a stderr says.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Stderr {
+    pub error: Option<ErrorLine>,
+    /// Whether all of the file was read, so that the error's line number is the file's.
+    pub is_whole: bool,
+    /// Its last lines that are not blank, with a newline after each.
+    pub end: String,
+}
+
+impl Stderr {
+    pub fn of(text: &str, is_whole: bool) -> Self {
+        let text = without_colours(text);
+        let lines = text.rsplit('\n').map(last_redraw).filter(|line| !line.is_empty());
+        let mut end = String::new();
+        for line in lines.take(LAST_LINES).collect::<Vec<_>>().into_iter().rev() {
+            end.push_str(&printable(line));
+            end.push('\n');
+        }
+        Self { error: find_error(&text), is_whole, end }
+    }
+
+    /// The error's line in the file, if that is known.
+    pub fn line_number(&self) -> Option<usize> {
+        self.error.as_ref().filter(|_| self.is_whole).map(|error| error.line)
+    }
+}
+
+pub(crate) fn read_stderr(path: &Path) -> io::Result<Stderr> {
+    let file = os::open_without_waiting(path)?;
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a plain file"));
+    }
+    let start = metadata.len().saturating_sub(END_BYTES);
+    let mut bytes = vec![0; (metadata.len() - start) as usize];
+    file.read_exact_at(&mut bytes, start)?;
+    let text = encoding_rs::UTF_8.decode(&bytes).0;
+    // The first line is cut, and half a line can mislead.
+    let whole_lines = text.split_once('\n').filter(|(_, rest)| start > 0 && !rest.is_empty());
+    Ok(Stderr::of(whole_lines.map_or(&text, |(_, rest)| rest), start == 0))
+}
