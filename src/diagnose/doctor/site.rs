@@ -68,6 +68,9 @@ impl Site {
             let text = folder.to_string_lossy().replace("$USER", user).replace("$INITIAL", &initial);
             PathBuf::from(text.replace("$HOME", &home.to_string_lossy()))
         };
+        // With no name to fill in, such a place would be the folder of all users.
+        let is_by_name = |place: &PathBuf| ["$USER", "$INITIAL"].iter().any(|it| place.to_string_lossy().contains(it));
+        self.places.retain(|place| !user.is_empty() || !is_by_name(place));
         self.places = self.places.iter().map(fill).collect();
         self.allowed = self.allowed.iter().map(|folder| resolve(&fill(folder))).collect();
         self.forbidden = self.forbidden.iter().map(fill).collect();
@@ -86,6 +89,14 @@ impl Site {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_place_that_needs_the_users_name_is_dropped_if_there_is_none() {
+        let site = Site::parse("[ours]\nplaces = ['/work/$INITIAL/$USER', '$HOME']").unwrap().remove(0);
+        let places = |user| site.clone().for_user(user, Path::new("/home/al"), Path::to_path_buf).places;
+        assert_eq!(places("al"), [Path::new("/work/a/al"), Path::new("/home/al")]);
+        assert_eq!(places(""), [Path::new("/home/al")]);
+    }
 
     #[test]
     fn a_module_tells_apart_two_profiles_of_one_host() {
