@@ -45,7 +45,7 @@ pub(crate) fn prove(folder: &Path, schedd: Option<&str>, stop: &AtomicBool) -> P
     let description = format!(
         "executable = /bin/true\ntransfer_executable = false\nlog = {name}\nbatch_name = htlog-probe\n\
          hold = true\nrequirements = false\nperiodic_remove = time() - QDate > 120\n\
-         request_cpus = 1\nrequest_memory = 1\nrequest_disk = 1024\nqueue\n"
+         request_cpus = 1\nrequest_memory = 1MB\nrequest_disk = 1MB\nqueue\n"
     );
     let mut submit = Command::new("condor_submit");
     submit.args(naming(schedd)).args(["-terse", "-"]).current_dir(folder).env("PWD", folder);
