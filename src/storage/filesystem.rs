@@ -1,5 +1,7 @@
 //! The kinds of filesystem that clusters have.
 
+use std::path::Path;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Filesystem {
     /// A disk of this machine, or an overlay on one.
@@ -24,8 +26,9 @@ pub(crate) enum Filesystem {
 }
 
 impl Filesystem {
-    /// FUSE filesystems name themselves in their type, or else in their source.
-    pub fn of(kind: &str, source: &str) -> Self {
+    /// FUSE filesystems name themselves in their type, or else in their source. EOS may give only the name of
+    /// an instance, such as `home-a`, and is then known by its mount point.
+    pub fn of(kind: &str, source: &str, point: &Path) -> Self {
         match kind.strip_prefix("fuse.").unwrap_or(kind) {
             "ext2" | "ext3" | "ext4" | "xfs" | "btrfs" | "zfs" | "f2fs" | "jfs" | "reiserfs" | "bcachefs" | "ntfs"
             | "ntfs3" | "fuseblk" | "overlay" | "aufs" | "fuse-overlayfs" | "squashfs" | "erofs" | "iso9660" => {
@@ -47,9 +50,9 @@ impl Filesystem {
             "proc" | "sysfs" | "devtmpfs" | "devpts" | "cgroup" | "cgroup2" | "securityfs" | "debugfs" | "tracefs"
             | "configfs" | "mqueue" | "hugetlbfs" | "pstore" | "bpf" | "fusectl" | "nsfs" | "binfmt_misc"
             | "selinuxfs" | "efivarfs" | "rpc_pipefs" | "nfsd" => Self::Kernel,
-            "fuse" if source.starts_with("eos") => Self::Eos,
+            "fuse" if source.starts_with("eos") || point.starts_with("/eos") => Self::Eos,
             "fuse" if source != "fuse" && !source.starts_with("fuse.") => {
-                match Self::of(source.split('#').next().unwrap_or(source), "fuse") {
+                match Self::of(source.split('#').next().unwrap_or(source), "fuse", point) {
                     known @ (Self::Cvmfs | Self::Parallel | Self::Personal | Self::Afs) => known,
                     _ => Self::Unknown,
                 }
@@ -61,6 +64,11 @@ impl Filesystem {
     /// Whether it is known that no other host sees it.
     pub fn is_local(self) -> bool {
         matches!(self, Self::Local | Self::Fat | Self::Memory | Self::Kernel)
+    }
+
+    /// Whether this host alone has it: a local disk, or a mount that one user made here.
+    pub fn is_private(self) -> bool {
+        self.is_local() || self == Self::Personal
     }
 
     /// Whether it is of a kind that sites mount on many hosts.

@@ -1,11 +1,10 @@
 //! The mount table, and which mount a path is on.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use procfs_core::process::MountInfo;
 
-use super::Filesystem;
+use super::filesystem::Filesystem;
 use crate::os;
 use crate::source::{Error, Problem};
 
@@ -37,29 +36,41 @@ impl Mount {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct MountTable(Vec<Mount>);
 
-/// The kernel writes these four characters in octal.
+/// The kernel writes a space, a `#` and some other characters as `\` and three octal digits.
 fn unescape(field: &str) -> String {
-    field.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
+    let mut text = String::new();
+    let mut rest = field;
+    while let Some((before, after)) = rest.split_once('\\') {
+        text.push_str(before);
+        match after.get(..3).and_then(|digits| u8::from_str_radix(digits, 8).ok()).filter(u8::is_ascii) {
+            Some(byte) => {
+                text.push(byte.into());
+                rest = &after[3..];
+            }
+            None => {
+                text.push('\\');
+                rest = after;
+            }
+        }
+    }
+    text + rest
 }
 
 fn mount(line: &str) -> Option<Mount> {
     let info = MountInfo::from_line(line).ok()?;
-    let spell = |options: HashMap<String, Option<String>>| {
-        options.into_iter().map(|(name, value)| value.map_or(name.clone(), |value| format!("{name}={value}")))
-    };
-    let mut options: Vec<String> = spell(info.mount_options).chain(spell(info.super_options)).collect();
+    let mut options = Vec::new();
+    for (name, value) in info.mount_options.into_iter().chain(info.super_options) {
+        options.push(match value {
+            Some(value) => format!("{name}={}", unescape(&value)),
+            None => name,
+        });
+    }
     options.sort_unstable();
     options.dedup();
-    let source = unescape(&info.mount_source.unwrap_or_default());
-    Some(Mount {
-        id: info.mnt_id,
-        parent: info.pid,
-        point: unescape(&info.mount_point.to_string_lossy()).into(),
-        filesystem: Filesystem::of(&info.fs_type, &source),
-        kind: info.fs_type,
-        source,
-        options,
-    })
+    let (kind, source) = (unescape(&info.fs_type), unescape(&info.mount_source.unwrap_or_default()));
+    let point = PathBuf::from(unescape(&info.mount_point.to_string_lossy()));
+    let filesystem = Filesystem::of(&kind, &source, &point);
+    Some(Mount { id: info.mnt_id, parent: info.pid, point, kind, source, filesystem, options })
 }
 
 impl MountTable {
@@ -111,9 +122,14 @@ impl MountTable {
                 .rev()
                 .any(|later| mount.point.starts_with(&later.point) && !rests_on(mount, later))
         };
-        let visible = (0..above.len()).filter(|&index| !is_covered(index)).map(|index| above[index]);
-        visible
-            .reduce(|best, next| if rests_on(best, next) || !next.point.starts_with(&best.point) { best } else { next })
+        let mut top: Option<&Mount> = None;
+        for (index, &mount) in above.iter().enumerate() {
+            let is_higher = top.is_none_or(|top| mount.point.starts_with(&top.point) && !rests_on(top, mount));
+            if is_higher && !is_covered(index) {
+                top = Some(mount);
+            }
+        }
+        top
     }
 }
 
@@ -137,6 +153,21 @@ mod tests {
         assert_eq!(kind("/database"), Filesystem::Local);
         assert_eq!(kind("/proc/1"), Filesystem::Kernel);
         assert_eq!(kind("/a b/c"), Filesystem::Cvmfs);
+    }
+
+    #[test]
+    fn every_octal_escape_is_undone() {
+        let table = MountTable::parse(r"1 0 0:1 / /a\040b\134043\9 rw - fuse sshfs\043al@host:/ rw").unwrap();
+        let mount = &table.mounts()[0];
+        assert_eq!((mount.point.to_str(), mount.source.as_str()), (Some(r"/a b\043\9"), "sshfs#al@host:/"));
+        assert_eq!(mount.filesystem, Filesystem::Personal);
+    }
+
+    #[test]
+    fn eos_is_known_by_where_it_is_mounted() {
+        let table = "1 0 0:1 / /eos/home-a rw - fuse home-a rw\n2 0 0:2 / /mnt/home-a rw - fuse home-a rw";
+        let kinds: Vec<_> = MountTable::parse(table).unwrap().mounts().iter().map(|mount| mount.filesystem).collect();
+        assert_eq!(kinds, [Filesystem::Eos, Filesystem::Unknown]);
     }
 
     #[test]

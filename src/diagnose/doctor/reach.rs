@@ -37,7 +37,7 @@ const SCHEDD_CANNOT_SEE: Check = Check {
         advice: "Use a filesystem that the schedd's host shares.",
     },
     test: |rule, place, setting| {
-        let is_private = place.filesystem().is_local() || place.filesystem() == Filesystem::Personal;
+        let is_private = place.filesystem().is_private();
         let finding = match (&setting.proof, &setting.schedd) {
             (Some(Proof::NeverCame { job }), _) => rule
                 .finding(format!("the schedd can't write a log in {}", place.path.display()))
