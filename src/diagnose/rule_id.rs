@@ -33,6 +33,7 @@ rule_ids! {
     DagHalted = "dag-halted",
     DagInvalid = "dag-invalid",
     DagScriptFailed = "dag-script-failed",
+    DanglingSymlink = "dangling-symlink",
     DirectoryFull = "directory-full",
     DiskExceeded = "disk-exceeded",
     ExecutableFormat = "executable-format",
