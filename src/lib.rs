@@ -14,6 +14,7 @@
 //! ```
 
 mod cli;
+mod dag;
 mod diagnose;
 mod event;
 #[cfg(fuzzing)]

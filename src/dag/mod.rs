@@ -1,0 +1,34 @@
+//! A DAG from its own files, with no daemon. [`DagReader`] reads them into [`DagFiles`], and the rest is pure.
+
+// The model does not read these yet.
+#![allow(dead_code, unused_imports)]
+
+mod build;
+mod files;
+mod fold;
+mod graph;
+mod latest;
+mod launch;
+mod lines;
+mod message;
+mod metrics;
+pub(crate) mod names;
+mod node_state;
+mod reader;
+mod record;
+mod rescue;
+mod run;
+mod state;
+mod status_file;
+mod syntax;
+
+pub(crate) use build::{Sources, build};
+pub(crate) use files::DagFiles;
+pub(crate) use fold::{Folded, fold};
+pub(crate) use graph::{Fault, Graph, Limit, Node, NodeId, Place, Problem, Role, Script, Work};
+pub(crate) use latest::{Latest, Manager};
+pub(crate) use message::Step;
+pub(crate) use node_state::{NodeJobs, NodeState};
+pub(crate) use reader::DagReader;
+pub(crate) use record::{Failure, Quote, Tally};
+pub(crate) use state::{DagOutcome, DagState, NodeCounts, NodeStatus, Stop};
