@@ -27,6 +27,7 @@ mod schedd;
 mod source;
 mod stderr;
 mod storage;
+mod submit;
 mod view;
 
 /// The `htlog` command. It is here for the binary, and is no part of the library's API.

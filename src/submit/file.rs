@@ -1,0 +1,421 @@
+//! Goes through a submit file as `condor_submit` does, and keeps each `queue` with the macros in force at it.
+
+use std::borrow::Cow;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::folder::Files;
+use super::job::built_in;
+use super::macros::{self, Expander, Piece, Scope, UNKNOWN};
+use super::queue::{self, Form, Queue};
+use super::syntax::{self, Lines, Statement};
+
+/// HTCondor's own limit.
+const MAX_INCLUDE_DEPTH: usize = 20;
+/// Included files, lists of items and patterns, all together.
+const MAX_FILES: usize = 10_000;
+const MAX_ITEMS: usize = 1_000_000;
+/// All the text that is read and expanded.
+const MAX_MIB: usize = 128;
+
+#[derive(Debug, Default)]
+pub(crate) struct SubmitFile {
+    pub(super) name: String,
+    pub(super) assignments: Vec<Assignment>,
+    /// For each name in lower case, its places in `assignments`.
+    places: FxHashMap<String, Vec<usize>>,
+    /// The places in `assignments` before which any macro may have been set, unseen.
+    blind_spots: Vec<usize>,
+    pub(super) batches: Vec<Batch>,
+    /// Whether there may be jobs after those of `batches`.
+    pub(super) is_cut_short: bool,
+    /// The first thing that could not be worked out, with its file and line.
+    pub(super) problem: Option<String>,
+}
+
+#[derive(Debug)]
+pub(super) struct Assignment {
+    /// `+Name` is kept as `MY.Name`.
+    pub name: String,
+    pub value: String,
+}
+
+/// The jobs of one `queue` statement.
+#[derive(Debug)]
+pub(super) struct Batch {
+    /// How many assignments come before it.
+    pub assignments: usize,
+    /// How many jobs come before it.
+    pub first: u64,
+    /// The same, since `executable` was last set: there, releases before 24 start a new cluster.
+    pub first_of_executable: u64,
+    pub count: u32,
+    pub variables: Vec<String>,
+    /// `None` if they can't be known. A plain `queue N` has one empty row.
+    pub rows: Option<Vec<Row>>,
+}
+
+#[derive(Debug)]
+pub(super) struct Row {
+    /// Its place in the list, before any slice.
+    pub index: usize,
+    pub text: String,
+}
+
+impl Batch {
+    pub fn jobs(&self) -> Option<u64> {
+        Some(self.rows.as_ref()?.len() as u64 * u64::from(self.count))
+    }
+}
+
+impl SubmitFile {
+    /// `given` has macros from outside, such as a DAG node's `VARS`. The file's own assignments come after them, and
+    /// `appended` after those.
+    pub fn parse(name: &str, text: &str, files: &dyn Files, given: &Macros, appended: &Macros) -> Self {
+        let file = Self { name: name.into(), ..Self::default() };
+        let mut reader = Reader { file, files, appended, files_read: 0, bytes: 0 };
+        for (name, value) in given {
+            reader.assign(name, value);
+        }
+        if let Err(problem) = reader.read(name, text, 0) {
+            reader.file.problem.get_or_insert(problem);
+            reader.file.is_cut_short = true;
+        } else if reader.file.batches.is_empty() {
+            // The `queue` statement was on the command line.
+            reader.file.problem.get_or_insert(format!("{name} has no queue statement"));
+            reader.add_batch(1, Vec::new(), None);
+        }
+        reader.file
+    }
+
+    /// How many jobs it makes, if that is known.
+    pub fn job_count(&self) -> Option<u64> {
+        let last = self.batches.last().filter(|_| !self.is_cut_short)?;
+        Some(last.first + last.jobs()?)
+    }
+
+    /// What a macro was set to by the first `assignments`.
+    pub(super) fn assigned(&self, name: &str, assignments: usize) -> Option<&str> {
+        let last_before = |places: &[usize]| places[..places.partition_point(|&at| at < assignments)].last().copied();
+        let place = self.places.get(&name.to_ascii_lowercase()).and_then(|places| last_before(places));
+        if last_before(&self.blind_spots) > place {
+            return Some(UNKNOWN);
+        }
+        place.map(|place| self.assignments[place].value.as_str())
+    }
+}
+
+pub(crate) type Macros = [(String, String)];
+
+/// Before a `queue` statement, a job's own macros have no value yet.
+impl Scope for SubmitFile {
+    fn get(&self, name: &str) -> Option<Cow<'_, str>> {
+        let assigned = self.assigned(name, self.assignments.len());
+        assigned.or_else(|| built_in(name).map(|built_in| built_in.before_queue(self))).map(Cow::from)
+    }
+}
+
+/// Whether the lines of a branch count. In this order, the least of several nested branches decides.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Taken {
+    No,
+    Unknown,
+    Yes,
+}
+
+impl Taken {
+    fn opposite(self) -> Self {
+        match self {
+            Self::No => Self::Yes,
+            Self::Unknown => Self::Unknown,
+            Self::Yes => Self::No,
+        }
+    }
+}
+
+/// An `if` that is open.
+struct Conditional {
+    /// Whether a later branch can still be taken.
+    remaining: Taken,
+    branch: Taken,
+}
+
+struct Reader<'f> {
+    file: SubmitFile,
+    files: &'f dyn Files,
+    appended: &'f Macros,
+    files_read: usize,
+    bytes: usize,
+}
+
+impl Reader<'_> {
+    /// An error means that the rest of the file can't be followed.
+    fn read(&mut self, name: &str, text: &str, depth: usize) -> Result<(), String> {
+        let mut lines = Lines::new(text);
+        let mut open: Vec<Conditional> = Vec::new();
+        while let Some(line) = lines.next() {
+            let number = lines.number;
+            let at = |problem: &str| format!("{name}:{number}: {problem}");
+            if self.bytes > MAX_MIB << 20 {
+                return Err(at(&format!("there is more text than the limit of {MAX_MIB} MiB")));
+            }
+            let taken = open.last().map_or(Taken::Yes, |conditional| conditional.branch);
+            let doubt = match syntax::statement(&line) {
+                Some(Statement::Nothing) => None,
+                Some(Statement::If(condition)) => {
+                    open.push(Conditional { remaining: taken, branch: taken });
+                    self.branch(&mut open, condition).map_err(at)?
+                }
+                Some(Statement::ElseIf(condition)) => self.branch(&mut open, condition).map_err(at)?,
+                Some(Statement::Else) => self.branch(&mut open, "true").map_err(at)?,
+                Some(Statement::EndIf) => open.pop().map(|_| None).ok_or_else(|| at("this endif has no if"))?,
+                _ if taken == Taken::No => None,
+                Some(Statement::Assign { name, .. }) if taken == Taken::Unknown => {
+                    self.assign(name, UNKNOWN);
+                    None
+                }
+                Some(_) if taken == Taken::Unknown => return Err(at("it is not known whether this line counts")),
+                Some(Statement::Include { options, source }) => self.include(options, source, depth)?,
+                Some(statement) => self.apply(statement, &mut lines).map_err(at)?,
+                None => return Err(at("this line is not understood")),
+            };
+            if let Some(doubt) = doubt {
+                self.file.problem.get_or_insert_with(|| at(&doubt));
+            }
+        }
+        Ok(())
+    }
+
+    /// Like the functions below, it gives what it could not work out.
+    fn apply(&mut self, statement: Statement<'_>, lines: &mut Lines<'_>) -> Result<Option<String>, &'static str> {
+        match statement {
+            Statement::Assign { name, value } => self.assign(name, value),
+            Statement::Append { name, separator, value } => {
+                let joined = match (self.file.get(name).unwrap_or_default().as_ref(), separator.len()) {
+                    ("", _) => value.to_owned(),
+                    (old, 0) => format!("{old} {value}"),
+                    (old, 1) => format!("{old}{separator}{value}"),
+                    (old, _) => format!("{old} {separator} {value}"),
+                };
+                self.assign(name, &joined);
+            }
+            Statement::AssignLines { name, tag } => {
+                let inside = lines.take_while(|line| line.strip_prefix('@') != Some(tag));
+                let kept: Vec<String> = inside.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+                self.assign(name, &kept.join("\n"));
+            }
+            Statement::Use => return Ok(self.lose_sight("it uses a template from HTCondor's configuration".into())),
+            Statement::Queue(arguments) => return self.queue(arguments, lines),
+            // The file was submitted, so the command line must have given what this line asks for.
+            Statement::Error => return Ok(Some("it needs a macro from condor_submit's command line".into())),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    fn branch(&mut self, open: &mut [Conditional], condition: &str) -> Result<Option<String>, &'static str> {
+        let conditional = open.last_mut().ok_or("this branch has no if")?;
+        let holds = self.holds(condition);
+        conditional.branch = conditional.remaining.min(holds);
+        conditional.remaining = conditional.remaining.min(holds.opposite());
+        Ok((conditional.branch == Taken::Unknown).then(|| "it is not known whether this condition held".into()))
+    }
+
+    fn holds(&mut self, condition: &str) -> Taken {
+        let condition = self.expand(condition).to_ascii_lowercase();
+        let plain = condition.trim().trim_start_matches('!').trim_start();
+        let holds = match plain.strip_prefix("defined").map(str::trim) {
+            _ if plain.contains(UNKNOWN) => None,
+            Some(name) if name.parse::<f64>().is_ok() || matches!(name, "true" | "false") => Some(true),
+            Some(name) => match self.file.get(name).as_deref() {
+                Some(UNKNOWN) => None,
+                value => Some(value.is_some_and(|value| !value.is_empty())),
+            },
+            None if matches!(plain, "true" | "yes" | "t") => Some(true),
+            None if matches!(plain, "false" | "no" | "f" | "") => Some(false),
+            None => plain.parse::<f64>().ok().map(|number| number != 0.0),
+        };
+        match holds {
+            Some(holds) if holds != condition.trim_start().starts_with('!') => Taken::Yes,
+            Some(_) => Taken::No,
+            None => Taken::Unknown,
+        }
+    }
+
+    fn include(&mut self, options: &str, source: &str, depth: usize) -> Result<Option<String>, String> {
+        let options: Vec<&str> = options.split_whitespace().collect();
+        let place_of = |word: &str| options.iter().position(|option| option.eq_ignore_ascii_case(word));
+        // `into` names a file that keeps the command's output, and is read in its place.
+        let kept_in = place_of("into").and_then(|at| options.get(at + 1).copied());
+        if kept_in.is_none() && (place_of("command").is_some() || source.ends_with('|')) {
+            return Ok(self.lose_sight("it includes the output of a command, which htlog never runs".into()));
+        }
+        if depth == MAX_INCLUDE_DEPTH {
+            return Err(format!("{}: its includes are nested more than {MAX_INCLUDE_DEPTH} deep", self.file.name));
+        }
+        let path = self.expand(kept_in.unwrap_or(source));
+        match self.read_file(&path) {
+            Ok(text) => self.read(&path, &text, depth + 1).map(|()| None),
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound && place_of("ifexist").is_some() => Ok(None),
+            Err(error) => Ok(self.lose_sight(format!("{source} can't be read: {error}"))),
+        }
+    }
+
+    fn queue(&mut self, arguments: &str, lines: &mut Lines<'_>) -> Result<Option<String>, &'static str> {
+        let arguments = self.expand(arguments);
+        let Some(queue) = queue::parse(&arguments) else {
+            self.add_batch(1, Vec::new(), None);
+            return Err("this queue statement is not understood, or uses a macro that is not known");
+        };
+        let (rows, doubt) = match self.items(&queue, lines) {
+            Ok(items) => {
+                let length = items.len();
+                let kept = items.into_iter().enumerate().filter(|&(index, _)| queue.slice.has(index, length));
+                (Some(kept.map(|(index, text)| Row { index, text }).collect()), None)
+            }
+            Err(doubt) => (None, Some(doubt)),
+        };
+        self.add_batch(queue.count, queue.variables.iter().map(|&name| name.into()).collect(), rows);
+        Ok(doubt)
+    }
+
+    fn add_batch(&mut self, count: u32, variables: Vec<String>, rows: Option<Vec<Row>>) {
+        for (name, value) in self.appended {
+            self.assign(name, value);
+        }
+        let (mut first, mut first_of_executable) = (0, 0);
+        if let Some(previous) = self.file.batches.last() {
+            let Some(jobs) = previous.jobs().filter(|_| !self.file.is_cut_short) else {
+                self.file.is_cut_short = true;
+                return;
+            };
+            first = previous.first + jobs;
+            let last_set = self.file.places.get("executable").and_then(|places| places.last());
+            if last_set < Some(&previous.assignments) {
+                first_of_executable = previous.first_of_executable + jobs;
+            }
+        }
+        let assignments = self.file.assignments.len();
+        self.file.batches.push(Batch { assignments, first, first_of_executable, count, variables, rows });
+    }
+
+    fn items(&mut self, queue: &Queue<'_>, lines: &mut Lines<'_>) -> Result<Vec<String>, String> {
+        let list = queue.list.trim();
+        let rows: Vec<String> = match (queue.form, list.strip_prefix('(')) {
+            (Form::Count, _) => return Ok(vec![String::new()]),
+            (_, Some(inside)) if inside.ends_with(')') => vec![inside[..inside.len() - 1].trim().into()],
+            (_, Some(first)) => {
+                let below = lines.filter(|line| !line.starts_with('#')).take_while(|line| !line.starts_with(')'));
+                let first = Some(first.trim().to_owned()).filter(|first| !first.is_empty());
+                first.into_iter().chain(below).take(MAX_ITEMS + 1).collect()
+            }
+            (Form::From, None) if list.ends_with('|') || list == "-" => {
+                return Err("its items came from a command, which htlog never runs".into());
+            }
+            (Form::From, None) => {
+                let text = self.read_file(list).map_err(|error| format!("its list of items can't be read: {error}"))?;
+                Lines::new(&text).take(MAX_ITEMS + 1).collect()
+            }
+            (_, None) => vec![list.into()],
+        };
+        if list.contains(UNKNOWN) {
+            return Err("its items depend on a macro that is not known".into());
+        }
+        let words = || rows.iter().flat_map(|row| queue::words(row));
+        let items = match queue.form {
+            Form::Matching { files, folders } => self.matching(words(), files, folders)?,
+            Form::In => words().take(MAX_ITEMS + 1).map(String::from).collect(),
+            _ => rows,
+        };
+        self.bytes += items.len() * size_of::<Row>();
+        if items.len() > MAX_ITEMS {
+            return Err(format!("it has more items than the limit of {MAX_ITEMS}"));
+        }
+        Ok(items)
+    }
+
+    fn matching<'p>(
+        &mut self,
+        patterns: impl Iterator<Item = &'p str>,
+        files: bool,
+        folders: bool,
+    ) -> Result<Vec<String>, String> {
+        let mut items = Vec::new();
+        let mut seen = FxHashSet::default();
+        for pattern in patterns {
+            let names = self.count_file().and_then(|()| self.files.matching(pattern));
+            let mut names = names.map_err(|error| format!("{pattern} can't be listed: {error}"))?;
+            names.sort_unstable();
+            for name in names {
+                let is_wanted = if name.ends_with('/') { folders } else { files };
+                if is_wanted && items.len() <= MAX_ITEMS && seen.insert(name.clone()) {
+                    items.push(name.trim_end_matches('/').to_owned());
+                }
+            }
+        }
+        Ok(items)
+    }
+
+    fn assign(&mut self, name: &str, value: &str) {
+        let name = self.expand(name);
+        let name = name.strip_prefix('+').map_or(name.clone(), |attribute| format!("MY.{attribute}"));
+        // Only a macro's use of its own old value is expanded now.
+        let mut kept = String::new();
+        for piece in macros::pieces(value) {
+            match piece {
+                Piece::Plain(plain) => kept.push_str(plain),
+                Piece::Reference(reference) => {
+                    let (used, default) = reference.body.split_once(':').unwrap_or((reference.body, ""));
+                    if reference.function.is_empty() && used.eq_ignore_ascii_case(&name) {
+                        let old = self.file.assigned(&name, usize::MAX).filter(|old| !old.is_empty());
+                        kept.push_str(old.unwrap_or(default));
+                    } else {
+                        kept.extend(["$", reference.function, "(", reference.body, ")"]);
+                    }
+                }
+            }
+            if kept.len() > macros::MAX_BYTES.max(value.len()) {
+                kept = UNKNOWN.into();
+                break;
+            }
+        }
+        self.bytes += kept.len() + size_of::<Assignment>();
+        self.file.places.entry(name.to_ascii_lowercase()).or_default().push(self.file.assignments.len());
+        self.file.assignments.push(Assignment { name, value: kept });
+    }
+
+    /// From here on, a macro is known only once it is set again.
+    fn lose_sight(&mut self, why: String) -> Option<String> {
+        self.file.blind_spots.push(self.file.assignments.len());
+        self.file.assignments.push(Assignment { name: UNKNOWN.into(), value: UNKNOWN.into() });
+        Some(why)
+    }
+
+    fn expand(&mut self, text: &str) -> String {
+        if !text.contains('$') {
+            return text.into();
+        }
+        let mut expander = Expander::new(&self.file);
+        let expanded = expander.expand(text);
+        self.bytes += expander.bytes;
+        expanded
+    }
+
+    fn read_file(&mut self, path: &str) -> std::io::Result<String> {
+        if path.contains(UNKNOWN) {
+            return Err(std::io::Error::other("its name depends on a macro that is not known"));
+        }
+        self.count_file()?;
+        let text = self.files.read(path)?;
+        self.bytes += text.len();
+        Ok(text)
+    }
+
+    fn count_file(&mut self) -> std::io::Result<()> {
+        self.files_read += 1;
+        if self.files_read > MAX_FILES {
+            return Err(std::io::Error::other(format!("the submit file names more than {MAX_FILES} files")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,189 @@
+//! One job of a submit file.
+
+use std::borrow::Cow;
+
+use super::arguments::Arguments;
+use super::file::{Batch, Row, SubmitFile};
+use super::macros::{Expander, Scope, Text, UNKNOWN};
+use super::mark::RerunOf;
+use super::queue::{self, UNIT_SEPARATOR};
+
+/// Starts the names of the `queue` variables that a rerun file adds before the item's own.
+pub(super) const OWN_PREFIX: &str = "htlog_";
+pub(super) const NOTES: &str = "submit_event_user_notes";
+
+/// A macro that `condor_submit` defines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BuiltIn {
+    Cluster,
+    Process,
+    JobId,
+    Step,
+    Row,
+    SubmitFile,
+    /// Of the host, of the day, or of a parallel job's node.
+    Unknowable,
+}
+
+pub(super) fn built_in(name: &str) -> Option<BuiltIn> {
+    const NAMES: &[(BuiltIn, &[&str])] = &[
+        (BuiltIn::Process, &["Process", "ProcId"]),
+        (BuiltIn::Cluster, &["Cluster", "ClusterId"]),
+        (BuiltIn::JobId, &["JobId"]),
+        (BuiltIn::Step, &["Step"]),
+        (BuiltIn::Row, &["Row", "ItemIndex"]),
+        (BuiltIn::SubmitFile, &["SUBMIT_FILE"]),
+        (BuiltIn::Unknowable, &["Node", "JobListId", "TaskId"]),
+        (BuiltIn::Unknowable, &["SUBMIT_TIME", "Year", "Month", "Day", "SPOOL", "IsLinux", "IsWindows", "ARCH"]),
+        (BuiltIn::Unknowable, &["OPSYS", "OPSYSANDVER", "OPSYSMAJORVER", "OPSYSVER", "Request_CPUs", "Request_Memory"]),
+    ];
+    let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    NAMES.iter().find(|(_, names)| is_named(names)).map(|&(built_in, _)| built_in)
+}
+
+impl BuiltIn {
+    pub fn before_queue(self, file: &SubmitFile) -> &str {
+        if self == Self::SubmitFile { &file.name } else { UNKNOWN }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Proc<'f> {
+    pub(super) file: &'f SubmitFile,
+    /// Its place among the file's batches.
+    pub(super) place: usize,
+    pub(super) cluster: i32,
+    pub(super) process: u64,
+    pub(super) step: u64,
+    /// `None` if the item is not known.
+    pub(super) row: Option<&'f Row>,
+    fields: Vec<&'f str>,
+}
+
+impl SubmitFile {
+    /// The job with this id, if the file made one cluster.
+    pub fn job(&self, cluster: i32, process: u64) -> Option<Proc<'_>> {
+        let place = self.batches.partition_point(|batch| batch.first <= process).checked_sub(1)?;
+        self.job_of_batch(place, self.batches[place].first, cluster, process)
+    }
+
+    /// The jobs that could have this id if each `executable` line began a cluster, as it does in older releases.
+    pub fn jobs_of_later_clusters(&self, cluster: i32, process: u64) -> impl Iterator<Item = Proc<'_>> {
+        let later = self.batches.iter().enumerate().filter(|(_, batch)| batch.first != batch.first_of_executable);
+        later.filter_map(move |(place, batch)| self.job_of_batch(place, batch.first_of_executable, cluster, process))
+    }
+
+    fn job_of_batch(&self, place: usize, first: u64, cluster: i32, process: u64) -> Option<Proc<'_>> {
+        let batch = &self.batches[place];
+        let offset = process.checked_sub(first)?;
+        let index = offset.checked_div(batch.count.into())?;
+        let row = match &batch.rows {
+            Some(rows) => Some(rows.get(usize::try_from(index).ok()?)?),
+            // With no count of its own jobs, it can't be told from the statement after it.
+            None if self.is_cut_short && index > 0 => return None,
+            None => None,
+        };
+        let fields = row.map_or_else(Vec::new, |row| queue::fields(&row.text, batch.variables.len()));
+        Some(Proc { file: self, place, cluster, process, step: offset % u64::from(batch.count), row, fields })
+    }
+}
+
+impl<'f> Proc<'f> {
+    /// The same job, when the list of items is no longer the one that was submitted.
+    pub fn without_item(self) -> Self {
+        if self.batch().variables.is_empty() { self } else { Self { row: None, fields: Vec::new(), ..self } }
+    }
+
+    pub(super) fn batch(&self) -> &'f Batch {
+        &self.file.batches[self.place]
+    }
+
+    /// How many of its variables a rerun file added.
+    pub(super) fn own_variables(&self) -> usize {
+        self.batch().variables.iter().take_while(|name| name.starts_with(OWN_PREFIX)).count()
+    }
+
+    /// The row of the `queue` statement, as it is written.
+    pub fn item(&self) -> Option<&'f str> {
+        let (row, own) = (self.row?, self.own_variables());
+        (self.batch().variables.len() > own).then(|| queue::fields(&row.text, own + 1)[own])
+    }
+
+    /// The value of each variable of the item.
+    pub fn item_values(&self) -> impl Iterator<Item = &'f str> {
+        self.fields.iter().skip(self.own_variables()).flat_map(|field| field.split([UNIT_SEPARATOR, ' ', ',']))
+    }
+
+    pub fn executable(&self) -> Option<Text> {
+        self.command(&["shell"]).map(|_| Text("/bin/sh".into())).or_else(|| self.command(&["executable", "cmd"]))
+    }
+
+    /// `None` if they are not known.
+    pub fn arguments(&self) -> Option<Arguments> {
+        if let Some(line) = self.command(&["shell"]) {
+            return Some(Arguments::of_shell(&line.known()?));
+        }
+        Some(Arguments::of_command(&self.command(&["arguments", "args"]).unwrap_or_default().known()?))
+    }
+
+    pub fn initial_dir(&self) -> Option<Text> {
+        self.command(&["initialdir", "iwd", "initial_dir", "job_iwd"])
+    }
+
+    pub fn log(&self) -> Option<Text> {
+        self.command(&["log", "userlog"]).map(|path| self.in_initial_dir(path))
+    }
+
+    pub fn stderr(&self) -> Option<Text> {
+        self.command(&["error", "stderr"]).map(|path| self.in_initial_dir(path))
+    }
+
+    pub fn stdin(&self) -> Option<Text> {
+        self.command(&["input", "stdin"])
+    }
+
+    pub fn success_exit_code(&self) -> Option<i32> {
+        self.command(&["success_exit_code"])?.known()?.parse().ok()
+    }
+
+    /// The job that this one runs again, if it is of a rerun file.
+    pub fn rerun_of(&self) -> Option<RerunOf> {
+        RerunOf::parse(&self.command(&[NOTES])?.0)
+    }
+
+    /// Gives the path from the folder in which `condor_submit` ran.
+    fn in_initial_dir(&self, path: Text) -> Text {
+        match self.initial_dir() {
+            Some(folder) if !path.0.starts_with('/') => Text(format!("{}/{}", folder.0.trim_end_matches('/'), path.0)),
+            _ => path,
+        }
+    }
+
+    /// A command's value, by any of its names. HTCondor takes an empty value for none.
+    pub(super) fn command(&self, names: &[&str]) -> Option<Text> {
+        let value = names.iter().find_map(|name| Expander::new(self).value(name))?;
+        Some(Text(value.trim_ascii().into())).filter(|text| !text.0.is_empty())
+    }
+}
+
+impl Scope for Proc<'_> {
+    fn get(&self, name: &str) -> Option<Cow<'_, str>> {
+        let batch = self.batch();
+        if let Some(place) = batch.variables.iter().position(|variable| variable.eq_ignore_ascii_case(name)) {
+            return Some(self.fields.get(place).copied().unwrap_or(UNKNOWN).into());
+        }
+        let assigned = self.file.assigned(name, batch.assignments);
+        Some(match (built_in(name), assigned) {
+            // Some releases let a file set these, and others don't.
+            (Some(BuiltIn::Cluster | BuiltIn::Process), Some(value)) if value != UNKNOWN => UNKNOWN.into(),
+            (Some(BuiltIn::Cluster), _) => self.cluster.to_string().into(),
+            (Some(BuiltIn::Process), _) => self.process.to_string().into(),
+            (_, Some(value)) => value.into(),
+            (Some(BuiltIn::JobId), None) => format!("{}.{}", self.cluster, self.process).into(),
+            (Some(BuiltIn::Step), None) => self.step.to_string().into(),
+            (Some(BuiltIn::Row), None) => self.row.map_or(UNKNOWN.into(), |row| row.index.to_string().into()),
+            (Some(other), None) => other.before_queue(self.file).into(),
+            (None, None) => return None,
+        })
+    }
+}

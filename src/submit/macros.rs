@@ -1,0 +1,155 @@
+//! Finds `$(name)` and `$FUNCTION(...)` in a value, and expands them.
+
+use std::borrow::Cow;
+
+use nom::bytes::complete::take_while;
+use nom::character::complete::char;
+use nom::combinator::{opt, recognize};
+use nom::sequence::delimited;
+use nom::{IResult, Parser};
+
+use super::functions;
+
+/// Stands in a value for a part that can't be known. No path or argument can hold it.
+pub(super) const UNKNOWN: &str = "\0";
+const MAX_DEPTH: usize = 32;
+/// How much text the expansion of one value may go through.
+pub(super) const MAX_BYTES: usize = 256 << 10;
+
+/// An expanded value, of which parts may be unknown.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Text(pub(super) String);
+
+impl Text {
+    pub fn known(self) -> Option<String> {
+        Some(self.0).filter(|text| !text.contains(UNKNOWN))
+    }
+
+    /// The known parts, in order. An unknown part is between each two.
+    pub fn parts(&self) -> impl Iterator<Item = &str> {
+        self.0.split(UNKNOWN)
+    }
+}
+
+/// One use of a macro or a function.
+pub(super) struct Reference<'t> {
+    /// Empty for `$(name)`, and `$` for `$$(name)`.
+    pub function: &'t str,
+    pub body: &'t str,
+}
+
+pub(super) enum Piece<'t> {
+    Plain(&'t str),
+    Reference(Reference<'t>),
+}
+
+pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
+    std::iter::from_fn(move || {
+        let plain_end = match opening(text) {
+            Ok((inside, function)) => match closing(inside) {
+                Some(end) => {
+                    text = &inside[end + 1..];
+                    return Some(Piece::Reference(Reference { function, body: &inside[..end] }));
+                }
+                None => text.len(),
+            },
+            Err(_) => text.char_indices().skip(1).find(|&(_, c)| c == '$').map_or(text.len(), |(at, _)| at),
+        };
+        let plain;
+        (plain, text) = text.split_at(plain_end);
+        (!plain.is_empty()).then_some(Piece::Plain(plain))
+    })
+}
+
+fn opening(text: &str) -> IResult<&str, &str> {
+    let function = recognize((opt(char('$')), take_while(|c: char| c.is_ascii_alphanumeric() || c == '_')));
+    delimited(char('$'), function, char('(')).parse(text)
+}
+
+fn closing(inside: &str) -> Option<usize> {
+    let mut depth = 0;
+    for (at, byte) in inside.bytes().enumerate() {
+        match byte {
+            b'(' => depth += 1,
+            b')' if depth == 0 => return Some(at),
+            b')' => depth -= 1,
+            _ => {}
+        }
+    }
+    None
+}
+
+pub(super) fn is_name(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_./".contains(c))
+}
+
+/// The macros that are in force.
+pub(super) trait Scope {
+    /// A macro's value as it was written.
+    fn get(&self, name: &str) -> Option<Cow<'_, str>>;
+}
+
+pub(super) struct Expander<'s> {
+    scope: &'s dyn Scope,
+    depth: usize,
+    /// Text that was gone through.
+    pub bytes: usize,
+    /// Macros that were used, and that only `condor_submit`'s command line can have defined.
+    pub undefined: Vec<String>,
+}
+
+impl<'s> Expander<'s> {
+    pub fn new(scope: &'s dyn Scope) -> Self {
+        Self { scope, depth: 0, bytes: 0, undefined: Vec::new() }
+    }
+
+    pub fn expand(&mut self, text: &str) -> String {
+        self.bytes += text.len() + 1;
+        if self.depth == MAX_DEPTH || self.bytes > MAX_BYTES {
+            self.bytes = self.bytes.max(MAX_BYTES);
+            return UNKNOWN.into();
+        }
+        self.depth += 1;
+        let mut expanded = String::with_capacity(text.len());
+        for piece in pieces(text) {
+            match piece {
+                Piece::Plain(plain) => expanded.push_str(plain),
+                Piece::Reference(reference) => expanded.push_str(&self.reference(&reference)),
+            }
+        }
+        self.depth -= 1;
+        expanded
+    }
+
+    /// A macro's expanded value, if it is defined.
+    pub fn value(&mut self, name: &str) -> Option<String> {
+        let value = self.scope.get(name)?;
+        Some(self.expand(&value))
+    }
+
+    fn reference(&mut self, &Reference { function, body }: &Reference<'_>) -> String {
+        if !function.is_empty() {
+            let body = self.expand(body);
+            return functions::call(self, function, &body);
+        }
+        let (name, default) = body.split_once(':').map_or((body, None), |(name, default)| (name, Some(default)));
+        let name = if name.contains('$') { Cow::from(self.expand(name)) } else { name.into() };
+        if name.eq_ignore_ascii_case("DOLLAR") {
+            return "$".into();
+        }
+        // HTCondor takes `$(a:b-c)`, and a shell's `$(date +%s)`, for plain text.
+        let is_default = |text: &str| text.split(|c| "$ ,\\:()".contains(c)).all(|it| it.is_empty() || is_name(it));
+        if !is_name(&name) || !default.is_none_or(is_default) {
+            return format!("$({})", self.expand(body));
+        }
+        match (self.value(&name), default) {
+            (Some(value), _) if !value.is_empty() => value,
+            (_, Some(default)) => self.expand(default),
+            (Some(empty), None) => empty,
+            (None, None) => {
+                self.undefined.push(name.into_owned());
+                UNKNOWN.into()
+            }
+        }
+    }
+}

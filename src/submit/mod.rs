@@ -1,0 +1,27 @@
+//! Submit files: what they say about each job, and a new one for some of those jobs.
+//!
+//! Nothing in a submit file is run. What needs a command, or is not understood, is unknown.
+
+mod arguments;
+mod arithmetic;
+#[cfg(test)]
+mod dry_run;
+mod file;
+mod folder;
+mod functions;
+mod job;
+mod macros;
+mod mark;
+mod queue;
+mod rerun;
+mod syntax;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use arguments::Arguments;
+pub(crate) use file::SubmitFile;
+pub(crate) use folder::{Files, Folder};
+pub(crate) use job::Proc;
+pub(crate) use macros::Text;
+pub(crate) use mark::RerunOf;
+pub(crate) use rerun::{RerunFile, RerunJob};
