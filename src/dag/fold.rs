@@ -12,6 +12,8 @@ const MAX_GROUPS: usize = 40;
 /// More groups than this in one row would be too small to read.
 const MAX_WIDTH: usize = 6;
 const MAX_ROWS: u32 = 12;
+/// With more edges than this, those that skip a row are left out.
+const MAX_EDGES: usize = 80;
 
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub(crate) struct Group {
@@ -59,7 +61,12 @@ pub(crate) fn fold(graph: &Graph, state: &DagState) -> Folded {
         }
         Group { label: label(graph, nodes), counts }
     });
-    Folded { groups: groups.collect(), edges: edges(graph, &members) }
+    let mut edges = edges(graph, &members);
+    if edges.len() > MAX_EDGES {
+        let row = |group: usize| rows[members[group][0] as usize];
+        edges.retain(|&(parent, child)| row(child) == row(parent) + 1);
+    }
+    Folded { groups: groups.collect(), edges }
 }
 
 impl Likeness {

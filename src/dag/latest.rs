@@ -8,6 +8,8 @@ use crate::job::{Exit, State};
 
 /// DAGMan exits with this when it is held or its host shuts down, and the schedd starts it again.
 const EXIT_RESTART: i32 = 3;
+/// After any other signal the schedd starts DAGMan again.
+const SEGMENTATION_FAULT: i32 = 11;
 
 /// DAGMan's own job: the latest in its log.
 #[derive(Clone, Copy, Debug)]
@@ -54,7 +56,8 @@ impl<'a> Latest<'a> {
 
         let run_exit = run.and_then(|run| final_exit(run, manager));
         let exit = run_exit.or(metrics.filter(|_| run.is_none()).map(|metrics| metrics.exit_code)).map(Exit::Code);
-        let exit = exit.or(manager.and_then(|manager| manager.exit));
+        let crash = run.and_then(|run| run.crash_signal).filter(|&signal| signal == SEGMENTATION_FAULT);
+        let exit = exit.or(crash.map(Exit::Signal)).or(manager.and_then(|manager| manager.exit));
         let is_over = exit.is_some()
             || match (manager, run) {
                 (Some(manager), _) => manager.has_ended(),
@@ -96,7 +99,8 @@ impl<'a> Latest<'a> {
 /// Whether `run` had ended before `manager` was submitted.
 fn is_earlier(run: &Run, files: &DagFiles, manager: Manager) -> bool {
     let clusters = [run.cluster, files.metrics.and_then(|metrics| metrics.cluster)];
-    let has_ended = run.exit_code.is_some_and(|code| code != EXIT_RESTART);
+    let has_ended =
+        run.exit_code.is_some_and(|code| code != EXIT_RESTART) || run.crash_signal == Some(SEGMENTATION_FAULT);
     let is_known = clusters.iter().any(Option::is_some);
     has_ended && manager.exit.is_none() && is_known && !clusters.contains(&Some(manager.cluster))
 }

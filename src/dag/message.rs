@@ -57,6 +57,9 @@ pub(super) enum Message<'a> {
         cluster: Option<i32>,
     },
     Exited(i32),
+    Crashed {
+        signal: i32,
+    },
     BatchId(i32),
     Argument(&'a str),
     Setting {
@@ -356,6 +359,8 @@ fn rare(text: &str) -> Option<Message<'_>> {
         Some(Message::HoldReason(reason))
     } else if starts(text, "looking for retry") {
         starting_with_r(text)
+    } else if let Some(signal) = after(text, "caught signal ") {
+        number(signal).map(|signal| Message::Crashed { signal })
     } else if starts(text, "halting DAGMan") {
         Some(Message::Halted(true))
     } else if let Some(file) = after(text, "using rescue DAG ") {

@@ -21,10 +21,12 @@ mod run;
 mod state;
 mod status_file;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use build::{Sources, build};
 pub(crate) use files::DagFiles;
-pub(crate) use fold::{Folded, fold};
+pub(crate) use fold::{Folded, Group, fold};
 pub(crate) use graph::{Fault, Graph, Limit, Node, NodeId, Place, Problem, Role, Script, Work};
 pub(crate) use latest::{Latest, Manager};
 pub(crate) use message::Step;

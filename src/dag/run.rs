@@ -79,6 +79,7 @@ pub(crate) struct Run {
     /// The errors just before it stopped.
     pub fatal: Vec<Quote>,
     pub exit_code: Option<i32>,
+    pub crash_signal: Option<i32>,
     pub nodes: FxHashMap<Arc<str>, NodeRecord>,
     /// How many lines were read, with those of earlier runs.
     pub lines: u64,
@@ -134,7 +135,8 @@ impl Run {
 
     /// Whether DAGMan gave up before it ran anything.
     pub fn is_refused(&self) -> bool {
-        self.parse_failed || (self.has_start() && self.total.is_none() && self.exit_code.is_some_and(|code| code == 1))
+        let gave_up = self.exit_code == Some(1) || self.crash_signal.is_some();
+        self.parse_failed || (gave_up && self.has_start() && self.total.is_none())
     }
 
     fn quote(&self, text: &str) -> Quote {
@@ -158,6 +160,7 @@ impl Run {
                 self.exit_code = Some(code);
                 self.keep_complaints();
             }
+            Message::Crashed { signal } => self.crash_signal = Some(signal),
             Message::BatchId(cluster) => self.cluster = self.cluster.or(Some(cluster)),
             Message::Argument(word) if self.arguments.len() < MAX_ARGUMENTS => self.arguments.push(word.into()),
             Message::Setting { name: "DAGMAN_USE_JOIN_NODES", is_on } => self.lacks_join_nodes = !is_on,

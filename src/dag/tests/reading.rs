@@ -1,0 +1,67 @@
+//! The files on disk, as they are found and as they grow.
+
+use std::fs;
+use std::io::Write;
+
+use super::super::message::without_stamp;
+use super::*;
+
+fn summary(files: &DagFiles) -> String {
+    let state = DagState::of(files, &Default::default(), None);
+    format!("{:?} {:?} {:?}", state.outcome, state.stop, state.nodes)
+}
+
+#[test]
+fn reading_on_equals_a_fresh_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let dag = folder.path().join("r.dag");
+    fs::copy(fixture("rescued/r.dag"), &dag).unwrap();
+    let (mut reader, mut files) = DagReader::open(&dag);
+    let mut output = fs::File::create(names::beside(&dag, names::OUTPUT)).unwrap();
+    for piece in fs::read(fixture("rescued/r.dag.dagman.out")).unwrap().chunks(211) {
+        output.write_all(piece).unwrap();
+        assert!(reader.refresh(&mut files));
+        assert_eq!(summary(&files), summary(&DagReader::open(&dag).1));
+    }
+    assert!(!reader.refresh(&mut files));
+
+    fs::copy(fixture("big/big.dag.dagman.out"), names::beside(&dag, names::OUTPUT)).unwrap();
+    reader.refresh(&mut files);
+    assert_eq!(summary(&files), summary(&DagReader::open(&dag).1));
+}
+
+#[test]
+fn paths_start_where_the_dag_was_submitted() {
+    let below = read("below/dags/a.dag");
+    assert_eq!((below.folder, &*below.graph.unwrap().nodes[0].folder), (fixture("below"), Path::new("")));
+    let own = read("usedagdir-23/one/a.dag");
+    assert_eq!((own.folder, &*own.graph.unwrap().nodes[0].folder), (fixture("usedagdir-23"), Path::new("one")));
+    assert_eq!(own.launch.as_ref().unwrap().options, ["-usedagdir"]);
+    assert_eq!(own.launch.unwrap().folder(Path::new("a.dag")), Some("..".into()));
+}
+
+#[test]
+fn several_files_are_one_dag() {
+    let files = read("several/a.dag");
+    assert_eq!(files.rescue.unwrap().failed, ["1.A".into()]);
+    let names: Vec<_> = files.graph.unwrap().nodes.into_iter().map(|node| node.name.to_string()).collect();
+    assert_eq!(names, ["0.A", "0.B", "1.A", "1.B", "1.s+1.X"]);
+}
+
+#[test]
+fn stamps_of_any_site_are_dropped() {
+    let stamps =
+        ["12/26/26 04:41:26 ", "2026-12-26T04:41:26.123 (pid:7) (D_ALWAYS) ", "Dec 26 04:41:26 ", "1798260080 ", ""];
+    for stamp in stamps {
+        assert_eq!(without_stamp(&format!("{stamp}    7    0")), "    7    0", "{stamp}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_read_is_named() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir(folder.path().join("f.dag.dagman.out")).unwrap();
+    let files = DagReader::open(&folder.path().join("f.dag")).1;
+    let paths: Vec<_> = files.unreadable.iter().map(|it| it.path.clone()).collect();
+    assert_eq!(paths, [folder.path().join("f.dag.dagman.out")]);
+}
