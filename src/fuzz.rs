@@ -30,3 +30,27 @@ pub fn pickle(bytes: &[u8]) {
     crate::htmap::pickle::status(bytes);
     crate::htmap::pickle::field(bytes, b"exception_msg");
 }
+
+/// Reads a DAG. Form feeds part its file, its `.dagman.out` or rescue file, and the files `a`, `b` and so on.
+pub fn dag(text: &str) {
+    use crate::dag::{DagFiles, DagState, Sources, build, fold};
+
+    let parts: Vec<&str> = text.split('\x0c').collect();
+    let sources = Sources { files: vec!["0".into()], ..Sources::default() };
+    let graph = build(&sources, &mut |path| {
+        let part = match path.as_os_str().as_encoded_bytes().first() {
+            Some(letter @ b'a'..=b'z') => parts.get(usize::from(letter - b'a') + 2),
+            _ => parts.first(),
+        };
+        part.map(|text| (*text).to_owned()).ok_or(std::io::ErrorKind::NotFound.into())
+    });
+    graph.cycle();
+    for node in graph.nodes.iter().take(100) {
+        node.macros();
+    }
+    let mut files = parts.get(1).and_then(|text| DagFiles::of_pasted(text)).unwrap_or_default();
+    let graph = files.graph.insert(graph).clone();
+    let state = DagState::of(&files, &Default::default(), None);
+    assert_eq!(state.counts.total(), state.counted().count() as u64 + state.unnamed.total());
+    fold(&graph, &state);
+}
