@@ -19,7 +19,7 @@ type Job = [Option<String>; 3];
 fn theirs(folder: &Path, name: &str) -> Option<Vec<Job>> {
     let option = format!("-dry-run:cluster={CLUSTER}");
     let output = Command::new("condor_submit").args([&option, "-", name]).current_dir(folder).output().unwrap();
-    let text = String::from_utf8(output.stdout).unwrap();
+    let text = String::from_utf8_lossy(&output.stdout).replace("\n.\n", "\n\n");
     let mut first: Option<HashMap<&str, &str>> = None;
     let mut jobs = Vec::new();
     for block in text.split("\n\n").filter(|block| block.contains("ProcId=")) {

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::folder::Files;
 use super::job::built_in;
-use super::macros::{self, Expander, Piece, Scope, UNKNOWN};
+use super::macros::{self, Expander, Piece, Reference, Scope, UNKNOWN};
 use super::queue::{self, Form, Queue};
 use super::syntax::{self, Lines, Statement};
 
@@ -363,16 +363,14 @@ impl Reader<'_> {
         let mut kept = String::new();
         for piece in macros::pieces(value) {
             match piece {
-                Piece::Plain(plain) => kept.push_str(plain),
-                Piece::Reference(reference) => {
-                    let (used, default) = reference.body.split_once(':').unwrap_or((reference.body, ""));
-                    if reference.function.is_empty() && used.eq_ignore_ascii_case(&name) {
-                        let old = self.file.assigned(&name, usize::MAX).filter(|old| !old.is_empty());
-                        kept.push_str(old.unwrap_or(default));
-                    } else {
-                        kept.extend(["$", reference.function, "(", reference.body, ")"]);
-                    }
+                Piece::Reference(Reference { function: "", body })
+                    if let Some((used, default)) = macros::name_and_default(body)
+                        && used.eq_ignore_ascii_case(&name) =>
+                {
+                    let old = self.file.assigned(&name, usize::MAX).filter(|old| !old.is_empty());
+                    kept.push_str(old.or(default).unwrap_or_default());
                 }
+                piece => piece.write_to(&mut kept),
             }
             if kept.len() > macros::MAX_BYTES.max(value.len()) {
                 kept = UNKNOWN.into();

@@ -114,7 +114,11 @@ impl<'f> Proc<'f> {
         self.fields.iter().skip(self.own_variables()).flat_map(|field| field.split([UNIT_SEPARATOR, ' ', ',']))
     }
 
+    /// `None` for a Java job, whose class is not a program.
     pub fn executable(&self) -> Option<Text> {
+        if self.command(&["universe"]).is_some_and(|universe| universe.0.eq_ignore_ascii_case("java")) {
+            return None;
+        }
         self.command(&["shell"]).map(|_| Text("/bin/sh".into())).or_else(|| self.command(&["executable", "cmd"]))
     }
 

@@ -43,6 +43,16 @@ pub(super) enum Piece<'t> {
     Reference(Reference<'t>),
 }
 
+impl Piece<'_> {
+    /// Adds it as it was written.
+    pub fn write_to(&self, text: &mut String) {
+        match self {
+            Self::Plain(plain) => text.push_str(plain),
+            Self::Reference(reference) => text.extend(["$", reference.function, "(", reference.body, ")"]),
+        }
+    }
+}
+
 pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
         let plain_end = match opening(text) {
@@ -79,8 +89,12 @@ fn closing(inside: &str) -> Option<usize> {
     None
 }
 
-pub(super) fn is_name(text: &str) -> bool {
-    !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_./".contains(c))
+/// `None` for what HTCondor takes for plain text, such as `$(a:b-c)` and a shell's `$(date +%s)`.
+pub(super) fn name_and_default(body: &str) -> Option<(&str, Option<&str>)> {
+    let (name, default) = body.split_once(':').map_or((body, None), |(name, default)| (name, Some(default)));
+    let has_only = |text: &str, marks: &str| text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
+    let is_name = !name.is_empty() && has_only(name, if name.contains('$') { "_./$(),%" } else { "_./" });
+    (is_name && default.is_none_or(|default| has_only(default, "_./$(), \\:"))).then_some((name, default))
 }
 
 /// The macros that are in force.
@@ -132,20 +146,20 @@ impl<'s> Expander<'s> {
             let body = self.expand(body);
             return functions::call(self, function, &body);
         }
-        let (name, default) = body.split_once(':').map_or((body, None), |(name, default)| (name, Some(default)));
+        let Some((name, default)) = name_and_default(body) else {
+            return format!("$({})", self.expand(body));
+        };
         let name = if name.contains('$') { Cow::from(self.expand(name)) } else { name.into() };
         if name.eq_ignore_ascii_case("DOLLAR") {
             return "$".into();
         }
-        // HTCondor takes `$(a:b-c)`, and a shell's `$(date +%s)`, for plain text.
-        let is_default = |text: &str| text.split(|c| "$ ,\\:()".contains(c)).all(|it| it.is_empty() || is_name(it));
-        if !is_name(&name) || !default.is_none_or(is_default) {
-            return format!("$({})", self.expand(body));
+        if name.contains(UNKNOWN) {
+            return UNKNOWN.into();
         }
-        match (self.value(&name), default) {
-            (Some(value), _) if !value.is_empty() => value,
+        match (self.scope.get(&name), default) {
+            (Some(value), _) if !value.is_empty() => self.expand(&value),
             (_, Some(default)) => self.expand(default),
-            (Some(empty), None) => empty,
+            (Some(_), None) => String::new(),
             (None, None) => {
                 self.undefined.push(name.into_owned());
                 UNKNOWN.into()

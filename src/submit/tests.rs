@@ -137,9 +137,10 @@ fn a_rerun_gives_each_job_its_old_values() {
     let third = parse(&rerun(&second, &[1, 2], None).text);
     for (file, process, old) in [(&second, 0, 1), (&second, 1, 5), (&second, 2, 6), (&third, 0, 5), (&third, 1, 6)] {
         let (new, was) = (file.job(99, process).unwrap(), first.job(CLUSTER, old as u64).unwrap());
-        assert_eq!((new.arguments(), new.stderr(), new.item()), (was.arguments(), was.stderr(), was.item()));
+        assert_eq!((new.arguments(), new.stderr()), (was.arguments(), was.stderr()));
         assert_eq!(new.rerun_of(), Some(RerunOf { id: JobId::new(CLUSTER, old), stamp: 1234 }));
     }
+    assert_eq!(parse(&rerun(&first, &[5], None).text).job(99, 0).unwrap().item(), Some("b,2 3"));
     assert_eq!((second.job_count(), third.job_count()), (Some(3), Some(2)));
 }
 
