@@ -54,3 +54,30 @@ pub fn dag(text: &str) {
     assert_eq!(state.counts.total(), state.counted().count() as u64 + state.unnamed.total());
     fold(&graph, &state);
 }
+
+/// Expands a submit file and writes a rerun of it. What follows a form feed is every file that it names.
+pub fn submit(text: &str) {
+    use crate::submit::{Files, RerunFile, RerunJob, RerunOf, SubmitFile};
+
+    struct OneText<'t>(&'t str);
+    impl Files for OneText<'_> {
+        fn read(&self, _: &str) -> std::io::Result<String> {
+            Ok(self.0.into())
+        }
+        fn matching(&self, _: &str) -> std::io::Result<Vec<String>> {
+            Ok(self.0.lines().map(String::from).collect())
+        }
+    }
+    let (text, other) = text.split_once('\x0c').unwrap_or((text, ""));
+    let file = SubmitFile::parse("job.sub", text, &OneText(other), &[], &[]);
+    let mut again = Vec::new();
+    for proc in (0..4).filter_map(|process| file.job(1, process)).chain(file.jobs_of_later_clusters(1, 0).take(2)) {
+        let _ = (proc.executable(), proc.log(), proc.stderr(), proc.item(), proc.success_exit_code());
+        let _ = proc.arguments().map(|arguments| arguments.words());
+        if proc.rerun_obstacle().is_none() {
+            again.push(RerunJob { proc, of: RerunOf { id: crate::JobId::new(1, 0), stamp: 0 }, folder: Some("/a") });
+        }
+    }
+    RerunFile::new(&again);
+    crate::stderr::Stderr::of(text, true);
+}
