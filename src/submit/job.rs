@@ -11,6 +11,8 @@ use super::queue::{self, UNIT_SEPARATOR};
 /// Starts the names of the `queue` variables that a rerun file adds before the item's own.
 pub(super) const OWN_PREFIX: &str = "htlog_";
 pub(super) const NOTES: &str = "submit_event_user_notes";
+/// In place of a cluster, it leaves a job's numbers unknown.
+const ANY_JOB: i32 = -1;
 
 /// A macro that `condor_submit` defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,14 +49,21 @@ impl BuiltIn {
     }
 }
 
-#[derive(Clone)]
-pub(crate) struct Proc<'f> {
-    pub(super) file: &'f SubmitFile,
+/// Which job of its file a `Proc` is.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct ProcKey {
     /// Its place among the file's batches.
-    pub(super) place: usize,
+    pub(super) batch: usize,
+    /// Its place among the batch's rows, if that is known.
+    row: Option<usize>,
     pub(super) cluster: i32,
     pub(super) process: u64,
     pub(super) step: u64,
+}
+
+pub(crate) struct Proc<'f> {
+    pub(super) file: &'f SubmitFile,
+    pub key: ProcKey,
     /// `None` if the item is not known.
     pub(super) row: Option<&'f Row>,
     fields: Vec<&'f str>,
@@ -73,29 +82,46 @@ impl SubmitFile {
         later.filter_map(move |(place, batch)| self.job_of_batch(place, batch.first_of_executable, cluster, process))
     }
 
+    /// The job with this id, when the `queue` statement no longer makes the jobs that were submitted.
+    pub fn job_of_changed_queue(&self, cluster: i32, process: u64) -> Option<Proc<'_>> {
+        let [batch] = &self.batches[..] else { return None };
+        let has_no_items = batch.variables.is_empty() && batch.rows.is_some();
+        let (row, step) =
+            if has_no_items { (Some(0), process) } else { (None, process % u64::from(batch.count.max(1))) };
+        Some(self.proc(ProcKey { batch: 0, row, cluster, process, step }))
+    }
+
+    /// `key` is of a job of this file.
+    pub fn proc(&self, key: ProcKey) -> Proc<'_> {
+        let batch = &self.batches[key.batch];
+        let row = key.row.and_then(|row| batch.rows.as_ref()?.get(row));
+        let fields = row.map_or_else(Vec::new, |row| queue::fields(&row.text, batch.variables.len()));
+        Proc { file: self, key, row, fields }
+    }
+
+    /// The log of each `queue` statement, with what differs from job to job left unknown.
+    pub fn logs(&self) -> impl Iterator<Item = Text> {
+        let any_job = |batch| self.proc(ProcKey { batch, row: None, cluster: ANY_JOB, process: 0, step: 0 });
+        (0..self.batches.len()).filter_map(move |batch| any_job(batch).log())
+    }
+
     fn job_of_batch(&self, place: usize, first: u64, cluster: i32, process: u64) -> Option<Proc<'_>> {
         let batch = &self.batches[place];
         let offset = process.checked_sub(first)?;
-        let index = offset.checked_div(batch.count.into())?;
+        let index = usize::try_from(offset.checked_div(batch.count.into())?).ok()?;
         let row = match &batch.rows {
-            Some(rows) => Some(rows.get(usize::try_from(index).ok()?)?),
-            // With no count of its own jobs, it can't be told from the statement after it.
-            None if self.is_cut_short && index > 0 => return None,
-            None => None,
+            Some(rows) if index < rows.len() => Some(index),
+            // With no count of its own jobs, it can't be told from a statement after it.
+            None if index == 0 || !self.is_cut_short => None,
+            _ => return None,
         };
-        let fields = row.map_or_else(Vec::new, |row| queue::fields(&row.text, batch.variables.len()));
-        Some(Proc { file: self, place, cluster, process, step: offset % u64::from(batch.count), row, fields })
+        Some(self.proc(ProcKey { batch: place, row, cluster, process, step: offset % u64::from(batch.count) }))
     }
 }
 
 impl<'f> Proc<'f> {
-    /// The same job, when the list of items is no longer the one that was submitted.
-    pub fn without_item(self) -> Self {
-        if self.batch().variables.is_empty() { self } else { Self { row: None, fields: Vec::new(), ..self } }
-    }
-
     pub(super) fn batch(&self) -> &'f Batch {
-        &self.file.batches[self.place]
+        &self.file.batches[self.key.batch]
     }
 
     /// How many of its variables a rerun file added.
@@ -158,7 +184,9 @@ impl<'f> Proc<'f> {
     /// Gives the path from the folder in which `condor_submit` ran.
     fn in_initial_dir(&self, path: Text) -> Text {
         match self.initial_dir() {
-            Some(folder) if !path.0.starts_with('/') => Text(format!("{}/{}", folder.0.trim_end_matches('/'), path.0)),
+            Some(folder) if !path.0.starts_with('/') && !path.0.starts_with("\0/") => {
+                Text(format!("{}/{}", folder.0.trim_end_matches('/'), path.0))
+            }
             _ => path,
         }
     }
@@ -177,14 +205,18 @@ impl Scope for Proc<'_> {
             return Some(self.fields.get(place).copied().unwrap_or(UNKNOWN).into());
         }
         let assigned = self.file.assigned(name, batch.assignments);
+        let ProcKey { cluster, process, step, .. } = self.key;
         Some(match (built_in(name), assigned) {
+            (Some(BuiltIn::Cluster | BuiltIn::Process | BuiltIn::JobId | BuiltIn::Step), _) if cluster == ANY_JOB => {
+                UNKNOWN.into()
+            }
             // Some releases let a file set these, and others don't.
             (Some(BuiltIn::Cluster | BuiltIn::Process), Some(value)) if value != UNKNOWN => UNKNOWN.into(),
-            (Some(BuiltIn::Cluster), _) => self.cluster.to_string().into(),
-            (Some(BuiltIn::Process), _) => self.process.to_string().into(),
+            (Some(BuiltIn::Cluster), _) => cluster.to_string().into(),
+            (Some(BuiltIn::Process), _) => process.to_string().into(),
             (_, Some(value)) => value.into(),
-            (Some(BuiltIn::JobId), None) => format!("{}.{}", self.cluster, self.process).into(),
-            (Some(BuiltIn::Step), None) => self.step.to_string().into(),
+            (Some(BuiltIn::JobId), None) => format!("{cluster}.{process}").into(),
+            (Some(BuiltIn::Step), None) => step.to_string().into(),
             (Some(BuiltIn::Row), None) => self.row.map_or(UNKNOWN.into(), |row| row.index.to_string().into()),
             (Some(other), None) => other.before_queue(self.file).into(),
             (None, None) => return None,

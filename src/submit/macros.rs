@@ -1,6 +1,7 @@
 //! Finds `$(name)` and `$FUNCTION(...)` in a value, and expands them.
 
 use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
 use nom::bytes::complete::take_while;
 use nom::character::complete::char;
@@ -25,10 +26,21 @@ impl Text {
         Some(self.0).filter(|text| !text.contains(UNKNOWN))
     }
 
-    /// The known parts, in order. An unknown part is between each two.
-    pub fn parts(&self) -> impl Iterator<Item = &str> {
-        self.0.split(UNKNOWN)
+    /// As a path, in which a name with an unknown part is one that no file has. An unknown start is taken for a root.
+    pub fn into_path(self) -> PathBuf {
+        if self.0.starts_with(UNKNOWN) && self.0.contains('/') { format!("/{}", self.0).into() } else { self.0.into() }
     }
+
+    /// What is known of the start of a path's last name.
+    pub fn start_of_file_name(&self) -> &str {
+        let name = self.0.rsplit('/').next().unwrap_or_default();
+        name.split(UNKNOWN).next().unwrap_or_default()
+    }
+}
+
+/// Whether a path from [`Text::into_path`] has no unknown part.
+pub(crate) fn is_known(path: &Path) -> bool {
+    !path.as_os_str().as_encoded_bytes().contains(&0)
 }
 
 /// One use of a macro or a function.

@@ -69,7 +69,7 @@ impl Proc<'_> {
             if is_of_one_job || !seen.insert(name.to_ascii_lowercase()) {
                 continue;
             }
-            let own = self.file.assigned(&of_job(self.process, name), assignments);
+            let own = self.file.assigned(&of_job(self.key.process, name), assignments);
             let value = own.filter(|_| *value == by_job(name)).unwrap_or(value);
             commands.push(Assignment { name: name.clone(), value: value.into() });
         }
@@ -105,7 +105,7 @@ impl RerunFile {
         let variables = first.proc.item_variables();
         let shares_variables = jobs.iter().all(|job| job.proc.item_variables() == variables);
         let has_same_commands = |a: &RerunJob<'_>, b: &RerunJob<'_>| {
-            let is_same_statement = std::ptr::eq(a.proc.file, b.proc.file) && a.proc.place == b.proc.place;
+            let is_same_statement = std::ptr::eq(a.proc.file, b.proc.file) && a.proc.key.batch == b.proc.key.batch;
             shares_variables && is_same_statement && a.proc.own_variables() == 0 && rooted(a) == rooted(b)
         };
         let mut parts = Vec::new();

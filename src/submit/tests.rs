@@ -107,7 +107,7 @@ fn what_does_not_depend_on_unknown_items_is_known() {
     let file = parse("initialdir = run$(Process)\nerror = err\nlog = $ENV(HOME)/$(x).log\nqueue x from ls |");
     let job = file.job(CLUSTER, 4).unwrap();
     assert_eq!((job.stderr().unwrap().known().as_deref(), job.item()), (Some("run4/err"), None));
-    assert_eq!(job.log().unwrap().parts().collect::<Vec<_>>(), ["run4/", "/", ".log"]);
+    assert_eq!(job.log().unwrap().into_path().to_str(), Some("/\0/\0.log"));
     assert_eq!(job.rerun_obstacle().unwrap(), "job.sub:4: its items came from a command, which htlog never runs");
 }
 
