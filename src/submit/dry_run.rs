@@ -45,13 +45,14 @@ fn job(program: Option<String>, arguments: Option<Arguments>, stderr: Option<Str
 fn condor_submit_agrees() {
     let folder = PathBuf::from(std::env::var("SUBMIT_FILES").unwrap_or("tests/fixtures/submit".into()));
     let (mut files, mut known, mut unknown, mut faults) = (0, 0, 0, Vec::new());
-    for name in Folder(&folder).matching("*.sub").unwrap() {
+    for name in Folder::new(&folder).matching("*.sub").unwrap() {
         let Some(expected) = theirs(&folder, &name) else {
             println!("{name}: condor_submit refuses it");
             continue;
         };
         files += 1;
-        let file = SubmitFile::parse(&name, &Folder(&folder).read(&name).unwrap(), &Folder(&folder), &[], &[]);
+        let file =
+            SubmitFile::parse(&name, &Folder::new(&folder).read(&name).unwrap(), &Folder::new(&folder), &[], &[]);
         if file.job_count() != Some(expected.len() as u64) {
             faults.push(format!("{name}: {:?} jobs, and not {}", file.job_count(), expected.len()));
         }

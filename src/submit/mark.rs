@@ -8,21 +8,36 @@ use nom::character::complete::{char, i32 as integer, u64 as number};
 
 use crate::event::JobId;
 
-/// The number is the version of the mark. A later version is not read.
-pub(super) const START: &str = "htlog-rerun/1 ";
+/// A log's times name no zone, so two readers can differ by a multiple of this, up to the widest gap between zones.
+const ZONE_STEP: u64 = 900;
+const LARGEST_ZONE_GAP: u64 = 26 * 3600;
 
 /// The job that first had the work. A rerun of a rerun names the same job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct RerunOf {
     pub id: JobId,
-    /// The time of that job's submit event, since ids repeat between schedds. Its digits are compared, and not read.
+    /// The time of that job's submit event, in Unix seconds, since ids repeat between schedds.
     pub stamp: u64,
 }
 
 impl RerunOf {
+    /// The number is the version of the mark. A later version is not read.
+    pub const MARK: &str = "htlog-rerun/1 ";
+
+    pub fn new(id: JobId, submitted: i64) -> Self {
+        Self { id, stamp: submitted.unsigned_abs() }
+    }
+
+    /// Whether it names this job, and not another that had the same id.
+    pub fn is(self, id: JobId, submitted: i64) -> bool {
+        // Two logs of one job can have its submit event either side of a second.
+        let gap = self.stamp.abs_diff(submitted.unsigned_abs()).saturating_add(1);
+        id == self.id && gap <= LARGEST_ZONE_GAP && gap % ZONE_STEP <= 2
+    }
+
     /// Finds the mark in a submit event's notes.
     pub fn parse(notes: &str) -> Option<Self> {
-        let (_, mark) = notes.split_once(START)?;
+        let (_, mark) = notes.split_once(Self::MARK)?;
         let mut parser = (integer::<_, ()>, char('.'), integer, tag(" "), number);
         let (_, (cluster, _, proc, _, stamp)) = parser.parse(mark).ok()?;
         Some(Self { id: JobId::new(cluster, proc), stamp })
@@ -30,5 +45,5 @@ impl RerunOf {
 }
 
 pub(super) fn spell(cluster: impl Display, proc: impl Display, stamp: impl Display) -> String {
-    format!("{START}{cluster}.{proc} {stamp}")
+    format!("{}{cluster}.{proc} {stamp}", RerunOf::MARK)
 }

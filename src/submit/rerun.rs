@@ -144,7 +144,7 @@ impl RerunFile {
         for name in proc.item_variables().iter().filter(|_| with_item) {
             set(&mut commands, name, proc.get(name).unwrap_or_default().into());
         }
-        if !is_named(&commands, mark::START) {
+        if !is_named(&commands, RerunOf::MARK) {
             let own = |name| format!("$({OWN_PREFIX}{name})");
             let notes = commands.iter().find(|it| it.name.eq_ignore_ascii_case(NOTES)).map_or("", |it| &it.value);
             let notes = format!("{notes} {}", mark::spell(own(CLUSTER), own(PROCESS), own(STAMP)));

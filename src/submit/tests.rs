@@ -166,15 +166,23 @@ fn only_this_version_of_the_mark_is_read() {
 }
 
 #[test]
+fn a_mark_names_one_job_in_any_time_zone() {
+    let (id, time) = (JobId::new(9, 37), 1_700_000_000);
+    let mark = RerunOf::new(id, time);
+    assert!(mark.is(id, time) && mark.is(id, time - 1) && mark.is(id, time + 19_800));
+    assert!(!mark.is(id, time + 60) && !mark.is(id, time + 7 * 86_400) && !mark.is(JobId::new(9, 3), time));
+}
+
+#[test]
 fn names_are_matched_as_the_pattern_spells_them() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir_all(folder.path().join("d/e")).unwrap();
     for name in ["d/a.csv", "d/.hidden", "d/e/b.csv"] {
         std::fs::write(folder.path().join(name), name).unwrap();
     }
-    assert_eq!(Folder(folder.path()).matching("./d/**").unwrap(), ["./d/a.csv", "./d/e/"]);
-    assert_eq!(Folder(folder.path()).read("/gone/work/d/a.csv").unwrap(), "d/a.csv");
-    assert_eq!(Folder(folder.path()).read("/dev/zero").unwrap_err().to_string(), "it is not a plain file");
+    assert_eq!(Folder::new(folder.path()).matching("./d/**").unwrap(), ["./d/a.csv", "./d/e/"]);
+    assert_eq!(Folder::new(folder.path()).read("/gone/work/d/a.csv").unwrap(), "d/a.csv");
+    assert_eq!(Folder::new(folder.path()).read("/dev/zero").unwrap_err().to_string(), "it is not a plain file");
 }
 
 proptest! {
