@@ -76,7 +76,13 @@ impl YearSurvey {
     /// Far more New Years than a log can see. It bounds the memory that junk dates can take.
     const MAX_RUNS: usize = 1000;
 
-    pub fn note(&mut self, time: Timestamp) {
+    pub fn note_all(&mut self, events: &[super::Event<'_>]) {
+        for event in events {
+            self.note(event.time());
+        }
+    }
+
+    fn note(&mut self, time: Timestamp) {
         if time.year != 0 {
             if let (Some(_), Some(run)) = (self.splitter.last_day.take(), self.runs.last_mut()) {
                 run.before = Some(time.unix_seconds());
@@ -128,7 +134,9 @@ impl Calendar {
             self.planned = Some(survey(events).years(written));
         }
         if self.planned.is_some() {
-            events.iter_mut().for_each(|event| self.date_one(&mut event.header.time, written));
+            for event in events {
+                self.date_one(&mut event.header.time, written);
+            }
         }
     }
 
@@ -160,7 +168,7 @@ mod tests {
         let mut events = crate::event::frame(&log, false).events;
         Calendar::default().date(&mut events, written, |events| {
             let mut survey = YearSurvey::default();
-            events.iter().for_each(|event| survey.note(event.time()));
+            survey.note_all(events);
             survey
         });
         events.iter().map(|event| event.time().year).collect()

@@ -1,6 +1,8 @@
 //! The machine we run on: its name, its user, and calls to it that must not hang us.
 
 pub(crate) mod command;
+mod requests;
+mod stalls;
 
 use std::env;
 use std::fs::File;
@@ -11,6 +13,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
+
+pub(crate) use requests::{Answer, Requests, note_progress};
+pub(crate) use stalls::is_unresponsive;
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
 pub(crate) struct TimedTask<T>(Receiver<T>);
@@ -60,7 +65,9 @@ pub(crate) fn is_unprintable(c: char) -> bool {
 
 /// Opens a file that could be a FIFO, which a plain open would hang on.
 pub(crate) fn open_without_waiting(path: &Path) -> io::Result<File> {
-    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+    let opened = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty());
+    note_progress();
+    Ok(opened?.into())
 }
 
 /// All of `reader` as text, unless it has more than `limit_mib`.

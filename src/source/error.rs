@@ -27,6 +27,8 @@ pub(crate) enum Problem {
     Unreadable { errno: Option<Errno>, cause: String },
     #[error("its filesystem does not answer; the file server may be down")]
     Unresponsive,
+    #[error("the read was stopped before its end")]
+    Stopped,
     #[error("it is packed with {format}, which htlog cannot read; unpack it with `{command}`")]
     Packed { format: &'static str, command: &'static str },
     #[error("no HTCondor event log in this folder; name the file from your submit file's `log =` line")]
@@ -56,6 +58,13 @@ impl From<io::Error> for Problem {
 }
 
 impl Problem {
+    /// Whether it can go away with no help from the user, as when a server comes back.
+    pub fn can_clear(&self) -> bool {
+        let is_outage =
+            |errno| [Errno::IO, Errno::STALE, Errno::TIMEDOUT, Errno::NOTCONN, Errno::HOSTDOWN].contains(&errno);
+        matches!(self, Self::Missing | Self::Unresponsive) || self.errno().is_some_and(is_outage)
+    }
+
     pub fn errno(&self) -> Option<Errno> {
         match self {
             Self::Unreadable { errno, .. } => *errno,

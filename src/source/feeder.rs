@@ -1,17 +1,15 @@
 //! Reads the inputs in order, a batch of chunks at a time.
 
+use std::io::Read;
 use std::ops::Range;
 
-use super::Problem;
 use super::chunker::{Buffer, CHUNK_BYTES, Chunker, Cut};
-use super::input::{Input, Opened, SNIFF_BYTES, looks_like_a_log};
+use super::control::Control;
+use super::error::Problem;
+use super::input::{Input, SNIFF_BYTES, decoded, looks_like_a_log};
+use super::prefetch::Prefetcher;
 
-/// A file with no record in this much of its start is no log.
-const MAX_PREAMBLE: usize = 16 << 20;
-/// Reading stops after this much with no record. It bounds the time that a gzip bomb can take.
-const MAX_GAP: usize = 256 << 20;
-
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Chunk {
     pub input: usize,
     pub range: Range<usize>,
@@ -24,26 +22,27 @@ pub(super) struct Chunk {
 
 struct Reading {
     input: usize,
-    opened: Opened,
+    reader: Box<dyn Read + Send>,
     chunker: Chunker,
+    written: i64,
+    is_stream: bool,
     is_first: bool,
-    /// Bytes since a record last ended, and how many are borne.
-    gap: (usize, usize),
 }
 
 pub(super) struct Feeder<'a> {
     inputs: &'a [Input],
-    next: usize,
+    control: &'a Control,
+    prefetcher: Prefetcher<'a>,
     reading: Option<Reading>,
 }
 
 impl<'a> Feeder<'a> {
-    pub fn new(inputs: &'a [Input]) -> Self {
-        Self { inputs, next: 0, reading: None }
+    pub fn new(inputs: &'a [Input], control: &'a Control) -> Self {
+        Self { inputs, control, prefetcher: Prefetcher::new(inputs, control), reading: None }
     }
 
     pub fn is_done(&self) -> bool {
-        self.reading.is_none() && self.next == self.inputs.len()
+        self.reading.is_none() && self.prefetcher.upcoming().is_none()
     }
 
     /// Fills `buffer` with part of a large file, or with many small ones.
@@ -52,11 +51,23 @@ impl<'a> Feeder<'a> {
         buffer.len = 0;
         while buffer.len < CHUNK_BYTES / 2 && !self.is_done() {
             chunks.extend(self.next_chunk(buffer));
-            if self.reading.as_ref().is_some_and(|reading| reading.opened.is_stream) {
+            if self.reading.as_ref().is_some_and(|reading| reading.is_stream) {
                 break;
             }
         }
+        self.control.count_bytes(buffer.len);
         chunks
+    }
+
+    /// Opens the next input, unless a search found it and it is no log.
+    fn open(&mut self, input: usize) -> Result<Option<Reading>, Problem> {
+        let Some(opened) = self.prefetcher.open_next()? else { return Ok(None) };
+        let (mut reader, mut chunker) = (decoded(opened.reader)?, Chunker::default());
+        if !self.inputs[input].named && !looks_like_a_log(chunker.peek(&mut reader, SNIFF_BYTES)?) {
+            return Ok(None);
+        }
+        let (written, is_stream) = (opened.written, opened.is_stream);
+        Ok(Some(Reading { input, reader, chunker, written, is_stream, is_first: true }))
     }
 
     fn next_chunk(&mut self, buffer: &mut Buffer) -> Option<Chunk> {
@@ -64,48 +75,27 @@ impl<'a> Feeder<'a> {
         let mut reading = match self.reading.take() {
             Some(reading) => reading,
             None => {
-                let input = self.next;
-                self.next += 1;
-                match open_if_log(&self.inputs[input]) {
-                    Ok(opened) => {
-                        let (opened, chunker) = opened?;
-                        Reading { input, opened, chunker, is_first: true, gap: (0, MAX_PREAMBLE) }
-                    }
+                let input = self.prefetcher.upcoming()?;
+                match self.open(input) {
+                    Ok(reading) => reading?,
+                    Err(problem) if !self.inputs[input].is_worth_naming(&problem) => return None,
                     Err(problem) => {
-                        let (range, problem) = (start..start, Some(problem));
-                        let (is_first, is_last, is_stream) = (true, true, false);
-                        return Some(Chunk { input, range, written: 0, is_first, is_last, is_stream, problem });
+                        let problem = Some(problem);
+                        return Some(Chunk { input, is_first: true, is_last: true, problem, ..Chunk::default() });
                     }
                 }
             }
         };
-        let Reading { input, is_first, opened: Opened { stamp, is_stream, .. }, .. } = reading;
-        let reader = &mut reading.opened.reader;
-        let cut = reading.chunker.next(reader, buffer, CHUNK_BYTES, is_stream);
-        reading.gap = match cut {
-            Cut::Overflow => (reading.gap.0 + buffer.len - start, reading.gap.1),
-            _ => (0, MAX_GAP),
+        let cut = match self.control.is_stopped() {
+            true => Cut::Failed(Problem::Stopped),
+            false => reading.chunker.next(&mut reading.reader, buffer, reading.is_stream),
         };
-        let (is_last, problem) = match cut {
-            Cut::Overflow if reading.gap.0 > reading.gap.1 => (true, Some(Problem::Gap(reading.gap.1 >> 20))),
-            Cut::Records | Cut::Overflow => (false, None),
-            Cut::End => (true, None),
-            Cut::Failed(error) => (true, Some(error.into())),
-        };
-        self.reading = (!is_last).then_some(Reading { is_first: false, ..reading });
-        Some(Chunk { input, range: start..buffer.len, written: stamp.written, is_first, is_last, is_stream, problem })
-    }
-}
-
-/// Opens an input, unless a search found it and it is no log.
-pub(super) fn open_if_log(input: &Input) -> Result<Option<(Opened, Chunker)>, Problem> {
-    let open = || {
-        let (mut opened, mut chunker) = (input.open()?, Chunker::default());
-        let is_log = input.named || looks_like_a_log(chunker.peek(&mut opened.reader, SNIFF_BYTES)?);
-        Ok::<_, std::io::Error>(is_log.then_some((opened, chunker)))
-    };
-    match open().map_err(Problem::from) {
-        Err(problem) if !input.is_worth_naming(&problem) => Ok(None),
-        outcome => outcome,
+        let Reading { input, written, is_stream, is_first, .. } = reading;
+        let is_last = matches!(cut, Cut::End | Cut::Failed(_));
+        if !is_last {
+            self.reading = Some(Reading { is_first: false, ..reading });
+        }
+        let problem = if let Cut::Failed(problem) = cut { Some(problem) } else { None };
+        Some(Chunk { input, range: start..buffer.len, written, is_first, is_last, is_stream, problem })
     }
 }

@@ -1,18 +1,40 @@
 //! From the paths that a user gives to the files that may be logs.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
 
-use rustc_hash::FxHashSet;
-use walkdir::WalkDir;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::input::{SNIFF_BYTES, looks_like_a_log};
-use super::names::{is_backup, is_data, unpacked};
-use super::{Ending, Error, Input, Log, Problem};
+use super::control::{Control, PATIENCE};
+use super::error::{Error, Problem};
+use super::file::{self, Identity, Stamp, freshly, read_at};
+use super::input::{Input, SNIFF_BYTES, decoded_head, may_be_a_log};
+use super::log::Log;
+use super::names::{is_data, is_named_like_a_log, shape};
+use super::piece::Ending;
+use super::rotation::{earlier_parts, in_order, is_global_log};
+pub(crate) use super::walk::DEFAULT_SEARCH_LIMIT;
+use super::walk::{Listings, Tree, Walk};
+use crate::os::is_unresponsive;
 
-/// Where the search of `.` stops when no path was given, so that a home on AFS can't hang it.
-pub(crate) const DEFAULT_SEARCH_LIMIT: usize = 20_000;
+/// Files whose names differ only in their numbers come from one line of a submit file. Where there are more than
+/// this many, a few of them tell whether they are logs.
+const LARGEST_UNSAMPLED_SERIES: usize = 32;
+const SAMPLES: usize = 4;
+
+/// Lets the caller say which logs a folder has, where it knows better than a search.
+pub(crate) type Layout = fn(&Path) -> Option<Vec<PathBuf>>;
+
+/// A series of files that was not opened, since those that were tried are no logs.
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct PassedOver {
+    /// Their paths, with `*` for each number.
+    pub pattern: String,
+    pub files: usize,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Found {
@@ -23,58 +45,47 @@ pub(crate) struct Found {
     searched: Vec<PathBuf>,
     /// Every file that the search saw, logs included, in no order.
     pub files: Vec<PathBuf>,
+    pub passed_over: Vec<PassedOver>,
     pub errors: Vec<Error>,
     pub stopped_early: bool,
-}
-
-/// Lets the caller say which logs a folder has, where it knows better than a search.
-pub(crate) type Layout = fn(&Path) -> Option<Vec<PathBuf>>;
-
-/// Lists the files under `paths`, or under `.` if there are none. Nothing is read but rotated parts.
-pub(crate) fn find(paths: &[PathBuf], layout: Layout) -> Found {
-    let mut found = Found::default();
-    let here = [PathBuf::from(".")];
-    for path in if paths.is_empty() { &here } else { paths } {
-        if !path.is_dir() || path == Path::new("-") {
-            found.add_named(path);
-            continue;
-        }
-        found.folders.push(path.clone());
-        match layout(path) {
-            Some(logs) => found.inputs.extend(logs.into_iter().map(|log| Input::new(log, true))),
-            None => found.search(path, paths.is_empty()),
-        }
-    }
-    if paths.len() > 1 {
-        found.drop_repeats();
-    }
-    found
 }
 
 impl Found {
     /// Once `logs` are read: the errors of the search, and one for each folder in which it found no log.
     pub fn errors_after_reading(&self, logs: &mut [Log]) -> Vec<Error> {
-        let read: Vec<&Path> = logs.iter().filter(|log| log.ending.is_some()).map(|log| &*log.path).collect();
-        let (blanks, errors) = self.account_for_bare_folders(&read);
+        let is_log = |index: usize| logs[index].ending.is_some();
+        let is_empty = |path: &Path| !is_unresponsive(path) && path.metadata().is_ok_and(|it| it.len() == 0);
+        let (blanks, errors) = self.account_for_bare_folders(is_log, is_empty);
         for blank in blanks {
             logs[blank].ending = Some(Ending::default());
         }
         errors
     }
 
-    /// For the folders that have none of `logs`: the inputs that count as empty logs, and all the errors.
-    pub(super) fn account_for_bare_folders(&self, logs: &[&Path]) -> (Vec<usize>, Vec<Error>) {
+    /// For the folders in which no input is a log: the inputs that count as empty logs, and all the errors.
+    pub(super) fn account_for_bare_folders(
+        &self,
+        is_log: impl Fn(usize) -> bool,
+        is_empty: impl Fn(&Path) -> bool,
+    ) -> (Vec<usize>, Vec<Error>) {
+        let mut with_logs = FxHashSet::default();
+        for (_, input) in self.inputs.iter().enumerate().filter(|&(index, _)| is_log(index)) {
+            for folder in input.path.ancestors().skip(1) {
+                if !with_logs.insert(if folder == Path::new("") { Path::new(".") } else { folder }) {
+                    break;
+                }
+            }
+        }
         let (mut blanks, mut errors) = (Vec::new(), self.errors.clone());
         for folder in &self.searched {
-            let is_inside = |path: &Path| path.starts_with(folder) || (folder == Path::new(".") && path.is_relative());
-            if errors.iter().any(|error| error.path == *folder) || logs.iter().any(|log| is_inside(log)) {
+            if with_logs.contains(folder.as_path()) || errors.iter().any(|error| error.path == *folder) {
                 continue;
             }
             let before = blanks.len();
             // With nothing else there, an empty `.log` is likely one that the schedd never wrote to.
             for (index, Input { path, .. }) in self.inputs.iter().enumerate() {
                 let is_dot_log = path.extension().is_some_and(|extension| extension == "log");
-                if is_inside(path) && is_dot_log && path.metadata().is_ok_and(|metadata| metadata.len() == 0) {
+                if is_dot_log && is_inside(path, folder) && is_empty(path) {
                     blanks.push(index);
                 }
             }
@@ -84,107 +95,260 @@ impl Found {
         }
         (blanks, errors)
     }
+}
 
-    fn add_named(&mut self, path: &Path) {
-        let mut parts = Vec::new();
-        if path.is_file() && head_is(path, is_global_log) {
-            let numbered = (1..).map(|age| with_suffix(path, &age.to_string())).map_while(existing);
-            parts = numbered.chain(existing(with_suffix(path, "old"))).collect();
-            parts.reverse();
+fn is_inside(path: &Path, folder: &Path) -> bool {
+    path.starts_with(folder) || (folder == Path::new(".") && path.is_relative())
+}
+
+/// Lists the files under `paths`, or under `.` if there are none, that may be logs.
+pub(crate) fn find(paths: &[PathBuf], layout: Layout) -> Found {
+    find_with(paths, layout, &Control::default())
+}
+
+pub(crate) fn find_with(paths: &[PathBuf], layout: Layout, control: &Control) -> Found {
+    Finder::new(paths, layout, control).find(PATIENCE)
+}
+
+/// Whether the file at `path` is a log.
+pub(crate) fn is_log(path: &Path) -> bool {
+    head(path).is_ok_and(|head| may_be_a_log(&head))
+}
+
+fn head(path: &Path) -> Result<Vec<u8>, Problem> {
+    let (file, stamp) = file::open(path)?;
+    let mut head = Vec::new();
+    read_at(&file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
+    Ok(head)
+}
+
+/// What a path that the user gave turned out to be.
+#[derive(Clone)]
+enum Target {
+    File {
+        earlier_parts: Vec<PathBuf>,
+        real: PathBuf,
+        identity: Identity,
+    },
+    /// A stream, or a file whose reading will say what is wrong with it.
+    Other,
+    Folder {
+        real: PathBuf,
+    },
+    LaidOut {
+        real: PathBuf,
+        logs: Vec<PathBuf>,
+    },
+}
+
+impl Target {
+    fn of(path: &Path, layout: Layout) -> Result<Self, Problem> {
+        if path == Path::new("-") {
+            return Ok(Self::Other);
         }
-        parts.push(path.into());
-        let inputs = parts.into_iter().enumerate();
-        self.inputs.extend(inputs.map(|(part, path)| Input { path, named: true, continues: part > 0 }));
+        let metadata = freshly(path, |path| fs::metadata(path))?;
+        let real = path.canonicalize().unwrap_or_else(|_| path.into());
+        if metadata.is_dir() {
+            return Ok(match layout(path) {
+                Some(logs) => Self::LaidOut { real, logs },
+                None => Self::Folder { real },
+            });
+        }
+        if !metadata.is_file() {
+            return Ok(Self::Other);
+        }
+        let is_global = decoded_head(&head(path)?).is_some_and(|head| is_global_log(&head));
+        let earlier_parts = if is_global { earlier_parts(path) } else { Vec::new() };
+        Ok(Self::File { earlier_parts, real, identity: Stamp::of(&metadata).identity })
+    }
+}
+
+/// Searches, and remembers enough to make the next search cheap.
+pub(super) struct Finder {
+    paths: Vec<PathBuf>,
+    is_default: bool,
+    layout: Layout,
+    control: Control,
+    named_files: FxHashMap<PathBuf, Target>,
+    listings: Arc<Listings>,
+    laid_out_logs: usize,
+    /// Where each link leads, if that is a file.
+    links: FxHashMap<PathBuf, Option<PathBuf>>,
+    /// Whether each series may have logs.
+    series: FxHashMap<String, bool>,
+}
+
+impl Finder {
+    pub fn new(paths: &[PathBuf], layout: Layout, control: &Control) -> Self {
+        Self {
+            paths: if paths.is_empty() { vec![".".into()] } else { paths.to_vec() },
+            is_default: paths.is_empty(),
+            layout,
+            control: control.clone(),
+            named_files: FxHashMap::default(),
+            listings: Arc::default(),
+            laid_out_logs: 0,
+            links: FxHashMap::default(),
+            series: FxHashMap::default(),
+        }
     }
 
-    fn search(&mut self, root: &Path, is_default: bool) {
-        let limit = if is_default { DEFAULT_SEARCH_LIMIT } else { usize::MAX };
-        let shown = |path: &Path| path.strip_prefix(".").ok().filter(|_| is_default).unwrap_or(path).to_path_buf();
-        self.searched.push(root.into());
-        let (mut files, mut links) = (Vec::new(), Vec::new());
-        let entries = WalkDir::new(root).same_file_system(is_default).into_iter();
-        for (seen, entry) in
-            entries.filter_entry(|entry| entry.depth() == 0 || !is_backup(entry.file_name())).enumerate()
-        {
-            if seen >= limit {
-                self.stopped_early = true;
-                break;
-            }
-            if let Ok(entry) = &entry
-                && !entry.file_type().is_dir()
-            {
-                self.files.push(shown(entry.path()));
-            }
-            match entry {
-                Ok(entry) if is_data(entry.path()) => {}
-                Ok(entry) if entry.file_type().is_file() => files.push(entry.into_path()),
-                // A link to a file counts. One to a folder could loop, or lead all over the site.
-                Ok(entry) if entry.file_type().is_symlink() && entry.path().is_file() => links.push(entry.into_path()),
-                Err(error) => {
-                    let path = error.path().filter(|_| error.depth() > 0).map_or(root.into(), shown);
-                    if let Some(error) = error.into_io_error().filter(|_| !path.ends_with("lost+found")) {
-                        self.errors.push(Error::new(&path, error));
+    /// About how many requests a search takes when nothing has changed.
+    pub fn requests_per_search(&self) -> usize {
+        self.listings.len() + self.paths.len().saturating_sub(self.named_files.len()) + self.laid_out_logs
+    }
+
+    pub fn find(&mut self, patience: Duration) -> Found {
+        let (paths, targets) = (self.paths.clone(), self.targets(patience));
+        let is_folder = |target: &Target| matches!(target, Target::Folder { .. });
+        let roots: Vec<&Path> = paths.iter().zip(&targets).filter(|it| is_folder(it.1)).map(|it| &**it.0).collect();
+        let earlier = std::mem::take(&mut self.listings);
+        let walked = Walk { control: &self.control, patience, is_default: self.is_default, earlier }.run(&roots);
+        self.listings = Arc::new(walked.listings);
+        let mut found = Found { stopped_early: walked.stopped_early, ..Found::default() };
+        let mut trees = walked.trees.into_iter();
+        let mut seen = Seen::default();
+        self.laid_out_logs = 0;
+        for (path, target) in paths.iter().zip(targets) {
+            match target {
+                Target::Other => found.inputs.extend(seen.is_new(path).then(|| Input::new(path, true))),
+                Target::File { earlier_parts, real, identity } => {
+                    let mut parts = earlier_parts;
+                    parts.retain(|part| seen.is_new(&real.with_file_name(part.file_name().unwrap_or_default())));
+                    if seen.is_new(&real) && seen.identities.insert(identity) {
+                        parts.push(path.clone());
+                    }
+                    for (index, path) in parts.into_iter().enumerate() {
+                        found.inputs.push(Input { path, named: true, continues: index > 0 });
                     }
                 }
-                _ => {}
+                Target::LaidOut { real, mut logs } => {
+                    found.folders.push(path.clone());
+                    self.laid_out_logs += logs.len();
+                    logs.retain(|log| seen.is_new(&rebased(log, path, &real)));
+                    found.inputs.extend(logs.into_iter().map(|log| Input::new(log, true)));
+                }
+                Target::Folder { real } => {
+                    found.folders.push(path.clone());
+                    if seen.is_new(&real) {
+                        found.searched.push(path.clone());
+                    }
+                    self.add_tree(trees.next().unwrap_or_default(), (path, &real), patience, &mut seen, &mut found);
+                }
             }
         }
-        if let Ok(real_root) = root.canonicalize() {
-            links.retain(|link| link.canonicalize().is_ok_and(|target| !target.starts_with(&real_root)));
-        }
-        files.append(&mut links);
-        let mut parts: Vec<(&str, i64, &PathBuf)> = files.iter().map(rotation).collect();
-        parts.sort_unstable_by(|a, b| (a.0, b.1, a.2.as_os_str()).cmp(&(b.0, a.1, b.2.as_os_str())));
-        for family in parts.chunk_by(|a, b| a.0 == b.0) {
-            // `job.log.0`, `job.log.1` and so on are more often one job's each, but then there is a 0.
-            let is_rotated = family.len() > 1
-                && family.last().is_some_and(|newest| newest.1 == LIVE)
-                && family.iter().all(|part| part.1 != 0);
-            for (part, &(_, _, path)) in family.iter().enumerate() {
-                self.inputs.push(Input { path: shown(path), named: false, continues: is_rotated && part > 0 });
-            }
-        }
+        self.pass_over_series(&mut found, patience);
+        found
     }
 
-    fn drop_repeats(&mut self) {
-        let mut seen = FxHashSet::default();
-        self.inputs.retain(|input| {
-            fs::metadata(&input.path).map_or(true, |metadata| seen.insert((metadata.dev(), metadata.ino())))
+    fn targets(&mut self, patience: Duration) -> Vec<Target> {
+        let unknown: Vec<&PathBuf> = self.paths.iter().filter(|path| !self.named_files.contains_key(*path)).collect();
+        let layout = self.layout;
+        let mut learned = self.control.on_each(patience, &unknown, move |path| Target::of(path, layout)).into_iter();
+        let mut targets = Vec::new();
+        for path in &self.paths {
+            let target = self.named_files.get(path).cloned().or_else(|| learned.next()?.ok());
+            targets.push(target.unwrap_or(Target::Other));
+        }
+        for (path, target) in self.paths.iter().zip(&targets) {
+            if matches!(target, Target::File { .. }) {
+                self.named_files.entry(path.clone()).or_insert_with(|| target.clone());
+            }
+        }
+        targets
+    }
+
+    fn add_tree(&mut self, tree: Tree, root: (&Path, &Path), patience: Duration, seen: &mut Seen, found: &mut Found) {
+        let (root, real_root) = root;
+        let Tree { files, links, errors } = tree;
+        let mut candidates: Vec<PathBuf> = files.iter().filter(|file| !is_data(file)).cloned().collect();
+        if self.paths.len() > 1 || !links.is_empty() {
+            let before = candidates.len();
+            candidates.retain(|file| seen.is_new(&rebased(file, root, real_root)));
+            if candidates.len() < before {
+                // Its logs are read under another name, so it is not without logs.
+                found.searched.retain(|folder| folder != root);
+            }
+        }
+        // A link to a file counts. One to a folder could loop, or lead all over the site.
+        let unknown: Vec<&PathBuf> = links.iter().filter(|it| !is_data(it) && !self.links.contains_key(*it)).collect();
+        let targets = self.control.on_each(patience, &unknown, |link| {
+            Ok(if fs::metadata(link)?.is_file() { Some(link.canonicalize()?) } else { None })
         });
+        let mut broken = Vec::new();
+        for (link, target) in unknown.into_iter().zip(targets) {
+            match target {
+                Ok(target) => drop(self.links.insert(link.clone(), target)),
+                Err(_) if is_named_like_a_log(link) => broken.push(Input::new(link, true)),
+                Err(_) => {}
+            }
+        }
+        for link in &links {
+            if let Some(Some(target)) = self.links.get(link)
+                && seen.is_new(target)
+            {
+                candidates.push(link.clone());
+            }
+        }
+        found.inputs.extend(in_order(&candidates).into_iter().chain(broken));
+        found.files.extend(files.into_iter().chain(links));
+        found.errors.extend(errors);
+    }
+
+    /// Drops the long series, such as each job's stdout, that are no logs. Opening them would be most of the work.
+    fn pass_over_series(&mut self, found: &mut Found, patience: Duration) {
+        let mut series: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+        let mut has_plain_log = false;
+        for (index, input) in found.inputs.iter().enumerate().filter(|(_, input)| !input.named) {
+            if is_named_like_a_log(&input.path) {
+                has_plain_log = true;
+            } else {
+                series.entry(shape(&input.path)).or_default().push(index);
+            }
+        }
+        // With no likelier file, each one is tried.
+        series.retain(|_, members| has_plain_log && members.len() > LARGEST_UNSAMPLED_SERIES);
+        let unknown: Vec<_> = series.iter().filter(|(pattern, _)| !self.series.contains_key(*pattern)).collect();
+        let mut samples = Vec::new();
+        for (_, members) in &unknown {
+            let places = (0..SAMPLES).map(|sample| sample * (members.len() - 1) / (SAMPLES - 1));
+            samples.extend(places.map(|place| &found.inputs[members[place]].path));
+        }
+        let answers = self.control.on_each(patience, &samples, |path| Ok(may_be_a_log(&head(path)?)));
+        for ((pattern, _), answers) in unknown.into_iter().zip(answers.chunks(SAMPLES)) {
+            self.series.insert(pattern.clone(), answers.iter().any(|answer| *answer != Ok(false)));
+        }
+        let mut is_dropped = vec![false; found.inputs.len()];
+        for (pattern, members) in series.into_iter().filter(|(pattern, _)| !self.series[pattern]) {
+            found.passed_over.push(PassedOver { pattern, files: members.len() });
+            for member in members {
+                is_dropped[member] = true;
+            }
+        }
+        let mut has_earlier_part = false;
+        for (mut input, is_dropped) in std::mem::take(&mut found.inputs).into_iter().zip(is_dropped) {
+            input.continues &= has_earlier_part;
+            has_earlier_part = input.continues || !is_dropped;
+            if !is_dropped {
+                found.inputs.push(input);
+            }
+        }
     }
 }
 
-/// The age of the part of a log that is still being written.
-const LIVE: i64 = -1;
-
-/// A path less its `.gz` and its rotation suffix, and how old that suffix makes it.
-fn rotation(path: &PathBuf) -> (&str, i64, &PathBuf) {
-    let name = path.to_str().unwrap_or_default();
-    let aged = unpacked(name).rsplit_once('.').and_then(|(base, suffix)| {
-        Some((base, if suffix == "old" { i64::MAX } else { suffix.parse::<u32>().ok()?.into() }))
-    });
-    let (base, age) = aged.unwrap_or((name, LIVE));
-    (base, age, path)
+/// The files that are inputs already, since two paths can lead to one.
+#[derive(Default)]
+struct Seen {
+    real_paths: FxHashSet<PathBuf>,
+    identities: FxHashSet<Identity>,
 }
 
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    path.with_added_extension(suffix)
+impl Seen {
+    fn is_new(&mut self, real_path: &Path) -> bool {
+        self.real_paths.insert(real_path.into())
+    }
 }
 
-fn existing(path: PathBuf) -> Option<PathBuf> {
-    [with_suffix(&path, "gz"), path].into_iter().rfind(|path| path.is_file())
-}
-
-/// Only the global event log rotates, and it says what it is in its first record.
-pub(super) fn is_global_log(head: &[u8]) -> bool {
-    memchr::memmem::find(&head[..head.len().min(1024)], b"Global JobLog:").is_some()
-}
-
-fn head_is(path: &Path, test: fn(&[u8]) -> bool) -> bool {
-    let mut chunker = super::chunker::Chunker::default();
-    Input::new(path, false).open().is_ok_and(|mut opened| chunker.peek(&mut opened.reader, SNIFF_BYTES).is_ok_and(test))
-}
-
-pub(crate) fn is_log(path: &Path) -> bool {
-    head_is(path, looks_like_a_log)
+fn rebased(path: &Path, root: &Path, real_root: &Path) -> PathBuf {
+    real_root.join(path.strip_prefix(root).unwrap_or(path))
 }

@@ -1,18 +1,16 @@
-//! One file or stream: opening it, and telling whether it is a log.
+//! One file or stream: decoding it, and telling whether it is a log.
 
-use std::fs::{File, Metadata};
+use std::borrow::Cow;
 use std::io::{self, Cursor, Read};
-use std::os::fd::AsFd;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use rustix::io::Errno;
 
 use super::error::Problem;
 use super::names::is_named_like_a_log;
 use super::packing::{MAGIC_BYTES, Packing};
-use crate::event::{classad, has_record_start, time};
-use crate::os::open_without_waiting;
+use crate::event::{classad, has_record_start};
 
 /// How much of a file a folder search looks at.
 pub(super) const SNIFF_BYTES: usize = 8 << 10;
@@ -40,90 +38,50 @@ impl Input {
         match problem {
             _ if self.named => true,
             Problem::Missing => false,
+            Problem::Unresponsive | Problem::Stopped => true,
+            Problem::Unreadable { errno: Some(errno), .. } if ![Errno::ACCESS, Errno::PERM].contains(errno) => true,
             _ => is_named_like_a_log(&self.path),
         }
     }
-
-    pub(super) fn open(&self) -> io::Result<Opened> {
-        let file = match self {
-            _ if self.is_stdin() => File::from(io::stdin().as_fd().try_clone_to_owned()?),
-            // A named pipe is a stream that the user wants us to wait for.
-            Self { named: true, .. } => File::open(&self.path)?,
-            _ => open_without_waiting(&self.path)?,
-        };
-        let metadata = file.metadata()?;
-        let is_stream = self.is_stdin() || !metadata.is_file();
-        Ok(Opened {
-            stamp: Stamp::of(&metadata),
-            is_stream,
-            reader: decoded(Whole { file, len: metadata.len(), read: 0 })?,
-        })
-    }
 }
 
-/// Which file it is, and how far it had got.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(super) struct Stamp {
-    pub identity: (u64, u64),
-    pub len: u64,
-    pub written: i64,
-    pub written_nanos: i64,
+/// Whether a file that starts so is text that HTCondor could append to.
+pub(super) fn is_plain(head: &[u8]) -> bool {
+    Packing::of(head).is_none() && !matches!(head, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
-impl Stamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            identity: (metadata.dev(), metadata.ino()),
-            len: metadata.len(),
-            written: if metadata.is_file() { metadata.mtime() } else { time::now() },
-            written_nanos: metadata.mtime_nsec(),
-        }
-    }
-}
-
-pub(super) struct Opened {
-    pub reader: Box<dyn Read + Send>,
-    pub stamp: Stamp,
-    /// It can be read only once.
-    pub is_stream: bool,
-}
-
-/// A file that must not shrink under us, since a part would pass for all of it.
-struct Whole {
-    file: File,
-    len: u64,
-    read: u64,
-}
-
-impl Read for Whole {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        let read = self.file.read(bytes)?;
-        self.read += read as u64;
-        if read == 0 && self.read < self.len && self.file.metadata()?.len() < self.len {
-            return Err(io::Error::other("it was truncated while it was being read"));
-        }
-        Ok(read)
-    }
-}
-
-fn decoded(mut file: Whole) -> io::Result<Box<dyn Read + Send>> {
-    let mut head = vec![0; SNIFF_BYTES];
-    let mut filled = 0;
-    while filled < MAGIC_BYTES {
-        match file.read(&mut head[filled..])? {
-            0 => break,
-            read => filled += read,
-        }
-    }
-    head.truncate(filled);
-    let packing = Packing::of(&head);
-    let bytes = Cursor::new(head).chain(file);
+/// The bytes of `stored` as UTF-8: unpacked, and with no byte order mark.
+pub(super) fn decoded(mut stored: Box<dyn Read + Send>) -> io::Result<Box<dyn Read + Send>> {
+    let mut head = Vec::with_capacity(MAGIC_BYTES);
+    stored.by_ref().take(MAGIC_BYTES as u64).read_to_end(&mut head)?;
+    let (packing, has_mark) = (Packing::of(&head), encoding_rs::Encoding::for_bom(&head).is_some());
+    let bytes = Cursor::new(head).chain(stored);
     let mut decoder = DecodeReaderBytesBuilder::new();
     decoder.utf8_passthru(true).strip_bom(true);
     Ok(match packing {
         Some(packing) => Box::new(decoder.build(packing.unpack(bytes)?)),
-        None => Box::new(decoder.build(bytes)),
+        None if has_mark => Box::new(decoder.build(bytes)),
+        None => Box::new(bytes),
     })
+}
+
+/// What the first bytes of a file decode to, if they are enough to tell.
+pub(super) fn decoded_head(head: &[u8]) -> Option<Cow<'_, [u8]>> {
+    if is_plain(head) {
+        return Some(head.into());
+    }
+    let mut text = Vec::new();
+    let reader = decoded(Box::new(Cursor::new(head.to_vec()))).ok()?;
+    // The head is cut from the rest, so unpacking it ends in an error.
+    let _ = reader.take(SNIFF_BYTES as u64).read_to_end(&mut text);
+    (!text.is_empty()).then_some(text.into())
+}
+
+/// Whether a file that is stored with these first bytes has to be read on.
+pub(super) fn may_be_a_log(head: &[u8]) -> bool {
+    // The others unpack in large blocks, and are opened only if they are named like a log.
+    let needs_more = Packing::of(head).is_some_and(|packing| packing != Packing::Gzip);
+    needs_more || decoded_head(head).is_none_or(|head| looks_like_a_log(&head))
 }
 
 /// Whether a file's first bytes are a log's. A title or the end of a record may come first, but not
@@ -146,18 +104,4 @@ pub(super) fn looks_like_a_log(head: &[u8]) -> bool {
         rest = &rest[line.len()..];
     }
     false
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_file_that_shrinks_in_mid_read_is_an_error() {
-        let file = tempfile::NamedTempFile::new().unwrap();
-        file.as_file().set_len(1 << 20).unwrap();
-        let mut opened = Input::new(file.path(), true).open().unwrap();
-        file.as_file().set_len(1 << 16).unwrap();
-        assert!(io::copy(&mut opened.reader, &mut io::sink()).unwrap_err().to_string().contains("truncated"));
-    }
 }

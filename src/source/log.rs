@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use super::{Ending, Error, Input, Piece, Problem};
+use super::error::{Error, Problem};
+use super::input::Input;
+use super::piece::{Ending, Piece};
 use crate::event::{Body, Damage, Event, EventCode};
 
 /// Only this much damage is kept of one log. The rest is counted.

@@ -62,3 +62,16 @@ pub(super) fn is_data(path: &Path) -> bool {
     let is_costly = inner.len() < name.len() && !name.ends_with(".gz");
     has_type(DATA_TYPES, inner) || (is_costly && !is_named_like_a_log(path))
 }
+
+/// A path with `*` for each number in it.
+pub(super) fn shape(path: &Path) -> String {
+    let mut shape = String::with_capacity(path.as_os_str().len());
+    for c in path.to_string_lossy().chars() {
+        if !c.is_ascii_digit() {
+            shape.push(c);
+        } else if !shape.ends_with('*') {
+            shape.push('*');
+        }
+    }
+    shape
+}

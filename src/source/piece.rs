@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Problem;
+use super::error::Problem;
 use crate::event::{Calendar, Damage, DamageKind, Event, Frames, Remainder, YearSurvey, frame};
 
 /// How a log stands once all of it has been read.
@@ -48,35 +48,67 @@ impl<'a> Decoded<'a> {
     }
 
     /// The first words, for saying what a file is if it is no log.
-    pub fn opening_words(&self) -> String {
+    fn opening_words(&self) -> String {
         self.text.trim_start().chars().take_while(|c| !matches!(c, '\r' | '\n')).take(40).collect()
     }
 }
 
 /// What passes from one piece of a file to the next.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Placer {
     lines: u64,
     calendar: Calendar,
+    has_events: bool,
+    /// What is wrong with the file, if no event follows its first damage.
+    junk: Option<Problem>,
 }
 
 impl Placer {
-    /// Numbers and dates `frames`. `survey` makes a first pass over the file, if it can be read twice.
-    pub fn place(&mut self, frames: &mut Frames<'_>, written: i64, survey: impl FnOnce() -> Option<YearSurvey>) {
+    /// Numbers and dates the `frames` of `text`. `survey` makes a first pass over the file, if it can be read twice.
+    pub fn place(
+        &mut self,
+        text: &Decoded<'_>,
+        frames: &mut Frames<'_>,
+        written: i64,
+        survey: impl FnOnce() -> Option<YearSurvey>,
+    ) {
         let first_line = self.lines + 1;
         self.lines += frames.lines;
-        frames.events.iter_mut().for_each(|event| event.line += first_line);
-        frames.damage.iter_mut().for_each(|damage| damage.line += first_line);
+        for event in &mut frames.events {
+            event.line += first_line;
+        }
+        for damage in &mut frames.damage {
+            damage.line += first_line;
+        }
         if let Remainder::Pending(line) | Remainder::Unframed(line) = &mut frames.remainder {
             *line += first_line;
         }
         self.calendar.date(&mut frames.events, written, |in_hand| {
             survey().unwrap_or_else(|| {
                 let mut survey = YearSurvey::default();
-                in_hand.iter().for_each(|event| survey.note(event.time()));
+                survey.note_all(in_hand);
                 survey
             })
         });
+        self.has_events |= !frames.events.is_empty();
+        if !self.has_events && self.junk.is_none() {
+            self.junk = frames.damage.first().map(|damage| match damage.kind {
+                DamageKind::BrokenAd => {
+                    Problem::Other(format!("no event could be read; line {}: {damage}", damage.line))
+                }
+                _ => Problem::NotALog(text.opening_words()),
+            });
+        }
+    }
+
+    /// How the file stands if `remainder` is the last of it.
+    pub fn ending(&self, written: i64, remainder: Remainder) -> Ending {
+        let (cut_at, problem) = match remainder {
+            Remainder::Unframed(_) if !self.has_events => (None, Some(Problem::Unframed)),
+            Remainder::Pending(line) | Remainder::Unframed(line) => (Some(line), None),
+            Remainder::Nothing => (None, self.junk.clone().filter(|_| !self.has_events)),
+        };
+        Ending { written, cut_at, problem }
     }
 
     pub fn next_line(&self) -> u64 {

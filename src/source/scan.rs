@@ -9,11 +9,12 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::chunker::Buffer;
+use super::control::Control;
 use super::feeder::{Chunk, Feeder};
+use super::input::Input;
 use super::piece::{Decoded, Ending, Piece, Placer};
 use super::turnstile::{Turn, Turnstile};
-use super::{Input, Problem};
-use crate::event::{DamageKind, Frames, Remainder, YearSurvey};
+use crate::event::{Frames, YearSurvey};
 
 /// Login nodes are shared.
 const MAX_THREADS: usize = 4;
@@ -24,24 +25,49 @@ pub(crate) fn scan<S: Send>(
     state: &mut S,
     work: impl Fn(&[Piece<'_>], Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
 ) {
-    let progress = Turnstile::new(FileProgress::default());
+    scan_with(inputs, &Control::default(), state, work);
+}
+
+pub(crate) fn scan_with<S: Send>(
+    inputs: &[Input],
+    control: &Control,
+    state: &mut S,
+    work: impl Fn(&[Piece<'_>], Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
+) {
+    let placer = Turnstile::new(Placer::default());
     let state = Turnstile::new(state);
-    each_batch(inputs, &|ticket, chunks, bytes| {
-        let (placing, working) = (progress.turn(ticket), state.turn(ticket));
+    each_batch(inputs, control, &|ticket, chunks, bytes| {
+        let (placing, working) = (placer.turn(ticket), state.turn(ticket));
         let texts: Vec<Decoded<'_>> = chunks.iter().map(|chunk| Decoded::new(&bytes[chunk.range.clone()])).collect();
         let framed: Vec<Frames<'_>> = texts.iter().zip(chunks).map(|(text, chunk)| text.frame(chunk.is_last)).collect();
-        let pieces: Vec<Piece<'_>> = placing.take(|progress| {
-            let parts = chunks.iter().zip(&texts).zip(framed);
-            parts.map(|((chunk, text), frames)| progress.piece(&inputs[chunk.input], chunk, text, frames)).collect()
+        let mut pieces = Vec::with_capacity(chunks.len());
+        placing.take(|placer| {
+            for ((chunk, text), mut frames) in chunks.iter().zip(&texts).zip(framed) {
+                if chunk.is_first {
+                    *placer = Placer::default();
+                }
+                let can_survey = !(chunk.is_stream || chunk.is_first && chunk.is_last);
+                let survey = || can_survey.then(|| survey_years(&inputs[chunk.input], control));
+                placer.place(text, &mut frames, chunk.written, survey);
+                pieces.push(piece(placer, chunk, frames));
+            }
         });
         work(&pieces, working)
     });
 }
 
+fn piece<'a>(placer: &Placer, chunk: &Chunk, frames: Frames<'a>) -> Piece<'a> {
+    let ending = chunk.is_last.then(|| {
+        let ending = placer.ending(chunk.written, frames.remainder);
+        Ending { problem: chunk.problem.clone().or(ending.problem), ..ending }
+    });
+    Piece { input: chunk.input, bytes: chunk.range.len(), events: frames.events, damage: frames.damage, ending }
+}
+
 type BatchWork<'w> = dyn Fn(u64, &[Chunk], &[u8]) -> ControlFlow<()> + Sync + 'w;
 
-fn each_batch(inputs: &[Input], work: &BatchWork<'_>) {
-    let feeder = Mutex::new((0, Feeder::new(inputs)));
+fn each_batch(inputs: &[Input], control: &Control, work: &BatchWork<'_>) {
+    let feeder = Mutex::new((0, Feeder::new(inputs, control)));
     let stop = AtomicBool::new(false);
     // Does one batch, and says whether there are more.
     let step = |buffer: &mut Buffer| {
@@ -70,55 +96,15 @@ fn each_batch(inputs: &[Input], work: &BatchWork<'_>) {
 }
 
 /// The first pass over a file whose dates have no year.
-pub(super) fn survey_years(input: &Input) -> YearSurvey {
+pub(super) fn survey_years(input: &Input, control: &Control) -> YearSurvey {
     let mut survey = YearSurvey::default();
     let turnstile = Turnstile::new(&mut survey);
-    each_batch(std::slice::from_ref(input), &|ticket, chunks, bytes| {
+    each_batch(std::slice::from_ref(input), control, &|ticket, chunks, bytes| {
         let turn = turnstile.turn(ticket);
         let text = Decoded::new(bytes);
         let events = text.frame(chunks.iter().any(|chunk| chunk.is_last)).events;
-        turn.take(|survey| events.iter().for_each(|event| survey.note(event.time())));
+        turn.take(|survey| survey.note_all(&events));
         ControlFlow::Continue(())
     });
     survey
-}
-
-#[derive(Default)]
-struct FileProgress {
-    placer: Placer,
-    has_events: bool,
-    /// What is wrong with the file, if no event follows its first damage.
-    junk: Option<Problem>,
-}
-
-impl FileProgress {
-    fn piece<'a>(&mut self, input: &Input, chunk: &Chunk, text: &Decoded<'_>, mut frames: Frames<'a>) -> Piece<'a> {
-        if chunk.is_first {
-            *self = Self::default();
-        }
-        let is_all_here = chunk.is_first && chunk.is_last;
-        let survey = || (!is_all_here && !chunk.is_stream).then(|| survey_years(input));
-        self.placer.place(&mut frames, chunk.written, survey);
-        self.has_events |= !frames.events.is_empty();
-        if !self.has_events && self.junk.is_none() {
-            self.junk = frames.damage.first().map(|damage| match damage.kind {
-                DamageKind::BrokenAd => {
-                    Problem::Other(format!("no event could be read; line {}: {damage}", damage.line))
-                }
-                _ => Problem::NotALog(text.opening_words()),
-            });
-        }
-        let ending = chunk.is_last.then(|| self.ending(chunk, frames.remainder));
-        Piece { input: chunk.input, bytes: chunk.range.len(), events: frames.events, damage: frames.damage, ending }
-    }
-
-    fn ending(&mut self, chunk: &Chunk, remainder: Remainder) -> Ending {
-        let (cut_at, problem) = match (remainder, self.junk.take()) {
-            (Remainder::Unframed(_), _) if !self.has_events => (None, Some(Problem::Unframed)),
-            (Remainder::Pending(line) | Remainder::Unframed(line), _) => (Some(line), None),
-            (Remainder::Nothing, Some(problem)) if !self.has_events => (None, Some(problem)),
-            (Remainder::Nothing, _) => (None, None),
-        };
-        Ending { written: chunk.written, cut_at, problem: chunk.problem.clone().or(problem) }
-    }
 }

@@ -1,232 +1,199 @@
 //! Follows one path: appends, truncation, and replacement of the file behind it.
 
-use std::fs::File;
-use std::hash::BuildHasher;
-use std::io::{self, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
+use std::fs::{self, File};
+use std::io;
+use std::path::PathBuf;
 
-use rustc_hash::FxBuildHasher;
+use super::error::Problem;
+use super::file::{self, Identity, Stamp, freshly, read_at};
+use super::input::{Input, SNIFF_BYTES, is_plain, may_be_a_log};
+use super::piece::Piece;
+use super::track::Track;
 
-use super::Problem;
-use super::chunker::{Buffer, CHUNK_BYTES, Chunker, Cut};
-use super::find::is_global_log;
-use super::input::{Input, Stamp};
-use super::piece::{Decoded, Ending, Piece, Placer};
-use super::scan::survey_years;
-use crate::event::{Remainder, complete_prefix, time};
-use crate::os::open_without_waiting;
-
-/// How many of the last bytes read must still be there for the file to count as appended to.
-const CHECKED_BYTES: u64 = 1024;
-/// A global log's header is rewritten in place, so its first bytes are not checked.
-const GLOBAL_HEADER_BYTES: u64 = 640;
-/// After this many quiet seconds, a last `...` counts without its newline.
-const SETTLED_SECONDS: i64 = 5;
 /// How many renamed or deleted files of one log are still read.
 const MAX_FORMER_FILES: usize = 2;
 
-/// Where pieces go, and what they are read with.
-pub(super) struct Outlet<'o> {
-    pub buffer: &'o mut Buffer,
-    pub emit: &'o mut dyn FnMut(&Piece<'_>),
-    pub is_rewritten: bool,
+/// What is at the path.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Content {
+    #[default]
+    Unknown,
+    /// Text that HTCondor can append to.
+    Text,
+    Packed,
+    Stream,
+    Folder,
+    /// A file that a search found, and that is no log so far.
+    NoLog,
 }
 
-/// How far one file has been read.
+#[derive(Clone, Copy)]
+pub(super) struct Manner {
+    /// Whether the file may be kept open, so that it can be read on after a rename.
+    pub may_hold: bool,
+    /// Whether attributes from the kernel's cache will do, which saves a request.
+    pub trusts_cache: bool,
+}
+
+/// What one look at the path showed, besides its bytes.
 #[derive(Debug, Default)]
-pub(super) struct Cursor {
-    pub stamp: Stamp,
-    /// When the file last gained bytes. A write that fails on a full disk still sets its time.
-    grown: i64,
-    /// The end of the last whole record. What follows is read again once the file changes.
-    offset: u64,
-    /// A hash of the bytes before `offset`, from `checked_from`.
-    checksum: u64,
-    checked_from: u64,
-    is_global: bool,
-    /// The line of a last record that is not all there, and whether it lacks only a newline.
-    pending: Option<(u64, bool)>,
-    placer: Placer,
-}
-
-impl Cursor {
-    fn checksum(&self, file: &File) -> io::Result<u64> {
-        let mut bytes = [0; CHECKED_BYTES as usize];
-        let bytes = &mut bytes[..(self.offset - self.checked_from) as usize];
-        file.read_exact_at(bytes, self.checked_from)?;
-        Ok(FxBuildHasher.hash_one(&*bytes))
-    }
-
-    /// Whether what was read is still in `file`. Sizes and inode numbers can both come round again.
-    fn is_intact(&self, file: &File) -> bool {
-        self.offset == 0 || self.checksum(file).is_ok_and(|checksum| checksum == self.checksum)
-    }
-
-    /// Reads what is new in `file`, and says whether it had changed.
-    fn read(&mut self, mut file: &File, input: (usize, &Input), outlet: &mut Outlet<'_>) -> io::Result<bool> {
-        let stamp = Stamp::of(&file.metadata()?);
-        let is_settled = time::now() - stamp.written >= SETTLED_SECONDS;
-        if stamp == self.stamp && !(is_settled && matches!(self.pending, Some((_, true)))) {
-            return Ok(false);
-        }
-        if !self.is_intact(file) {
-            outlet.is_rewritten = true;
-            *self = Self::default();
-        }
-        file.seek(SeekFrom::Start(self.offset))?;
-        let mut chunker = Chunker::default();
-        let outcome = loop {
-            outlet.buffer.len = 0;
-            let cut = chunker.next(&mut file, outlet.buffer, CHUNK_BYTES, false);
-            let bytes = outlet.buffer.bytes();
-            self.is_global |= self.offset == 0 && is_global_log(bytes);
-            let is_end = matches!(cut, Cut::End | Cut::Failed(_));
-            let whole = if is_end { self.whole_records(bytes, is_settled) } else { bytes.len() };
-            if whole > 0 {
-                let text = Decoded::new(&bytes[..whole]);
-                let mut frames = text.frame(is_end);
-                let survey = || (self.offset == 0 && !is_end).then(|| survey_years(input.1));
-                self.placer.place(&mut frames, stamp.written, survey);
-                (outlet.emit)(&Piece {
-                    input: input.0,
-                    bytes: whole,
-                    events: frames.events,
-                    damage: frames.damage,
-                    ending: None,
-                });
-                self.advance(&bytes[..whole]);
-            }
-            match cut {
-                Cut::End => break Ok(true),
-                Cut::Failed(error) => break Err(error),
-                Cut::Records | Cut::Overflow => {}
-            }
-        };
-        if let Some((line, _)) = &mut self.pending {
-            *line += self.placer.next_line();
-        }
-        if stamp.len != self.stamp.len {
-            self.grown = stamp.written;
-        }
-        self.stamp = Stamp { len: if outcome.is_ok() { stamp.len } else { u64::MAX }, ..stamp };
-        outcome
-    }
-
-    /// How much of the file's last bytes is whole records. Notes what is pending after them.
-    fn whole_records(&mut self, bytes: &[u8], is_settled: bool) -> usize {
-        let whole = complete_prefix(bytes).unwrap_or(0);
-        let rest = Decoded::new(&bytes[whole..]);
-        let frames = rest.frame(true);
-        self.pending = match frames.remainder {
-            Remainder::Nothing if frames.events.is_empty() => None,
-            Remainder::Nothing if is_settled => {
-                self.pending = None;
-                return bytes.len();
-            }
-            Remainder::Nothing => Some((0, true)),
-            Remainder::Pending(line) | Remainder::Unframed(line) => Some((line, false)),
-        };
-        whole
-    }
-
-    /// Moves past `bytes`. They are hashed as they were read, since the file may have changed since.
-    fn advance(&mut self, bytes: &[u8]) {
-        let start = self.offset;
-        self.offset += bytes.len() as u64;
-        let floor = if self.is_global { GLOBAL_HEADER_BYTES } else { 0 };
-        self.checked_from = self.offset.saturating_sub(CHECKED_BYTES).max(start).max(floor).min(self.offset);
-        self.checksum = FxBuildHasher.hash_one(&bytes[(self.checked_from - start) as usize..]);
-    }
+pub(super) struct Look {
+    pub problem: Option<Problem>,
+    pub is_rewritten: bool,
+    /// The tracks of files that have gone and were not held open. One may turn up under another name.
+    pub lost: Vec<Track>,
+    /// Where the path leads, the first time that it is seen to be a link.
+    pub link_target: Option<PathBuf>,
 }
 
 #[derive(Debug, Default)]
 pub(super) struct Tail {
-    pub cursor: Cursor,
-    /// The file at the path, kept open so that it can be read on after a rename.
+    pub content: Content,
+    pub track: Track,
+    /// Whether it is read as a log whatever it holds.
+    pub is_trusted: bool,
     file: Option<File>,
     /// Files that were at the path. A running job's shadow goes on writing to them.
-    former: Vec<(File, Cursor)>,
-    problem: Option<Problem>,
+    former: Vec<(File, Track)>,
 }
 
 impl Tail {
-    pub fn resuming(cursor: Cursor) -> Self {
-        Self { cursor, ..Self::default() }
+    pub fn new(input: &Input) -> Self {
+        Self { is_trusted: input.named, ..Self::default() }
     }
 
     pub fn open_files(&self) -> usize {
         usize::from(self.file.is_some()) + self.former.len()
     }
 
-    pub fn close(&mut self) {
-        self.file = None;
+    pub fn identities(&self) -> Vec<Identity> {
+        self.former.iter().map(|(_, track)| track).chain([&self.track]).map(|track| track.stamp.identity).collect()
     }
 
-    pub fn identities(&self) -> impl Iterator<Item = (u64, u64)> {
-        self.former.iter().map(|(_, cursor)| cursor).chain([&self.cursor]).map(|cursor| cursor.stamp.identity)
+    pub fn is_behind(&self) -> bool {
+        self.track.is_behind || self.former.iter().any(|(_, track)| track.is_behind)
     }
 
-    /// Reads what is new, and says whether anything changed. The path is opened anew each time,
-    /// since that is what makes NFS and AFS check their caches. A cursor whose file has gone, and
-    /// was not held open, is left in `lost`.
-    pub fn poll(
-        &mut self,
-        input: (usize, &Input),
-        may_hold: bool,
-        lost: &mut Vec<Cursor>,
-        outlet: &mut Outlet<'_>,
-    ) -> bool {
-        let opened = open_without_waiting(&input.1.path).and_then(|file| Ok((Stamp::of(&file.metadata()?), file)));
-        let was = self.cursor.stamp.identity;
+    /// Fetches what is new. It does all the I/O, and can hang.
+    pub fn look(&mut self, input: &Input, manner: Manner) -> Look {
+        let mut look = Look::default();
+        look.problem = self.look_at_path(input, manner, &mut look).err().map(Problem::from);
+        if look.problem.is_some() {
+            // It is tried again at the usual pace, and in full.
+            self.track.stamp.written_nanos = -1;
+            self.track.is_behind = false;
+        }
+        if !manner.may_hold {
+            self.file = None;
+        }
+        look
+    }
+
+    /// Frames what [`look`](Self::look) fetched.
+    pub fn deliver(&mut self, number: usize, input: &Input, emit: &mut dyn FnMut(&Piece<'_>)) {
+        for (_, track) in &mut self.former {
+            track.deliver(number, input, emit);
+        }
+        self.track.deliver(number, input, emit);
+    }
+
+    fn look_at_path(&mut self, input: &Input, manner: Manner, look: &mut Look) -> io::Result<()> {
+        if input.is_stdin() {
+            self.content = Content::Stream;
+            return Ok(());
+        }
+        // Opening a named pipe would disturb its writer.
+        if input.named && self.content == Content::Unknown {
+            let metadata = freshly(&input.path, |path| fs::metadata(path))?;
+            if !metadata.is_file() {
+                self.content = if metadata.is_dir() { Content::Folder } else { Content::Stream };
+                return Ok(());
+            }
+        }
+        if manner.trusts_cache
+            && self.former.is_empty()
+            && fs::metadata(&input.path).is_ok_and(|metadata| self.track.is_up_to_date(Stamp::of(&metadata)))
+        {
+            return Ok(());
+        }
+        let opened = freshly(&input.path, file::open);
         let is_replaced = match &opened {
-            Ok((stamp, _)) => stamp.identity != was,
+            Ok((_, stamp)) => stamp.identity != self.track.stamp.identity,
             Err(error) => error.kind() == io::ErrorKind::NotFound,
         };
         if is_replaced {
-            outlet.is_rewritten |= was != (0, 0);
-            self.replace(opened.as_ref().ok(), lost);
+            look.is_rewritten = self.track.stamp.identity != Identity::default();
+            self.replace(opened.as_ref().ok(), look);
         }
-        let mut changed = false;
-        for (file, cursor) in &mut self.former {
-            changed |= cursor.read(file, input, outlet).unwrap_or(false);
+        for (file, track) in &mut self.former {
+            // These are read as a favour, so their errors are not the log's.
+            if fetch_former(file, track).is_err() {
+                track.is_behind = false;
+            }
         }
-        let outcome = opened.and_then(|(stamp, file)| {
-            let changed = (stamp != self.cursor.stamp || self.cursor.pending.is_some())
-                && self.cursor.read(&file, input, outlet)?;
-            self.file = (may_hold || self.file.is_some()).then_some(file);
-            Ok(changed)
-        });
-        let (read, problem) = outcome.map_or_else(|error| (false, Some(error.into())), |read| (read, None));
-        changed |= read || problem != self.problem;
-        self.problem = problem;
-        if changed {
-            let cut_at = self.cursor.pending.map(|(line, _)| line);
-            let ending = Some(Ending { written: self.cursor.grown, cut_at, problem: self.problem.clone() });
-            (outlet.emit)(&Piece { input: input.0, bytes: 0, events: Vec::new(), damage: Vec::new(), ending });
+        let (file, stamp) = opened?;
+        if self.former.iter().any(|(_, track)| track.is_behind) {
+            // The new file waits its turn.
+            self.track.stamp.identity = stamp.identity;
+            self.track.is_behind = true;
+        } else if !self.track.is_up_to_date(stamp) {
+            self.fetch(input, &file, stamp, look)?;
         }
-        changed
+        self.file = (self.content == Content::Text).then_some(file);
+        Ok(())
     }
 
-    fn replace(&mut self, new: Option<&(Stamp, File)>, lost: &mut Vec<Cursor>) {
+    fn fetch(&mut self, input: &Input, file: &File, stamp: Stamp, look: &mut Look) -> io::Result<()> {
+        look.is_rewritten |= !self.track.verify(file, stamp)? || self.content == Content::Packed;
+        if self.content == Content::Unknown && input.path.is_symlink() {
+            look.link_target = input.path.canonicalize().ok();
+        }
+        if self.track.position.offset == 0 {
+            let mut head = Vec::new();
+            read_at(file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
+            self.is_trusted = self.is_trusted || may_be_a_log(&head);
+            self.content = match (self.is_trusted, is_plain(&head)) {
+                (true, true) => Content::Text,
+                (true, false) => Content::Packed,
+                (false, _) => Content::NoLog,
+            };
+        }
+        if self.content != Content::Text {
+            self.track.stamp = stamp;
+            self.track.is_behind = false;
+            return Ok(());
+        }
+        self.track.fetch(file, stamp)
+    }
+
+    fn replace(&mut self, new: Option<&(File, Stamp)>, look: &mut Look) {
         // An editor or rsync saves a new file with the old bytes in it.
-        if let Some((stamp, file)) = new
-            && self.cursor.offset > self.cursor.checked_from
-            && self.cursor.is_intact(file)
+        if let Some((file, stamp)) = new
+            && self.track.position.has_marks()
+            && self.track.is_intact(file, *stamp).unwrap_or(false)
         {
-            self.cursor.stamp = Stamp { identity: stamp.identity, len: u64::MAX, ..*stamp };
             return;
         }
-        let returned =
-            self.former.iter().position(|(_, old)| new.is_some_and(|new| new.0.identity == old.stamp.identity));
+        let identity = new.map(|(_, stamp)| stamp.identity);
+        let returned = self.former.iter().position(|(_, old)| Some(old.stamp.identity) == identity);
         let resumed = returned.map(|at| self.former.remove(at).1).unwrap_or_default();
-        let old = std::mem::replace(&mut self.cursor, resumed);
+        let old = std::mem::replace(&mut self.track, resumed);
         match self.file.take() {
             Some(file) => self.former.push((file, old)),
-            None if old.offset > 0 => lost.push(old),
+            None if old.position.offset > 0 => look.lost.push(old),
             None => {}
         }
         if self.former.len() > MAX_FORMER_FILES {
-            lost.push(self.former.remove(0).1);
+            look.lost.push(self.former.remove(0).1);
         }
     }
+}
+
+fn fetch_former(file: &File, track: &mut Track) -> io::Result<()> {
+    let stamp = Stamp::of(&file.metadata()?);
+    if !track.is_up_to_date(stamp) {
+        track.verify(file, stamp)?;
+        track.fetch(file, stamp)?;
+    }
+    Ok(())
 }

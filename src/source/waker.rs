@@ -1,8 +1,8 @@
 //! Early wake-ups from the kernel. Polling is the truth, so every failure here is ignored.
 
 use std::path::{Path, PathBuf};
-use std::sync::mpsc::{self, Receiver, SyncSender};
-use std::time::Duration;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
 
 use notify::{Config, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 use rustc_hash::FxHashSet;
@@ -13,40 +13,50 @@ const MAX_WATCHES: usize = 256;
 const MAX_QUEUED: usize = 4096;
 
 pub(super) struct Waker {
-    watcher: Option<RecommendedWatcher>,
     folders: FxHashSet<PathBuf>,
+    to_watch: Sender<PathBuf>,
     changes: Receiver<PathBuf>,
-    /// Keeps the channel open, so that a wait lasts its time even with no watcher.
-    _sender: SyncSender<PathBuf>,
 }
 
 impl Waker {
-    pub fn new() -> Self {
-        let (sender, changes) = mpsc::sync_channel(MAX_QUEUED);
-        let forward = sender.clone();
+    /// `wake` is called after each change.
+    pub fn new(wake: impl Fn() + Send + 'static) -> Self {
+        let (changed, changes) = mpsc::sync_channel(MAX_QUEUED);
+        let (to_watch, folders) = mpsc::channel::<PathBuf>();
         let handler = move |event: notify::Result<notify::Event>| {
-            for path in event.into_iter().flat_map(|event| event.paths) {
-                let _ = forward.try_send(path);
+            for path in event.map(|event| event.paths).unwrap_or_default() {
+                if changed.try_send(path).is_ok() {
+                    wake();
+                }
             }
         };
-        // Without the mask, our own polls would wake us.
-        let watcher = RecommendedWatcher::new(handler, Config::default().with_event_kinds(EventKindMask::CORE));
-        Self { watcher: watcher.ok(), folders: FxHashSet::default(), changes, _sender: sender }
+        // Adding a watch looks up the path, which hangs on a dead mount.
+        let _ = thread::Builder::new().spawn(move || {
+            // Without the mask, our own polls would wake us.
+            let config = Config::default().with_event_kinds(EventKindMask::CORE);
+            let Ok(mut watcher) = RecommendedWatcher::new(handler, config) else { return };
+            for folder in folders {
+                let _ = watcher.watch(&folder, RecursiveMode::NonRecursive);
+            }
+        });
+        Self { folders: FxHashSet::default(), to_watch, changes }
     }
 
+    /// `folder` must be absolute. Changes are reported under that name.
     pub fn watch(&mut self, folder: &Path) {
-        if let Some(watcher) = &mut self.watcher
-            && self.folders.len() < MAX_WATCHES
-            && !self.folders.contains(folder)
-            && watcher.watch(folder, RecursiveMode::NonRecursive).is_ok()
-        {
-            self.folders.insert(folder.into());
+        if self.folders.len() < MAX_WATCHES && self.folders.insert(folder.into()) {
+            let _ = self.to_watch.send(folder.into());
         }
     }
 
-    /// Waits up to `timeout` for a change, and gives the paths that changed.
-    pub fn wait(&self, timeout: Duration) -> Vec<PathBuf> {
-        let first = self.changes.recv_timeout(timeout);
-        first.into_iter().chain(self.changes.try_iter().take(MAX_QUEUED)).collect()
+    /// Watches `folder` even if that was tried before, when it may not have existed.
+    pub fn watch_again(&mut self, folder: &Path) {
+        self.folders.remove(folder);
+        self.watch(folder);
+    }
+
+    /// The paths that changed since the last call.
+    pub fn changes(&self) -> Vec<PathBuf> {
+        self.changes.try_iter().take(MAX_QUEUED).collect()
     }
 }
