@@ -9,9 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use super::output::Output;
-use crate::diagnose::Severity;
 use crate::inspect::doctor::{Checkup, Request};
-use crate::view::doctor::fields;
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
@@ -53,11 +51,8 @@ impl Doctor {
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);
         }
-        output.result(&checkup.findings, || fields(&checkup), |page| page.checkup(&checkup))?;
-        Ok(if checkup.findings.iter().any(|finding| finding.severity == Severity::Error) {
-            Exit::Trouble
-        } else {
-            Exit::Done
-        })
+        let fields = serde_json::to_value(&checkup)?;
+        output.result(&checkup.findings, || fields, |page| page.checkup(&checkup))?;
+        Ok(if checkup.has_error() { Exit::Trouble } else { Exit::Done })
     }
 }

@@ -18,12 +18,10 @@ pub(crate) struct Requirement {
     pub expression: String,
     pub reason: Option<String>,
     pub is_warning: bool,
-    /// Whether a log at the path in question meets it, if that could be worked out.
-    pub is_met: Option<bool>,
 }
 
 /// What the schedd's settings say about logs.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Policy {
     pub version: Option<String>,
     /// Whether logs are locked, and if so whether the lock is on the log itself.
@@ -72,6 +70,14 @@ impl Config {
         self.get(name).map(|value| ["true", "t", "yes", "1"].iter().any(|yes| value.eq_ignore_ascii_case(yes)))
     }
 
+    /// Whether a job can be given the user's Kerberos ticket, if these are all of HTCondor's settings.
+    pub fn sends_credentials(&self) -> Option<bool> {
+        match self.get("SEC_CREDENTIAL_PRODUCER") {
+            Some(_) => Some(true),
+            None => self.get("FULL_HOSTNAME").and(self.get("CONDOR_VERSION")).map(|_| false),
+        }
+    }
+
     /// Whether a schedd has started on this host, which its address file shows.
     pub fn has_local_schedd(&self) -> bool {
         let daemons = self.get("DAEMON_LIST").unwrap_or_default().to_ascii_uppercase();
@@ -88,25 +94,25 @@ impl Config {
 
 impl Policy {
     /// Asks the schedd itself.
-    pub fn ask(schedd: Option<&str>, log: &Path) -> Option<Self> {
+    pub fn ask(schedd: Option<&str>) -> Option<Self> {
         let names =
             ["CONDOR_VERSION", "ENABLE_USERLOG_LOCKING", "CREATE_LOCKS_ON_LOCAL_DISK", "SUBMIT_REQUIREMENT_NAMES"];
         let mut config = Config::of_schedd(schedd, &names.map(String::from))?;
-        let rules = config.requirement_names().into_iter();
-        let details: Vec<String> =
-            rules.flat_map(|rule| ["", "_REASON", "_IS_WARNING"].map(|part| format!("{rule}{part}"))).collect();
+        let mut details = Vec::new();
+        for rule in config.requirement_names() {
+            details.extend([format!("{rule}_REASON"), format!("{rule}_IS_WARNING"), rule]);
+        }
         if !details.is_empty() {
             config.0.extend(Config::of_schedd(schedd, &details).unwrap_or_default().0);
         }
-        Some(Self::of(&config, Some(log)))
+        Some(Self { version: config.get("CONDOR_VERSION").map(Into::into), ..Self::of(&config) })
     }
 
-    /// With a `log`, `classad_eval` is run to tell whether it meets each requirement.
-    pub fn of(config: &Config, log: Option<&Path>) -> Self {
+    /// By some host's settings, which don't tell the schedd's version.
+    pub fn of(config: &Config) -> Self {
         let requirement = |name: String| {
             let expression = config.get(&name).filter(|text| text.to_ascii_lowercase().contains("userlog"))?;
             Some(Requirement {
-                is_met: log.and_then(|log| evaluate(expression, log)),
                 expression: expression.into(),
                 reason: config.get(&format!("{name}_REASON")).map(|reason| reason.trim_matches('"').into()),
                 is_warning: config.flag(&format!("{name}_IS_WARNING")) == Some(true),
@@ -115,7 +121,7 @@ impl Policy {
         };
         let locking = config.flag("ENABLE_USERLOG_LOCKING");
         Self {
-            version: config.get("CONDOR_VERSION").map(Into::into),
+            version: None,
             locking,
             locks_the_log: locking == Some(true) && config.flag("CREATE_LOCKS_ON_LOCAL_DISK") == Some(false),
             requirements: config.requirement_names().into_iter().filter_map(requirement).collect(),
@@ -128,13 +134,14 @@ impl Policy {
     }
 }
 
-/// Has HTCondor's own evaluator judge an ordinary job with its log at `log`.
-fn evaluate(expression: &str, log: &Path) -> Option<bool> {
-    let quoted = |path: &Path| path.to_str().map(classad::quote);
-    let (user, folder) = (classad::quote(&crate::os::user()?), quoted(log.parent()?)?);
-    let job = format!("[UserLog = {}; Iwd = {folder}; Owner = {user}; JobUniverse = 5]", quoted(log)?);
-    // The schedd evaluates a rule with the job as TARGET; a lone ad knows no such scope.
-    let lone =
-        ["TARGET.", "Target.", "target."].iter().fold(expression.to_owned(), |text, scope| text.replace(scope, ""));
-    command::run("classad_eval", ["-quiet", &job, &format!("({lone})")], TIME_LIMIT / 4).ok()?.trim().parse().ok()
+impl Requirement {
+    /// Has HTCondor's own evaluator judge an ordinary job of `user` with its log at `log`.
+    pub fn is_met_by(&self, log: &Path, user: Option<&str>) -> Option<bool> {
+        let quoted = |path: &Path| path.to_str().map(classad::quote);
+        let (owner, folder) = (user.map_or("undefined".into(), classad::quote), quoted(log.parent()?)?);
+        let job = format!("[UserLog = {}; Iwd = {folder}; Owner = {owner}; JobUniverse = 5]", quoted(log)?);
+        // The schedd evaluates a rule with the job as TARGET; a lone ad knows no such scope.
+        let lone = self.expression.replace("TARGET.", "").replace("Target.", "").replace("target.", "");
+        command::run("classad_eval", ["-quiet", &job, &format!("({lone})")], TIME_LIMIT / 4).ok()?.trim().parse().ok()
+    }
 }

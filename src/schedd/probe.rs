@@ -30,6 +30,11 @@ pub(crate) enum Proof {
     Untested(String),
 }
 
+impl Proof {
+    /// What every probe job is called.
+    pub const BATCH_NAME: &str = "htlog-probe";
+}
+
 /// Submits the job, looks for its event, and removes job and log. Setting `stop` cuts the looking
 /// short, but not the cleaning up.
 pub(crate) fn prove(folder: &Path, schedd: Option<&str>, stop: &AtomicBool) -> Proof {
@@ -43,9 +48,10 @@ pub(crate) fn prove(folder: &Path, schedd: Option<&str>, stop: &AtomicBool) -> P
     let name = log.file_name().unwrap_or_default().to_string_lossy();
     // The folder is the working directory, so that no path need be quoted for the submit language.
     let description = format!(
-        "executable = /bin/true\ntransfer_executable = false\nlog = {name}\nbatch_name = htlog-probe\n\
+        "executable = /bin/true\ntransfer_executable = false\nlog = {name}\nbatch_name = {}\n\
          hold = true\nrequirements = false\nperiodic_remove = time() - QDate > 120\n\
-         request_cpus = 1\nrequest_memory = 1MB\nrequest_disk = 1MB\nqueue\n"
+         request_cpus = 1\nrequest_memory = 1MB\nrequest_disk = 1MB\nqueue\n",
+        Proof::BATCH_NAME
     );
     let mut submit = Command::new("condor_submit");
     submit.args(naming(schedd)).args(["-terse", "-"]).current_dir(folder).env("PWD", folder);

@@ -23,6 +23,13 @@ impl Whereabouts {
             false => Self::Remote(Some(host.into())),
         }
     }
+
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Remote(Some(a)), Self::Remote(Some(b))) => is_same_host(a, b),
+            _ => *self == Self::Local && *other == Self::Local,
+        }
+    }
 }
 
 /// It looks no name up, since a resolver can hang.

@@ -2,13 +2,22 @@
 
 mod afs;
 mod filesystem;
+mod look;
 mod mounts;
 mod place;
 mod probe;
+mod quota;
+mod resolve;
 mod stderr;
+mod tool;
 
 pub(crate) use filesystem::Filesystem;
-pub(crate) use mounts::{Mount, MountTable};
-pub(crate) use place::{Access, Place, real_path};
-pub(crate) use probe::{Outcome, Probe};
+pub(crate) use look::{Access, Look};
+pub(crate) use mounts::MountTable;
+pub(crate) use place::Place;
+pub(crate) use probe::Probe;
+pub(crate) use quota::Quota;
+pub(crate) use resolve::real_path;
 pub(crate) use stderr::{Stderr, last_lines};
+#[cfg(test)]
+pub(crate) use {afs::Afs, probe::Outcome};

@@ -14,13 +14,23 @@ pub(crate) enum Probe {
     Write,
     Lock,
     HardLink,
+    /// AFS has hard links only within one folder.
+    HardLinkAcross,
     Rename,
     Append,
 }
 
 impl Probe {
     pub fn name(self) -> &'static str {
-        ["create", "write and fsync", "fcntl lock", "hard link", "rename", "concurrent appends"][self as usize]
+        match self {
+            Self::Create => "create",
+            Self::Write => "write and fsync",
+            Self::Lock => "fcntl lock",
+            Self::HardLink => "hard link",
+            Self::HardLinkAcross => "hard link between folders",
+            Self::Rename => "rename",
+            Self::Append => "concurrent appends",
+        }
     }
 }
 
@@ -49,27 +59,36 @@ impl Outcome {
     }
 }
 
-/// Runs the probes in order. If nothing can be written, the later ones are not tried.
-pub(super) fn run(folder: &Path) -> Vec<Outcome> {
+/// Runs the probes in order, and calls `on_step` after each. If nothing can be written, the later ones are not tried.
+pub(super) fn run(folder: &Path, on_step: &dyn Fn()) -> Vec<Outcome> {
+    let mut outcomes = Vec::new();
+    let mut record = |outcome: Outcome| {
+        on_step();
+        outcomes.push(outcome);
+    };
     let created = tempfile::Builder::new().prefix(".htlog-probe-").tempdir_in(folder).and_then(|scratch| {
         let file = File::create(scratch.path().join("first"))?;
         // The file is dropped first. NFS would keep a deleted file that is open, and so its folder.
         Ok((file, scratch))
     });
-    let mut outcomes = vec![Outcome::of(Probe::Create, &created)];
+    record(Outcome::of(Probe::Create, &created));
     let Ok((file, scratch)) = &created else { return outcomes };
     let written = (&*file).write_all(&[b'x'; 8192]).and_then(|()| file.sync_all());
-    outcomes.push(Outcome::of(Probe::Write, &written));
-    if written.is_ok() {
-        let at = |name: &str| scratch.path().join(name);
-        let locked = fcntl_lock(file, FlockOperation::NonBlockingLockExclusive).map_err(io::Error::from);
-        outcomes.extend([
-            Outcome::of(Probe::Lock, &locked),
-            Outcome::of(Probe::HardLink, &fs::hard_link(at("first"), at("link"))),
-            Outcome::of(Probe::Rename, &rename_over(&at("new"), &at("old"))),
-            Outcome::of(Probe::Append, &append_at_once(&at("log"))),
-        ]);
+    record(Outcome::of(Probe::Write, &written));
+    if written.is_err() {
+        return outcomes;
     }
+    let at = |name: &str| scratch.path().join(name);
+    let locked = fcntl_lock(file, FlockOperation::NonBlockingLockExclusive).map_err(io::Error::from);
+    record(Outcome::of(Probe::Lock, &locked));
+    let linked = fs::hard_link(at("first"), at("link"));
+    record(Outcome::of(Probe::HardLink, &linked));
+    if linked.is_ok() {
+        let linked = fs::create_dir(at("other")).and_then(|()| fs::hard_link(at("first"), at("other/link")));
+        record(Outcome::of(Probe::HardLinkAcross, &linked));
+    }
+    record(Outcome::of(Probe::Rename, &rename_over(&at("new"), &at("old"))));
+    record(Outcome::of(Probe::Append, &append_at_once(&at("log"), on_step)));
     outcomes
 }
 
@@ -84,29 +103,34 @@ fn rename_over(new: &Path, old: &Path) -> io::Result<()> {
 }
 
 /// Several writers append records as shadows do: each with its own open file, one write a record.
-fn append_at_once(path: &Path) -> io::Result<()> {
+fn append_at_once(path: &Path, on_step: &dyn Fn()) -> io::Result<()> {
     const WRITERS: u8 = 4;
     const RECORDS: usize = 16;
     const RECORD_BYTES: usize = 300;
-    let open = |_| OpenOptions::new().append(true).create(true).open(path);
-    let files = (0..WRITERS).map(open).collect::<io::Result<Vec<File>>>()?;
-    thread::scope(|scope| {
-        let spawn = |(mut file, letter): (File, u8)| {
-            let append = move || (0..RECORDS).try_for_each(|_| file.write_all(&[letter; RECORD_BYTES]));
-            thread::Builder::new().spawn_scoped(scope, append)
-        };
-        let writers = files.into_iter().zip(b'a'..).map(spawn).collect::<io::Result<Vec<_>>>()?;
-        writers
-            .into_iter()
-            .try_for_each(|writer| writer.join().unwrap_or_else(|_| Err(io::Error::other("a writer died"))))
-    })?;
-    let bytes = fs::read(path)?;
-    let whole =
-        bytes.chunks_exact(RECORD_BYTES).filter(|record| record.iter().all(|&byte| byte == record[0] && byte != 0));
-    match (whole.count(), usize::from(WRITERS) * RECORDS) {
-        (whole, written) if whole == written => Ok(()),
-        (whole, written) => Err(io::Error::other(format!("only {whole} of {written} records came back whole"))),
+    let mut files = Vec::new();
+    for _ in 0..WRITERS {
+        files.push(OpenOptions::new().append(true).create(true).open(path)?);
+        on_step();
     }
+    thread::scope(|scope| {
+        let mut writers = Vec::new();
+        for (mut file, letter) in files.into_iter().zip(b'a'..) {
+            let append = move || (0..RECORDS).try_for_each(|_| file.write_all(&[letter; RECORD_BYTES]));
+            writers.push(thread::Builder::new().spawn_scoped(scope, append)?);
+        }
+        for writer in writers {
+            writer.join().map_err(|_| io::Error::other("a writer died"))??;
+            on_step();
+        }
+        io::Result::Ok(())
+    })?;
+    let is_whole = |record: &&[u8]| record[0] != 0 && record.iter().all(|&byte| byte == record[0]);
+    let whole = fs::read(path)?.chunks_exact(RECORD_BYTES).filter(is_whole).count();
+    let written = usize::from(WRITERS) * RECORDS;
+    if whole != written {
+        return Err(io::Error::other(format!("only {whole} of {written} records came back whole")));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -116,14 +140,14 @@ mod tests {
     #[test]
     fn every_probe_runs_and_leaves_nothing() {
         let folder = tempfile::tempdir().unwrap();
-        let outcomes = run(folder.path());
-        assert_eq!(outcomes.iter().filter(|outcome| outcome.failure.is_none()).count(), 6, "{outcomes:?}");
+        let outcomes = run(folder.path(), &|| {});
+        assert_eq!(outcomes.iter().filter(|outcome| outcome.failure.is_none()).count(), 7, "{outcomes:?}");
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
     }
 
     #[test]
     fn a_folder_that_takes_no_file_stops_the_probes() {
-        let outcomes = run(Path::new("/dev/null"));
+        let outcomes = run(Path::new("/dev/null"), &|| {});
         assert!(matches!(&outcomes[..], [Outcome { probe: Probe::Create, failure: Some(_), .. }]));
     }
 }

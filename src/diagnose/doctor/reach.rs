@@ -1,21 +1,14 @@
 //! Whether the schedd can reach a place, and whether it may.
 
-use super::{Check, Setting, on_mount};
+use super::afs::lost_for_no_token;
+use super::check::Check;
+use super::describe::{lost_logs, on_mount, probe_command};
+use super::facts::{LogFolder, Logger, Setting};
+use crate::diagnose::finding::{Finding, Rule, Severity};
+use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::wording::list;
-use crate::diagnose::{Finding, Rule, RuleId, Severity, shell};
-use crate::schedd::{Proof, Whereabouts};
-use crate::storage::{Filesystem, Place};
-
-pub(super) const CHECKS: &[&Check] =
-    &[&SCHEDD_CANNOT_SEE, &SITE_RULE, &SUBMIT_REFUSED, &NFS_FORBIDDEN, &AFS_NEEDS_TOKEN, &SCHEDD_UNKNOWN];
-
-fn is_proven(setting: &Setting) -> bool {
-    matches!(setting.proof, Some(Proof::Written { .. }))
-}
-
-pub(super) fn probe_command(place: &Place) -> Option<String> {
-    shell::command(["htlog", "doctor", "--probe-schedd", place.path.to_str()?])
-}
+use crate::schedd::{Proof, Requirement, Whereabouts};
+use crate::storage::Filesystem;
 
 /// What a log that can't be opened does, which changed in two releases.
 fn consequence(setting: &Setting) -> Option<String> {
@@ -27,40 +20,46 @@ fn consequence(setting: &Setting) -> Option<String> {
     Some(format!("the schedd is HTCondor {}, which {effect}", setting.policy.version.as_ref()?))
 }
 
-const SCHEDD_CANNOT_SEE: Check = Check {
+pub(super) const SCHEDD_CANNOT_SEE: Check = Check {
     rule: Rule {
         id: RuleId::ScheddCannotSee,
         severity: Severity::Error,
         title: "the schedd can't write a log in this folder",
         about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \
-                \"use local disk\" is right only when the schedd is local. `--probe-schedd` overrules the mount table both ways.",
+                \"use local disk\" is right only when the schedd is local. `--probe-schedd` overrules the mount table \
+                both ways, and so does a log that the schedd has just written there.",
         advice: "Use a filesystem that the schedd's host shares.",
     },
-    test: |rule, place, setting| {
-        let is_private = place.filesystem().is_private();
-        let finding = match (&setting.proof, &setting.schedd) {
-            (Some(Proof::NeverCame { job }), _) => rule
-                .finding(format!("the schedd can't write a log in {}", place.path.display()))
-                .seen([format!("probe job {job} was queued with its log there, and its submit event never came")]),
-            (_, Whereabouts::Remote(host)) if is_private && !is_proven(setting) => rule.finding(format!(
-                "the schedd is on {}, which can't see {} on this machine",
-                host.as_deref().unwrap_or("another host"),
-                place.path.display()
-            )),
-            _ => return None,
-        };
-        let finding = finding.seen([on_mount(place), setting.schedd_evidence.clone()]).seen(consequence(setting));
-        Some(match setting.proof {
-            Some(Proof::NeverCame { .. }) => finding,
-            _ => finding.fix(
-                "If this disk may be exported to the schedd's host, a probe job settles it.",
-                probe_command(place),
-            ),
-        })
-    },
+    test: cannot_see,
 };
 
-const SCHEDD_UNKNOWN: Check = Check {
+fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+    let (place, path) = (&folder.place, folder.place.path.display());
+    let lost: Vec<&Logger> = folder.lost.iter().collect();
+    // A job that has ended may have had its log deleted since.
+    let is_losing_events = lost.iter().any(|job| !job.has_ended) && lost_for_no_token(folder).is_empty();
+    let finding = match (&folder.proof, &setting.schedd) {
+        (Some(Proof::NeverCame { job }), _) => rule
+            .finding(format!("the schedd can't write a log in {path}"))
+            .seen([format!("probe job {job} was queued with its log there, and its submit event never came")]),
+        _ if folder.is_proven() || folder.written.is_some() => return None,
+        (_, Whereabouts::Remote(host)) if place.filesystem().is_private() => {
+            let host = host.as_deref().unwrap_or("another host");
+            let finding = rule.finding(format!("the schedd is on {host}, which can't see {path} on this machine"));
+            let text = "If this disk may be exported to the schedd's host, a probe job settles it.";
+            if lost.is_empty() { finding.fix(text, probe_command(place, setting)) } else { finding }
+        }
+        (_, Whereabouts::Remote(_) | Whereabouts::Unknown) if is_losing_events => rule
+            .finding(format!("the schedd likely can't write a log in {path}"))
+            .uncertain()
+            .fix("A log that was deleted looks the same. A probe job settles it.", probe_command(place, setting)),
+        _ => return None,
+    };
+    let finding = finding.about(lost.iter().map(|job| job.id)).seen([on_mount(place), setting.schedd_evidence.clone()]);
+    Some(finding.seen(lost_logs(&lost)).seen(consequence(setting)))
+}
+
+pub(super) const SCHEDD_UNKNOWN: Check = Check {
     rule: Rule {
         id: RuleId::ScheddUnknown,
         severity: Severity::Note,
@@ -68,66 +67,29 @@ const SCHEDD_UNKNOWN: Check = Check {
         about: "No setting says where the schedd is, or the filesystem is of a kind that may or may not be shared.",
         advice: "Say where the schedd is with `--schedd-host`, or get proof with `--probe-schedd`.",
     },
-    test: |rule, place, setting| {
-        let is_settled = matches!(setting.proof, Some(Proof::Written { .. } | Proof::NeverCame { .. }));
-        let is_private = place.filesystem().is_local() || place.filesystem() == Filesystem::Personal;
-        let finding = match &setting.schedd {
-            _ if is_settled || place.filesystem().is_shared() || place.unresponsive => return None,
-            Whereabouts::Unknown if is_private => rule.finding(
-                "can't tell where the schedd is. If it is on this machine, it can see this folder. If it is on another host, \
-                 it can't, and the log must go on a shared filesystem",
-            ),
-            Whereabouts::Unknown | Whereabouts::Remote(_) if !is_private => {
-                rule.finding("a schedd on this machine can see this folder, but whether one on another host can is unknown")
+    test: |rule, folder, setting| {
+        let place = &folder.place;
+        let has_live_loss = folder.lost.iter().any(|job| !job.has_ended);
+        let is_settled = folder.is_proven() || folder.is_disproven() || folder.written.is_some() || has_live_loss;
+        if is_settled || place.filesystem().is_shared() || place.unresponsive {
+            return None;
+        }
+        let summary = match (&setting.schedd, place.filesystem().is_private()) {
+            (Whereabouts::Unknown, true) => {
+                "can't tell where the schedd is. If it is on this machine, it can see this folder. If it is on another \
+                 host, it can't, and the log must go on a shared filesystem"
+            }
+            (Whereabouts::Unknown | Whereabouts::Remote(_), false) => {
+                "a schedd on this machine can see this folder, but whether one on another host can is unknown"
             }
             _ => return None,
         };
-        Some(finding.seen([on_mount(place), setting.schedd_evidence.clone()]).fix(rule.advice, probe_command(place)))
+        let finding = rule.finding(summary).seen([on_mount(place), setting.schedd_evidence.clone()]);
+        Some(finding.fix(rule.advice, probe_command(place, setting)))
     },
 };
 
-pub(in crate::diagnose) const AFS_NEEDS_TOKEN: Check = Check {
-    rule: Rule {
-        id: RuleId::AfsNeedsToken,
-        severity: Severity::Warning,
-        title: "on AFS the schedd needs your token to write the log",
-        about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` sends \
-                your Kerberos credential. The Python bindings, and so HTMap, do not.",
-        advice: "Move the log, or HTMAP_DIR, off AFS to a place that the schedd shares: `htlog doctor` names one. Or send a \
-                 credential: in Python, call `htcondor.Credd().add_user_cred(htcondor.CredTypes.Kerberos, None)` and give the \
-                 job `MY.SendCredential = True`.",
-    },
-    test: |rule, place, setting| {
-        let has_token = place.afs.and_then(|afs| afs.has_token);
-        if place.filesystem() != Filesystem::Afs || (is_proven(setting) && setting.htmap.is_none()) {
-            return None;
-        }
-        let token = has_token.map(|has| {
-            format!("this session has {} token, which says nothing of the schedd", if has { "a" } else { "no" })
-        });
-        let proof =
-            is_proven(setting).then(|| "the probe job's event was written, but condor_submit sent that job".into());
-        let mut finding = rule.finding(rule.title).seen([on_mount(place)]).seen(token).seen(proof);
-        if has_token == Some(false) {
-            finding = finding.fix("Get a token for this session.", Some("kinit && aklog".into()));
-        }
-        Some(match setting.htmap {
-            Some(_) => finding.fix(
-                "To keep HTMAP_DIR on AFS, send a credential: condor_submit may send one, but HTMap does not. Call \
-                 `htcondor.Credd().add_user_cred(htcondor.CredTypes.Kerberos, None)` first, and map with \
-                 `htmap.MapOptions(custom_options={\"SendCredential\": \"True\"})`, which sets MY.SendCredential.",
-                None,
-            ),
-            None => finding.fix(
-                "To stay on AFS, the job must carry a credential (`MY.SendCredential = True`). Some sites' condor_submit \
-                 sends one; the Python bindings and HTMap do not. A probe job shows whether yours does.",
-                probe_command(place),
-            ),
-        })
-    },
-};
-
-const NFS_FORBIDDEN: Check = Check {
+pub(super) const NFS_FORBIDDEN: Check = Check {
     rule: Rule {
         id: RuleId::NfsForbidden,
         severity: Severity::Error,
@@ -136,80 +98,94 @@ const NFS_FORBIDDEN: Check = Check {
                 site's policy, and not why the map failed.",
         advice: "Keep the log on a filesystem that is not NFS.",
     },
-    test: |rule, place, setting| {
+    test: |rule, folder, setting| {
+        if !setting.nfs_is_error || folder.place.filesystem() != Filesystem::Nfs {
+            return None;
+        }
         let effect = match setting.htmap {
             Some(_) => "only condor_submit enforces it, so for a map it is the site's policy, and not why a map fails",
             None => "condor_submit refuses such a job",
         };
-        (setting.nfs_is_error && place.filesystem() == Filesystem::Nfs)
-            .then(|| rule.finding(rule.title).seen([on_mount(place), format!("LOG_ON_NFS_IS_ERROR is true: {effect}")]))
+        Some(rule.finding(rule.title).seen([on_mount(&folder.place), format!("LOG_ON_NFS_IS_ERROR is true: {effect}")]))
     },
 };
 
+/// Whether the words with which a schedd refused a job are about where its log is.
 fn is_about_the_log(refusal: &str) -> bool {
     let refusal = refusal.to_ascii_lowercase();
     [" log", "userlog", "director", "path", "/eos", "/afs", "nfs"].iter().any(|word| refusal.contains(word))
 }
 
-const SITE_RULE: Check = Check {
+pub(super) const SITE_RULE: Check = Check {
     rule: Rule {
         id: RuleId::SiteRule,
         severity: Severity::Error,
         title: "the site does not allow a log here",
-        about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused the \
-                probe job. A profile carries its source and date, since sites change their rules.",
+        about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused \
+                the probe job. A profile carries its source and date, since sites change their rules.",
         advice: "Keep the log where the site allows it.",
     },
-    test: |rule, place, setting| {
-        let finding = |who: &str| rule.finding(format!("{who} does not allow a log in {}", place.path.display()));
-        let rules = &setting.policy.requirements;
-        let quote = |it: &crate::schedd::Requirement| {
-            [format!("{} = {}", it.name, it.expression)].into_iter().chain(it.reason.clone())
-        };
-        if let Some(Proof::Refused(words)) = &setting.proof
-            && is_about_the_log(words)
-        {
-            return Some(finding("the schedd").seen([format!("the probe job was refused: {words}")]));
-        }
-        if is_proven(setting) {
-            return None;
-        }
-        if let Some(broken) = rules.iter().find(|it| it.is_met == Some(false) && !it.is_warning) {
-            return Some(finding("the schedd").seen(quote(broken)));
-        }
-        if let Some(site) = setting.site.as_ref().filter(|site| site.forbids(&place.real)) {
-            let allowed = (!site.allowed.is_empty())
-                .then(|| format!("it allows {}", list(site.allowed.iter().map(|it| it.display()), 5)));
-            let source = format!("profile {}, from {} ({})", site.name, site.source, site.read);
-            let finding = finding(&site.title)
-                .seen([on_mount(place)])
-                .seen(allowed)
-                .seen((!site.source.is_empty()).then_some(source));
-            return Some(site.note.iter().fold(finding, |finding, note| finding.fix(note, None)));
-        }
-        let doubtful = rules.iter().find(|it| it.is_met != Some(true))?;
-        let finding =
-            rule.finding("the schedd has a rule about the log's path").rated(Severity::Note).seen(quote(doubtful));
-        Some(finding.fix("A probe job shows whether this folder passes.", probe_command(place)))
-    },
+    test: site_rule,
 };
 
-const SUBMIT_REFUSED: Check = Check {
+fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+    let place = &folder.place;
+    let forbidden_by = |who: &str| rule.finding(format!("{who} does not allow a log in {}", place.path.display()));
+    if let Some(Proof::Refused(words)) = &folder.proof
+        && is_about_the_log(words)
+    {
+        return Some(forbidden_by("the schedd").seen([format!("the probe job was refused: {words}")]));
+    }
+    if folder.is_proven() {
+        return None;
+    }
+    let mut doubtful = None;
+    for (index, requirement) in setting.policy.requirements.iter().enumerate() {
+        match folder.meets.get(index).copied().flatten() {
+            Some(true) => {}
+            Some(false) if !requirement.is_warning => return Some(forbidden_by("the schedd").seen(quote(requirement))),
+            _ => doubtful = doubtful.or(Some(requirement)),
+        }
+    }
+    if let Some(site) = setting.site.as_ref().filter(|site| site.forbids(&place.real)) {
+        let mut finding = forbidden_by(&site.title).seen([on_mount(place)]);
+        if !site.allowed.is_empty() {
+            finding.evidence.push(format!("it allows {}", list(site.allowed.iter().map(|it| it.display()), 5)));
+        }
+        if !site.source.is_empty() {
+            finding.evidence.push(format!("profile {}, from {} ({})", site.name, site.source, site.read));
+        }
+        if let Some(note) = &site.note {
+            finding = finding.fix(note, None);
+        }
+        return Some(finding);
+    }
+    let finding = rule.finding("the schedd has a rule about the log's path").rated(Severity::Note);
+    let text = "A probe job shows whether this folder meets it.";
+    Some(finding.seen(quote(doubtful?)).fix(text, probe_command(place, setting)))
+}
+
+fn quote(requirement: &Requirement) -> Vec<String> {
+    let mut lines = vec![format!("{} = {}", requirement.name, requirement.expression)];
+    lines.extend(requirement.reason.clone());
+    lines
+}
+
+pub(super) const PROBE_FAILED: Check = Check {
     rule: Rule {
         id: RuleId::ProbeFailed,
         severity: Severity::Warning,
         title: "the probe job could not be submitted",
-        about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than its \
-                log. The verdict then rests on the mount table.",
-        advice: "Mend what the message says, or submit a small job of your own with its log there and look for its event.",
+        about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than \
+                its log. The verdict then rests on the mount table.",
+        advice: "Fix what the message says, or submit a small job of your own with its log there and look for its \
+                 event.",
     },
-    test: |rule, _, setting| -> Option<Finding> {
-        match setting.proof.as_ref()? {
-            Proof::Refused(words) if !is_about_the_log(words) => {
-                Some(rule.advised("the probe job was refused").seen([words.clone()]))
-            }
-            Proof::Untested(why) => Some(rule.advised("there is no proof either way").seen([why.clone()])),
-            _ => None,
+    test: |rule, folder, _| match folder.proof.as_ref()? {
+        Proof::Refused(words) if !is_about_the_log(words) => {
+            Some(rule.advised("the probe job was refused").seen([words.clone()]))
         }
+        Proof::Untested(why) => Some(rule.advised("there is no proof either way").seen([why.clone()])),
+        _ => None,
     },
 };

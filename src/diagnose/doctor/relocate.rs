@@ -1,144 +1,216 @@
-//! A better place, and the commands to move there.
+//! The whole way to a place that works, as steps. Or, if there is none, what to ask for.
 
-use crate::diagnose::RuleId;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::reach::probe_command;
-use super::{Setting, judge};
-use crate::diagnose::{Finding, Fix, Severity, shell};
+use super::afs::credential_steps;
+use super::candidates::{Choice, flaws, is_blocking, ranked};
+use super::describe::{describe_place, probe_command};
+use super::facts::{Facts, LogFolder, Setting};
+use super::judge::{SHORTAGES, wants_moving};
+use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::shell;
+use crate::diagnose::wording::list;
 use crate::htmap::Origin;
-use crate::schedd::{Policy, Whereabouts};
-use crate::storage::{Filesystem, MountTable, Place};
+use crate::schedd::{Whereabouts, naming};
+use crate::storage::Place;
 
-/// A table can have thousands of mounts, one for each user.
-const MAX_MOUNTS_TRIED: usize = 16;
+/// Past this many jobs, a command names their clusters.
+const MAX_IDS: usize = 20;
 
-/// Whether moving would mend this finding.
-pub(crate) fn wants_moving(finding: &Finding) -> bool {
-    finding.severity != Severity::Note && finding.rule != RuleId::ProbeFailed
+fn step(text: impl Into<String>, command: Option<String>) -> Fix {
+    Fix { text: text.into(), command }
 }
 
-/// Folders that may be this user's, the likeliest first.
-pub(crate) fn candidates(
-    setting: &Setting,
-    table: &MountTable,
-    user: Option<&str>,
-    home: Option<&Path>,
-    scratch: Option<&Path>,
-) -> Vec<PathBuf> {
-    let mut folders: Vec<PathBuf> = setting.site.iter().flat_map(|site| site.places.clone()).collect();
-    folders.extend(home.into_iter().chain(scratch).map(Path::to_path_buf));
-    if let Some(user) = user.filter(|user| !user.contains('/')) {
-        let is_for_users = |point: &Path| {
-            ["home", "scratch", "data", "work", "local", "user"]
-                .iter()
-                .any(|word| point.to_string_lossy().contains(word))
-        };
-        let mounts = table.mounts().iter().filter(|mount| match mount.filesystem {
-            Filesystem::Nfs | Filesystem::Parallel => true,
-            Filesystem::Local => is_for_users(&mount.point),
-            _ => false,
-        });
-        let mut points: Vec<&Path> = mounts.map(|mount| mount.point.as_path()).collect();
-        points.sort_by_key(|point| (!point.ends_with(user), !is_for_users(point)));
-        let own = |point: &Path| if point.ends_with(user) { point.into() } else { point.join(user) };
-        folders.extend(points.into_iter().take(MAX_MOUNTS_TRIED).map(own));
-        folders.extend(["/scratch", "/var/tmp"].map(|base| Path::new(base).join(user)));
-    }
-    let name = if setting.htmap.is_some() { "htmap" } else { "condor-logs" };
-    folders.into_iter().filter(|folder| folder.is_absolute()).map(|folder| folder.join(name)).collect()
+/// Whether the schedd can't or may not use the place, however well it works for the user.
+fn is_about_reach(finding: &Finding) -> bool {
+    matches!(finding.rule, RuleId::ScheddCannotSee | RuleId::SiteRule | RuleId::AfsNeedsToken | RuleId::NfsForbidden)
 }
 
-/// Ranks the candidates by the same rules, and puts the move to the best among the fixes of the worst finding.
-pub(crate) fn relocate<'c>(findings: &mut [Finding], candidates: &'c [Place], setting: &Setting) -> Option<&'c Place> {
-    let worst = findings.iter().position(wants_moving)?;
-    let is_broken = findings[worst].severity == Severity::Error;
-    // The proof and the schedd's rules were for the other folder.
-    let general = Setting { proof: None, policy: Policy::default(), ..setting.clone() };
-    let flaws = |place: &Place| {
-        let is_seen =
-            place.filesystem().is_shared() || (setting.schedd == Whereabouts::Local && place.filesystem().is_local());
-        let flaws: Vec<Finding> = judge(place, &general).into_iter().filter(wants_moving).collect();
-        let is_better = match is_broken {
-            true => flaws.iter().all(|flaw| flaw.severity != Severity::Error),
-            false => {
-                flaws.is_empty()
-                    || (findings[worst].rule == RuleId::AfsNeedsToken
-                        && flaws.iter().all(|flaw| flaw.rule == RuleId::VolatileFilesystem))
-            }
-        };
-        (is_seen && is_better).then_some(flaws)
-    };
-    let is_allowed = |place: &Place| {
-        setting.site.as_ref().is_none_or(|site| site.allowed.iter().any(|folder| place.real.starts_with(folder)))
-    };
-    let ranked = candidates.iter().filter_map(|place| Some((place, flaws(place)?)));
-    // Where a site names the places that work, no other is advised.
-    let has_list = setting.site.as_ref().is_some_and(|site| !site.allowed.is_empty());
-    let best = ranked.filter(|(place, _)| !has_list || is_allowed(place)).min_by_key(|(_, flaws)| flaws.len());
-    let mut fixes = match &best {
-        Some((place, flaws)) => moving_to(place, flaws, setting),
-        None if is_broken => vec![way_out(setting)],
-        None => Vec::new(),
-    };
-    // A move comes first where nothing else can mend the finding.
-    let is_mendable =
-        ![RuleId::ScheddCannotSee, RuleId::SiteRule, RuleId::AfsNeedsToken].contains(&findings[worst].rule);
-    let at = if is_mendable { findings[worst].fixes.len() } else { 0 };
-    if let Some(first) = fixes.first_mut().filter(|_| at > 0) {
-        first.text = first.text.replacen("Move ", "Or move ", 1);
+/// Puts the move to the best candidate among the fixes of the worst finding, and gives that place.
+pub(super) fn relocate(findings: &mut [Finding], facts: &Facts) -> Option<PathBuf> {
+    let worst = findings.iter_mut().find(|finding| wants_moving(finding, &facts.folder.place))?;
+    let choice = ranked(facts).into_iter().next();
+    match &choice {
+        Some(choice) if (is_about_reach(worst) && worst.certain) || worst.fixes.is_empty() => {
+            let steps = moving("Move", choice, worst, facts);
+            worst.fixes.splice(..0, steps);
+        }
+        Some(choice) => worst.fixes.extend(moving("Or move", choice, worst, facts)),
+        None => stay(worst, facts),
     }
-    findings[worst].fixes.splice(at..at, fixes);
     for finding in findings.iter_mut().filter(|finding| finding.fixes.is_empty()) {
-        finding.fixes.push(Fix { text: "Moving, as above, mends this too.".into(), command: None });
+        finding.fixes.push(step("Another place for the log fixes this too: see the first finding.", None));
     }
-    best.map(|(place, _)| place)
+    choice.map(|choice| facts.candidates[choice.index].place.path.clone())
 }
 
-fn moving_to(place: &Place, flaws: &[Finding], setting: &Setting) -> Vec<Fix> {
-    let path = place.path.to_string_lossy();
-    let fix = |text: String, command: Option<String>| Fix { text, command };
+fn moving(opening: &str, choice: &Choice, fault: &Finding, facts: &Facts) -> Vec<Fix> {
+    let (target, setting) = (&facts.candidates[choice.index], &facts.setting);
+    let path = target.place.path.to_string_lossy();
     let what = if setting.htmap.is_some() { "HTMAP_DIR" } else { "the log" };
-    let mut text = format!("Move {what} to {path}, on {}.", place.filesystem().description());
-    if place.folder.is_none() {
-        text += " That goes by the mount table, so it may not be yours to write.";
+    let mut text = format!("{opening} {what} to {path}, on {}.", target.place.filesystem().description());
+    if target.is_proven() {
+        text += " The schedd wrote a probe job's event there.";
+    } else if target.place.folder.is_none() {
+        text += " That is based on the mount table, so it may not be yours to write.";
     }
-    text.extend(flaws.iter().map(|flaw| format!(" Mind that there, too: {} ({}).", flaw.summary, flaw.id)));
-    let mut fixes = vec![fix(text, shell::command(["mkdir", "-p", &path]))];
-    let set = shell::command(["htmap", "set", "HTMAP_DIR", &path]);
-    fixes.push(match setting.htmap {
-        Some(Origin::File) => fix(
-            "You set HTMAP_DIR in ~/.htmaprc, which wins over the variable. Edit that line, which must stay above any [table], or run this, which drops the file's comments.".into(),
+    for flaw in choice.flaws.iter().filter(|flaw| flaw.rule != RuleId::AfsNeedsToken) {
+        text += &format!(" It has a warning of its own: {} ({}).", flaw.summary, flaw.id);
+    }
+    let mut steps = vec![step(text, shell::command(["mkdir", "-p", &path]))];
+    steps.extend(setting.htmap.map(|origin| tell_htmap(origin, &path)));
+    if choice.flaws.iter().any(|flaw| flaw.rule == RuleId::AfsNeedsToken) {
+        steps.extend(credential_steps(setting, "The move alone is not enough. To write on AFS"));
+    }
+    if setting.schedd != Whereabouts::Local && !target.is_proven() {
+        steps.push(step("The schedd's host likely mounts it too. To be sure:", probe_command(&target.place, setting)));
+    }
+    steps.extend(remove_lost_jobs(fault, facts));
+    steps.extend(submit_again(&target.place, fault, facts));
+    steps
+}
+
+fn tell_htmap(origin: Origin, path: &str) -> Fix {
+    let set = shell::command(["htmap", "set", "HTMAP_DIR", path]);
+    match origin {
+        Origin::File => step(
+            "You set HTMAP_DIR in ~/.htmaprc, which wins over the variable. Edit that line, which must stay above any \
+             [table], or run this, which drops the file's comments.",
             set,
         ),
-        Some(Origin::Variable) => fix(
-            "You set HTMAP_DIR in the environment. Change it here, and in the file that sets it, such as ~/.bashrc.".into(),
-            shell::quote(&path).map(|path| format!("export HTMAP_DIR={path}")),
+        Origin::Variable => step(
+            "You set HTMAP_DIR in the environment. Change it here, and in the file that sets it, such as ~/.bashrc.",
+            shell::quote(path).map(|path| format!("export HTMAP_DIR={path}")),
         ),
-        Some(Origin::Default) => fix("Tell HTMap. This writes HTMAP_DIR to ~/.htmaprc.".into(), set),
-        None => fix(format!("Submit from there, or put `log = {path}/job.log` in the submit file."), None),
-    });
-    if setting.htmap.is_some() {
-        fixes.push(fix("Then map again: a submitted map keeps its old paths. An `htmap.settings[\"HTMAP_DIR\"]` in your script wins over all this.".into(), None));
+        Origin::Default => step("Tell HTMap. This writes HTMAP_DIR to ~/.htmaprc.", set),
     }
-    if setting.schedd != Whereabouts::Local {
-        fixes.push(fix("The schedd's host likely mounts it too. To be sure:".into(), probe_command(place)));
-    }
-    fixes
 }
 
-fn way_out(setting: &Setting) -> Fix {
-    let host =
-        if let Whereabouts::Remote(Some(host)) = &setting.schedd { host.as_str() } else { "the schedd's own host" };
-    let text = match (&setting.schedd, setting.htmap) {
-        (Whereabouts::Local, _) => "No better place was found. Ask the admins where your logs should go.".into(),
-        (_, Some(_)) => format!(
-            "No folder was found that the schedd shares, and HTMap can't spool. Run HTMap on {host}, or ask the admins for a shared folder."
-        ),
-        (_, None) => format!(
-            "No folder was found that the schedd shares. Submit on {host}, or with `condor_submit -spool`: the log then stays \
-             with the schedd, and nothing can follow it, until `condor_transfer_data`."
+/// Jobs that run are left alone: they may yet give their results.
+fn remove_lost_jobs(fault: &Finding, facts: &Facts) -> Option<Fix> {
+    let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.jobs.contains(&job.id));
+    let mut ids: Vec<_> = waiting.map(|job| job.id).collect();
+    if ids.is_empty() || !fault.certain {
+        return None;
+    }
+    ids.sort_unstable();
+    let mut words: Vec<String> = ids.iter().map(ToString::to_string).collect();
+    if ids.len() > MAX_IDS {
+        ids.dedup_by_key(|id| id.cluster);
+        let clusters = list(ids.iter().map(|id| id.cluster), usize::MAX);
+        let constraint = format!("member(ClusterId, {{{clusters}}}) && (JobStatus == 1 || JobStatus == 5)");
+        words = vec!["-constraint".into(), constraint];
+    }
+    let start = [vec!["condor_rm"], naming(facts.setting.schedd_name.as_deref())].concat();
+    let command = shell::command(start.into_iter().chain(words.iter().map(String::as_str)));
+    Some(step("The jobs that are idle or held can never be logged. Remove them.", command))
+}
+
+fn submit_again(target: &Place, fault: &Finding, facts: &Facts) -> Vec<Fix> {
+    if facts.setting.htmap.is_some() {
+        let text = "Then map again: a submitted map keeps its old paths. An `htmap.settings[\"HTMAP_DIR\"]` in your \
+                    script wins over all this.";
+        return vec![step(text, None)];
+    }
+    if !is_about_reach(fault) {
+        let text = format!("Submit from there, or put `log = {}/job.log` in the submit file.", target.path.display());
+        return vec![step(text, None)];
+    }
+    copy_and_submit(target, facts).unwrap_or_else(|| {
+        let text = "The schedd also reads the job's input and writes its output. Copy the submit file and those files \
+                    there, give `log`, `output` and `error` paths in that folder, and submit from it.";
+        vec![step(text, None)]
+    })
+}
+
+fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Fix>> {
+    let work = facts.work.as_ref().filter(|work| target.room().free_bytes.is_none_or(|free| work.bytes < free / 2))?;
+    let copy = shell::quote(target.path.join(work.folder.file_name()?).to_str()?)?;
+    let original = shell::quote(work.folder.join(".").to_str()?)?;
+    // Without -p, mkdir fails rather than let cp overwrite an earlier copy.
+    let copying = step(
+        "The schedd also reads the job's input and writes its output, so copy the whole folder.",
+        Some(format!("mkdir {copy} && cp -R {original} {copy} && cd {copy}")),
+    );
+    let mut text = "Submit from there.".to_owned();
+    if work.names_its_folder {
+        text = format!("Change the paths in {} that name {}. Then submit.", work.submit_file, work.folder.display());
+    }
+    let file = format!("./{}", work.submit_file);
+    let words = [vec!["condor_submit"], naming(facts.setting.schedd_name.as_deref()), vec![&file]].concat();
+    Some(vec![copying, step(text, shell::command(words))])
+}
+
+/// Ends the fixes of a finding from which there is no place to move to.
+fn stay(fault: &mut Finding, facts: &Facts) {
+    let setting = &facts.setting;
+    let question = match fault.rule {
+        RuleId::AfsNeedsToken if setting.may_send_credentials() => {
+            if fault.severity == Severity::Error {
+                fault.fixes.extend(remove_lost_jobs(fault, facts));
+                fault
+                    .fixes
+                    .push(step(if setting.htmap.is_some() { "Then map again." } else { "Then submit again." }, None));
+            }
+            return;
+        }
+        RuleId::AfsNeedsToken => "Can jobs be given my AFS token, or which other folder can hold their logs?",
+        rule if SHORTAGES.contains(&rule) => "Can I have more room, or which other folder can hold my jobs' logs?",
+        _ if is_about_reach(fault) || fault.fixes.is_empty() => "Which folder can hold my jobs' logs?",
+        _ => return,
+    };
+    let message = message_for_admins(fault, question, facts);
+    if SHORTAGES.contains(&fault.rule) || !fault.certain {
+        fault.fixes.push(step(format!("No other place was found. If need be, send the admins this: {message}"), None));
+        return;
+    }
+    let asking = step(format!("No place was found where the log would work. Send the admins this: {message}"), None);
+    fault.fixes.splice(..0, [Some(asking), without_a_shared_folder(fault, setting)].into_iter().flatten());
+}
+
+fn message_for_admins(fault: &Finding, question: &str, facts: &Facts) -> String {
+    let setting = &facts.setting;
+    let mut text = "HTCondor can't write the event logs of my jobs".to_owned();
+    let details = [("user", &setting.user), ("login host", &setting.host), ("schedd", &schedd_host(setting))];
+    let known: Vec<_> =
+        details.iter().filter_map(|(name, value)| Some(format!("{name} {}", value.as_ref()?))).collect();
+    if !known.is_empty() {
+        text += &format!(" ({})", known.join(", "));
+    }
+    text += &format!(". {}. htlog reports {}", describe_place(&facts.folder.place), fault.id);
+    let failure = |candidate: &LogFolder| {
+        let flaw = flaws(candidate, setting).into_iter().find(is_blocking)?;
+        Some(format!("{} ({})", candidate.place.path.parent()?.display(), flaw.id))
+    };
+    let tried: Vec<String> = facts.candidates.iter().filter_map(failure).collect();
+    if !tried.is_empty() {
+        text += &format!(", and rules out {}", list(tried, 3));
+    }
+    format!("\"{text}. {question}\"")
+}
+
+fn schedd_host(setting: &Setting) -> Option<String> {
+    match &setting.schedd {
+        Whereabouts::Remote(host) => host.clone(),
+        Whereabouts::Local => setting.host.clone(),
+        Whereabouts::Unknown => None,
+    }
+}
+
+fn without_a_shared_folder(fault: &Finding, setting: &Setting) -> Option<Fix> {
+    if setting.schedd == Whereabouts::Local || !is_about_reach(fault) {
+        return None;
+    }
+    let host = schedd_host(setting).unwrap_or_else(|| "the schedd's own host".into());
+    let text = match setting.htmap {
+        Some(_) => {
+            format!("Until then, run HTMap on {host}, with HTMAP_DIR on a disk of that host: HTMap can't spool.")
+        }
+        None => format!(
+            "Until then, submit on {host}, or with `condor_submit -spool`. The log then stays with the schedd, and \
+             nothing can follow it, until `condor_transfer_data`."
         ),
     };
-    Fix { text, command: None }
+    Some(step(text, None))
 }

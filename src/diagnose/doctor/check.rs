@@ -1,0 +1,15 @@
+//! A rule about storage, with its test.
+
+use super::facts::{LogFolder, Setting};
+use crate::diagnose::finding::{Finding, Rule};
+
+pub(in crate::diagnose) struct Check {
+    pub rule: Rule,
+    pub(super) test: fn(&Rule, &LogFolder, &Setting) -> Option<Finding>,
+}
+
+impl Check {
+    pub(super) fn run(&self, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+        (self.test)(&self.rule, folder, setting)
+    }
+}

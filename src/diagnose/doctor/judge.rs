@@ -1,0 +1,95 @@
+//! Runs the storage rules on one place, and says which finding is the cause of which.
+
+use super::check::Check;
+use super::facts::{LogFolder, Setting};
+use super::{afs, fitness, reach, room};
+use crate::diagnose::finding::{Finding, Rule, Severity};
+use crate::diagnose::rule_id::RuleId;
+use crate::storage::Place;
+
+const CHECKS: &[&Check] = &[
+    &fitness::MOUNT_UNRESPONSIVE,
+    &afs::AFS_NEEDS_TOKEN,
+    &reach::SCHEDD_CANNOT_SEE,
+    &reach::SITE_RULE,
+    &reach::NFS_FORBIDDEN,
+    &fitness::READ_ONLY,
+    &room::NO_INODES,
+    &fitness::DANGLING_SYMLINK,
+    &reach::PROBE_FAILED,
+    &room::LOW_SPACE,
+    &fitness::VOLATILE,
+    &fitness::NFS_SOFT_MOUNT,
+    &fitness::NO_HARD_LINKS,
+    &fitness::NO_LOCKS,
+    &fitness::UNSAFE_APPEND,
+    &reach::SCHEDD_UNKNOWN,
+];
+
+/// With one of these, no one can add to a log.
+pub(crate) const SHORTAGES: [RuleId; 4] =
+    [RuleId::QuotaExceeded, RuleId::NoSpace, RuleId::NoInodes, RuleId::DirectoryFull];
+
+pub(in crate::diagnose) fn rules() -> impl Iterator<Item = &'static Rule> {
+    CHECKS.iter().map(|check| &check.rule)
+}
+
+/// The findings about a place: the worst first, and a cause before its effects.
+pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = CHECKS.iter().filter_map(|check| check.run(folder, setting)).collect();
+    findings.extend(room::refusals(&folder.place));
+    blame_a_soft_mount(&mut findings);
+    for index in 0..findings.len() {
+        let is_cause =
+            |cause: &&Finding| cause.severity == Severity::Error && explains(cause, &findings[index], folder);
+        findings[index].caused_by = findings.iter().find(is_cause).map(|cause| cause.id);
+    }
+    findings.sort_by_key(|finding| (finding.severity, finding.caused_by.is_some()));
+    findings.into_iter().map(|finding| finding.fact("path", folder.place.path.to_string_lossy())).collect()
+}
+
+/// A soft mount is only a risk, until it has given an error.
+pub(super) fn blame_a_soft_mount(findings: &mut [Finding]) {
+    if findings.iter().any(|finding| finding.rule == RuleId::IoError)
+        && let Some(soft) = findings.iter_mut().find(|finding| finding.rule == RuleId::NfsSoftMount)
+    {
+        soft.severity = Severity::Error;
+        soft.certain = false;
+        soft.summary = "The NFS server is likely slow or down, and this soft mount turns that into I/O errors".into();
+    }
+}
+
+fn explains(cause: &Finding, effect: &Finding, folder: &LogFolder) -> bool {
+    let is_private = folder.place.filesystem().is_private();
+    let stops_all_writes = SHORTAGES.contains(&cause.rule) || cause.rule == RuleId::ReadOnly;
+    match effect.rule {
+        RuleId::ScheddCannotSee => cause.rule == RuleId::AfsNeedsToken || (stops_all_writes && !is_private),
+        // A site forbids a disk of the login node because the schedd can't see it.
+        RuleId::SiteRule => cause.rule == RuleId::ScheddCannotSee && is_private,
+        RuleId::IoError => cause.rule == RuleId::NfsSoftMount,
+        RuleId::ProbeFailed => {
+            stops_all_writes || matches!(cause.rule, RuleId::MountUnresponsive | RuleId::PermissionDenied)
+        }
+        _ => false,
+    }
+}
+
+/// Whether another place would be free of this finding about `place`, and is worth the move.
+pub(super) fn wants_moving(finding: &Finding, place: &Place) -> bool {
+    match finding.rule {
+        RuleId::ProbeFailed | RuleId::DanglingSymlink => false,
+        RuleId::PermissionDenied if place.lacks_token() => false,
+        _ => finding.severity != Severity::Note,
+    }
+}
+
+pub(crate) fn needs_another_place(folder: &LogFolder, setting: &Setting) -> bool {
+    judge(folder, setting).iter().any(|finding| wants_moving(finding, &folder.place))
+}
+
+/// What keeps a log from growing in a place that it was once written to.
+pub(crate) fn shortages(place: &Place) -> Vec<Finding> {
+    let mut findings = judge(&LogFolder::of(place.clone()), &Setting::default());
+    findings.retain(|finding| SHORTAGES.contains(&finding.rule) || finding.rule == RuleId::MountUnresponsive);
+    findings
+}

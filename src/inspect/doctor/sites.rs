@@ -1,0 +1,54 @@
+//! Finds the site's profile.
+
+use std::path::{Path, PathBuf};
+
+use crate::diagnose::doctor::Site;
+use crate::diagnose::wording::list;
+use crate::os;
+use crate::schedd::Whereabouts;
+use crate::source::{Error, Problem};
+
+fn read_sites(path: &Path) -> Result<Vec<Site>, Error> {
+    os::read_settings(path)
+        .map_err(Problem::from)
+        .and_then(|text| Site::parse(&text))
+        .map_err(|problem| Error::new(path, problem))
+}
+
+/// The profiles that the user or the site has added. They come before ours.
+pub(super) fn own_sites() -> Result<Vec<Site>, Error> {
+    let config = os::variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(os::home()?.join(".config")));
+    let usual = config
+        .into_iter()
+        .chain(["/etc".into()])
+        .map(|folder| folder.join("htlog/sites.toml"))
+        .filter(|file| file.exists());
+    let files = os::variable("HTLOG_SITES").map(PathBuf::from).into_iter().chain(usual);
+    Ok(files.map(|file| read_sites(&file)).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// The profile that `--site` names, or else the one that fits these hosts or the schedd.
+pub(super) fn choose_site(
+    wanted: Option<&str>,
+    mut sites: Vec<Site>,
+    hosts: &[&str],
+    schedd: &Whereabouts,
+) -> Result<Option<Site>, Error> {
+    sites.extend(Site::built_in());
+    let Some(wanted) = wanted else {
+        let schedd = if let Whereabouts::Remote(name) = schedd { name.as_deref() } else { None };
+        let modules = os::variable("LOADEDMODULES").unwrap_or_default();
+        return Ok(Site::recognise(&sites, hosts, schedd, &modules).cloned());
+    };
+    let refuse = |why: String| Err(Error::new(Path::new(wanted), Problem::Other(why)));
+    if wanted.contains('/') || wanted.ends_with(".toml") {
+        return match &read_sites(Path::new(wanted))?[..] {
+            [site] => Ok(Some(site.clone())),
+            _ => refuse("a file given to --site must hold one [profile]".into()),
+        };
+    }
+    match sites.iter().find(|site| site.name.eq_ignore_ascii_case(wanted.trim())) {
+        Some(site) => Ok(Some(site.clone())),
+        None => refuse(format!("no such site; the profiles are {}", list(sites.iter().map(|site| &site.name), 20))),
+    }
+}
