@@ -1,19 +1,33 @@
 //! What one DAG's files say, as plain data. Any of them may be missing.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
+use super::build::{Sources, tidy};
 use super::graph::Graph;
 use super::launch::Launch;
 use super::metrics::Metrics;
+use super::names;
+use super::record::Trouble;
 use super::rescue::Rescue;
 use super::run::Run;
 use super::status_file::StatusFile;
+use crate::stderr::Stderr;
 
 /// A file that is there, and could not be read.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Unreadable {
     pub path: PathBuf,
     pub error: String,
+}
+
+/// The file that a failed script's `DEBUG` names.
+#[derive(Clone, Debug)]
+pub(crate) struct ScriptOutput {
+    pub path: PathBuf,
+    pub stderr: Stderr,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,6 +49,10 @@ pub(crate) struct DagFiles {
     pub status_file: Option<StatusFile>,
     pub has_lock: bool,
     pub has_halt_file: bool,
+    /// By node, for the first few nodes whose script failed.
+    pub script_outputs: FxHashMap<Arc<str>, ScriptOutput>,
+    /// It is text that a user pasted, and no path in it is ours to reach.
+    pub is_pasted: bool,
     pub unreadable: Vec<Unreadable>,
 }
 
@@ -44,19 +62,60 @@ impl DagFiles {
         self.run.is_some() || self.rescue.is_some() || self.metrics.is_some() || self.has_lock
     }
 
+    /// `path`, which starts in the submit folder, as a path that starts where the user is.
+    pub fn reach(&self, path: &Path) -> PathBuf {
+        let below = tidy(path);
+        if below.as_os_str().is_empty() { self.folder.clone() } else { self.folder.join(below) }
+    }
+
+    /// The DAG files as DAGMan was given them, or as they lie here if the folder was moved or renamed.
+    pub fn sources(&self) -> Sources {
+        let typed = self.launch.as_ref().map_or(&[][..], |launch| &launch.files);
+        let name = self.path.file_name().unwrap_or_default();
+        let first = typed.first().filter(|_| self.is_folder_known);
+        let mut files = vec![first.map_or(name.into(), |first| first.with_file_name(name))];
+        for other in typed.iter().skip(1) {
+            let beside_first = typed[0].parent().and_then(|folder| other.strip_prefix(folder).ok());
+            files.push(beside_first.filter(|_| !self.is_folder_known).unwrap_or(other).into());
+        }
+        Sources {
+            files,
+            use_dag_dir: self.launch.as_ref().is_some_and(|launch| launch.use_dag_dir),
+            has_new_parser: self.run.as_ref().is_some_and(|run| run.has_new_parser),
+        }
+    }
+
+    /// It is beside the DAG file, unless `DAGMAN_DEFAULT_NODE_LOG` says otherwise.
+    pub fn nodes_log(&self) -> PathBuf {
+        let usual = names::beside(&self.path, names::NODES_LOG);
+        match self.run.as_ref().and_then(|run| run.nodes_log.as_ref()) {
+            Some(logged) if names::dag_of(logged).is_none() => logged.clone(),
+            _ => usual,
+        }
+    }
+
+    pub fn names_a_rescue_file(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.rescue_written.or(run.rescue_used).is_some())
+    }
+
+    pub fn trouble_of(&self, node: &str) -> Option<&Trouble> {
+        self.run.as_ref()?.nodes.get(node)?.trouble()
+    }
+
     /// Reads a `.dagman.out`, a piece of one, or a rescue file, if `text` is one of those.
     pub fn of_pasted(text: &str) -> Option<Self> {
         let rescue = Rescue::parse(text, 1);
-        let mut files = Self::default();
+        let mut files = Self { is_pasted: true, is_folder_known: true, ..Self::default() };
         if rescue.total.is_some() || !rescue.failed.is_empty() {
             files.path = rescue.dag.clone().unwrap_or_default().into();
             files.rescue = Some(rescue);
-            return Some(files);
+        } else {
+            let run = Some(Run::of_text(text)).filter(Run::says_anything)?;
+            files.launch = Launch::of_arguments(&run.arguments);
+            files.path = run.dag_file.clone().unwrap_or_default();
+            files.run = Some(run);
         }
-        let run = Some(Run::of_text(text)).filter(Run::says_anything)?;
-        files.launch = Launch::of_arguments(&run.arguments);
-        files.path = run.dag_file.clone().unwrap_or_default();
-        files.run = Some(run);
+        files.launch.get_or_insert_with(|| Launch { files: vec![files.path.clone()], ..Launch::default() });
         Some(files)
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::message::Step;
 use super::syntax::{self, AbortRule, Keyword, Macro, Retry, Tolerance};
 
 /// A node's place in [`Graph::nodes`].
@@ -87,6 +88,14 @@ impl Node {
     /// Its `VARS`, in order. A later one overrides an earlier one of the same name.
     pub fn macros(&self) -> Vec<Macro> {
         self.vars.iter().flat_map(|pairs| syntax::macros(pairs)).collect()
+    }
+
+    pub fn script(&self, step: Step) -> Option<&Script> {
+        match step {
+            Step::Pre => self.pre.as_deref(),
+            Step::Post => self.post.as_deref(),
+            Step::Submit | Step::Job => None,
+        }
     }
 
     pub fn is_join(&self) -> bool {

@@ -2,6 +2,8 @@
 //!
 //! Releases differ in letter case, and in "job" against "node", so both are taken alike.
 
+use std::fmt;
+
 use crate::event::JobId;
 use crate::job::Exit;
 
@@ -12,6 +14,12 @@ pub(crate) enum Step {
     Submit,
     Job,
     Post,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["PRE", "submit", "job", "POST"][*self as usize])
+    }
 }
 
 /// What DAGMan echoes from the nodes log.
@@ -89,6 +97,8 @@ pub(super) enum Message<'a> {
     Aborting,
     Removed,
     Halted(bool),
+    /// Through HTCondor 24.0, the halt lasts as long as the file.
+    HaltedByFile,
     Cycle,
     FinalStarted,
     Warning,
@@ -215,7 +225,7 @@ fn starting_with_d(text: &str) -> Option<Message<'_>> {
         let (name, value) = text.split_once(" setting: ")?;
         Some(Message::Setting { name, is_on: starts(value, "true") })
     } else if starts(text, "DAG is halted") {
-        Some(Message::Halted(true))
+        Some(Message::HaltedByFile)
     } else if starts(text, "DAG going from halted") || starts(text, "DAG un-pause") {
         Some(Message::Halted(false))
     } else {

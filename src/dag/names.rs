@@ -29,6 +29,14 @@ pub(crate) fn dag_of(path: &Path) -> Option<PathBuf> {
     (!stem.is_empty()).then(|| path.with_file_name(OsStr::from_bytes(stem)))
 }
 
+/// Whether only a run of a DAG leaves such a file.
+pub(crate) fn is_left_by_a_run(path: &Path) -> bool {
+    let name = path.as_os_str().as_bytes();
+    name.ends_with(OUTPUT.as_bytes())
+        || name.ends_with(b".dag.metrics")
+        || without_rescue(name).is_some_and(is_dag_name)
+}
+
 fn is_dag_name(name: &[u8]) -> bool {
     name.last_chunk::<4>().is_some_and(|ending| ending.eq_ignore_ascii_case(b".dag"))
 }

@@ -6,8 +6,8 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::build::{self, Sources};
-use super::files::{DagFiles, Unreadable};
-use super::graph::Limit;
+use super::files::{DagFiles, ScriptOutput, Unreadable};
+use super::graph::{Limit, Node};
 use super::launch::Launch;
 use super::metrics::Metrics;
 use super::names::{self, beside};
@@ -15,11 +15,13 @@ use super::rescue::Rescue;
 use super::run::Run;
 use super::status_file::StatusFile;
 use crate::os;
+use crate::stderr::read_stderr;
 
 /// It is also the longest line of a `.dagman.out` that is read whole.
 const CHUNK: usize = 256 << 10;
 /// This many bytes before the offset tell an append from a rewrite.
 const SAMPLE: usize = 256;
+const MAX_SCRIPT_OUTPUTS: usize = 50;
 const MAX_RESCUE_NUMBER: u32 = 999;
 /// The user may have deleted early rescue files.
 const RESCUE_GAP: u32 = 3;
@@ -38,14 +40,21 @@ impl Version {
         Self { inode: metadata.ino(), size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }
     }
 
+    /// Opening the file makes NFS and AFS check their caches.
     fn at(path: &Path) -> Option<Self> {
-        fs::metadata(path).ok().as_ref().map(Self::of)
+        match os::open_without_waiting(path) {
+            Ok(file) => file.metadata().ok().as_ref().map(Self::of),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            Err(_) => fs::metadata(path).ok().as_ref().map(Self::of),
+        }
     }
 }
 
 /// Keeps one [`DagFiles`] up to date.
 #[derive(Debug, Default)]
 pub(crate) struct DagReader {
+    /// The files whose change calls for a refresh, as they were just before the last one.
+    watched: Vec<(PathBuf, Option<Version>)>,
     output: Option<Version>,
     /// The end of the last whole line of `.dagman.out`, and the bytes before it.
     offset: u64,
@@ -69,6 +78,9 @@ impl DagReader {
 
     /// Reads what has changed, and says whether anything did.
     pub fn refresh(&mut self, files: &mut DagFiles) -> bool {
+        // A rescue file comes with a change to one of these.
+        let endings = ["", names::OUTPUT, names::METRICS, names::LOCK, names::HALT, names::SUBMIT_FILE];
+        self.watched = endings.iter().map(|ending| watched(beside(&files.path, ending))).collect();
         let markers = [names::LOCK, names::HALT].map(|ending| beside(&files.path, ending).exists());
         let mut has_changed = markers != [files.has_lock, files.has_halt_file];
         [files.has_lock, files.has_halt_file] = markers;
@@ -79,7 +91,14 @@ impl DagReader {
         has_changed |= self.refresh_metrics(files);
         has_changed |= self.refresh_rescue(files);
         has_changed |= self.refresh_status_file(files);
+        if has_changed {
+            read_script_outputs(files);
+        }
         has_changed
+    }
+
+    pub fn is_outdated(&self) -> bool {
+        self.watched.iter().any(|(path, version)| Version::at(path) != *version)
     }
 
     fn refresh_output(&mut self, files: &mut DagFiles) -> bool {
@@ -152,7 +171,7 @@ impl DagReader {
     }
 
     fn refresh_graph(&mut self, files: &mut DagFiles) -> bool {
-        let sources = sources(files);
+        let sources = files.sources();
         let versions: Vec<_> = sources.files.iter().map(|file| Version::at(&files.folder.join(file))).collect();
         // Included files are many, and matter only as DAGMan reads them, so they are read anew at each run.
         let key = (sources, versions, files.run.as_ref().map_or(0, |run| run.first_line));
@@ -196,29 +215,27 @@ impl DagReader {
             self.status_file = None;
             return files.status_file.take().is_some();
         };
+        self.watched.push(watched(path.clone()));
         let Some(text) = read_if_changed(files, &path, &mut self.status_file) else { return false };
         files.status_file = text.as_deref().map(StatusFile::parse);
         true
     }
 }
 
-/// The DAG files as DAGMan was given them, or as they lie here if the folder was moved or renamed.
-fn sources(files: &DagFiles) -> Sources {
-    let typed = files.launch.as_ref().map_or(&[][..], |launch| &launch.files);
-    let name = files.path.file_name().unwrap_or_default();
-    let mut sources = Sources {
-        files: vec![name.into()],
-        use_dag_dir: files.launch.as_ref().is_some_and(|launch| launch.use_dag_dir),
-        has_new_parser: files.run.as_ref().is_some_and(|run| run.has_new_parser),
-    };
-    if let Some(first) = typed.first().filter(|_| files.is_folder_known) {
-        sources.files[0] = first.with_file_name(name);
-    }
-    for other in typed.iter().skip(1) {
-        let beside_first = typed[0].parent().and_then(|folder| other.strip_prefix(folder).ok());
-        sources.files.push(beside_first.filter(|_| !files.is_folder_known).unwrap_or(other).into());
-    }
-    sources
+fn watched(path: PathBuf) -> (PathBuf, Option<Version>) {
+    let version = Version::at(&path);
+    (path, version)
+}
+
+fn read_script_outputs(files: &mut DagFiles) {
+    let (Some(graph), Some(run)) = (&files.graph, &files.run) else { return files.script_outputs.clear() };
+    let has_output = |node: &&Node| [&node.pre, &node.post].into_iter().flatten().any(|it| it.output.is_some());
+    let failed = graph.nodes.iter().filter(has_output).filter_map(|node| {
+        let script = node.script(run.nodes.get(&node.name)?.failure()?.step)?;
+        Some((node.name.clone(), files.reach(&node.folder.join(script.output.as_deref()?))))
+    });
+    let read = |(name, path): (_, PathBuf)| Some((name, ScriptOutput { stderr: read_stderr(&path).ok()?, path }));
+    files.script_outputs = failed.take(MAX_SCRIPT_OUTPUTS).filter_map(read).collect();
 }
 
 /// The rescue file with the highest number. A folder may hold a million files, so it is not listed.

@@ -27,11 +27,13 @@ pub(crate) struct Failure {
     pub line: u64,
     /// Why a submission failed, or a script could not start.
     pub detail: Option<Quote>,
+    /// It was the schedd that did not take the submission.
+    pub is_refusal: bool,
 }
 
 impl Failure {
     pub(super) fn new(step: Step, exit: Option<Exit>, line: u64) -> Self {
-        Self { step, exit, job: None, line, detail: None }
+        Self { step, exit, job: None, line, detail: None, is_refusal: false }
     }
 
     /// Reads DAGMan's summary of a failed node, which its last list and the status file both have.

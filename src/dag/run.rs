@@ -13,6 +13,7 @@ use crate::job::Exit;
 const MAX_COMPLAINTS: usize = 8;
 const MAX_ARGUMENTS: usize = 4096;
 const MAX_QUOTE_CHARS: usize = 1000;
+const SCHEDD_ERRORS: [&str; 3] = ["Failed to submit job ", "Failed to commit job", "local queue manager"];
 
 /// DAGMan's `DAG status`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -74,6 +75,7 @@ pub(crate) struct Run {
     pub halted: Option<u64>,
     pub removed: Option<u64>,
     pub cycle: Option<u64>,
+    pub watches_halt_file: bool,
     /// It is stopping, and will start nothing but the FINAL node.
     pub is_stopping: bool,
     /// The errors just before it stopped.
@@ -213,6 +215,10 @@ impl Run {
             }
             Message::Removed => self.removed = Some(self.lines),
             Message::Halted(true) => self.halted = self.halted.or(Some(self.lines)),
+            Message::HaltedByFile => {
+                self.halted = self.halted.or(Some(self.lines));
+                self.watches_halt_file = true;
+            }
             Message::Halted(false) => self.halted = None,
             Message::Cycle => self.cycle = Some(self.lines),
             Message::Warning => self.context.warning = Some(self.quote(text)),
@@ -299,12 +305,13 @@ impl Run {
             name.trim_end_matches('.').clone_into(&mut self.context.node);
             Self::change(&mut self.nodes, &self.context.node, |_| {});
         }
+        let is_refusal = complaints.iter().any(|it| SCHEDD_ERRORS.iter().any(|words| it.text.contains(words)));
         let line = self.lines;
         self.change_current(|record| {
             record.trouble_mut().submit_error = reason.clone();
             if is_last {
                 record.stage = Stage::Failed;
-                record.fail(Failure { detail: reason, ..Failure::new(Step::Submit, None, line) });
+                record.fail(Failure { detail: reason, is_refusal, ..Failure::new(Step::Submit, None, line) });
             }
         });
     }

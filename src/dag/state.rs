@@ -87,6 +87,11 @@ pub(crate) struct DagState {
     /// Whether DAGMan is known to have left for good.
     pub is_over: bool,
     pub stop: Option<Stop>,
+    /// DAGMan's own job, and how it ended.
+    pub cluster: Option<i32>,
+    pub exit: Option<Exit>,
+    /// DAGMan left with no rescue file, so only the nodes log has the work that this run finished.
+    pub is_missing_from_rescue: bool,
     /// The graph's nodes, by their ids, and then those that only other files name.
     pub nodes: Vec<NodeStatus>,
     /// The nodes that DAGMan counts, and no file at hand names.
@@ -125,7 +130,18 @@ impl DagState {
         for node in nodes.iter_mut().filter(|node| node.state != NodeState::Failed) {
             node.failure = None;
         }
-        let mut state = Self { outcome: None, is_over: latest.is_over, stop: None, nodes, unnamed, counts };
+        let has_new_work = nodes.iter().any(|node| node.state == NodeState::Succeeded && node.tries > 0);
+        let mut state = Self {
+            outcome: None,
+            is_over: latest.is_over,
+            stop: None,
+            cluster: latest.manager.map(|manager| manager.cluster).or(latest.run.and_then(|run| run.cluster)),
+            exit: latest.exit,
+            is_missing_from_rescue: has_new_work && latest.run.is_some_and(|run| run.has_start() && !run.is_stopping),
+            nodes,
+            unnamed,
+            counts,
+        };
         if files.was_submitted() || latest.manager.is_some() || !jobs.is_empty() {
             state.outcome =
                 Some(if ends_well.is_some() { DagOutcome::Succeeded } else { state.outcome(files, &latest) });
