@@ -1,7 +1,7 @@
 //! Entry points for the targets in `.fuzz/`. They exist only in a fuzzing build.
 
 use crate::event::{Depth, classad, frame};
-use crate::inspect::timeline::narrate;
+use crate::job::timeline::narrate;
 use crate::job::{Ledger, Step};
 
 /// Frames any form of log, and takes every event through its parsers and the state machine.
@@ -12,7 +12,7 @@ pub fn log(text: &str) {
             serde_json::to_vec(event).expect("an event serializes");
             narrate(event);
             for depth in [Depth::Outcome, Depth::Accounting] {
-                Step::of(event, 0, depth).into_iter().for_each(|step| ledger.apply(depth as u32, step));
+                ledger.apply_all(Some(depth as u32), Step::of(event, Some(0), depth).into_iter().collect());
             }
         }
     }

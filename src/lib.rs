@@ -14,6 +14,7 @@
 //! ```
 
 mod cli;
+mod collect;
 mod dag;
 mod diagnose;
 mod event;
@@ -22,8 +23,11 @@ pub mod fuzz;
 mod htmap;
 mod inspect;
 mod job;
+mod model;
 mod os;
+mod results;
 mod schedd;
+mod snapshot;
 mod source;
 mod stderr;
 mod storage;
@@ -33,11 +37,12 @@ mod view;
 /// The `htlog` command. It is here for the binary, and is no part of the library's API.
 #[doc(hidden)]
 pub use cli::run as run_command_line;
+pub use collect::{AskQueue, read_events};
 pub use diagnose::{Finding, Fix, Severity};
 pub use event::{Body, Event, JobId, Slot, Timestamp};
-pub use inspect::{AskQueue, Inspection, Watcher, explain, read_events};
-pub use job::progress::Progress;
+pub use inspect::{Inspection, Watcher, explain};
 pub use job::{Counts, Job, State};
+pub use model::Progress;
 pub use source::Error;
 
 #[cfg(doctest)]

@@ -51,8 +51,10 @@ impl Doctor {
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);
         }
-        let fields = serde_json::to_value(&checkup)?;
-        output.result(&checkup.findings, || fields, |page| page.checkup(&checkup))?;
+        output.result(&checkup, |page, checkup| {
+            page.checkup(checkup);
+            page.findings(&checkup.findings);
+        })?;
         Ok(if checkup.has_error() { Exit::Trouble } else { Exit::Done })
     }
 }

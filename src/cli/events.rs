@@ -9,9 +9,10 @@ use anyhow::Result;
 use super::logs::{Logs, followable, report_errors};
 use super::output::{checked, complain, has_colour, reader_has_gone};
 use super::{Exit, values};
+use crate::collect::scan_events;
+use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
-use crate::inspect::{Scope, scan_events};
 use crate::job::Selection;
 use crate::source::{Follower, Log, News, Piece};
 use crate::view::events::Format;
@@ -88,7 +89,7 @@ impl Filter {
     fn print(&self) -> Result<Exit> {
         let (selection, format) = self.setup();
         let mut written = Ok(());
-        let inspection = scan_events(
+        let snapshot = scan_events(
             &self.logs.paths,
             |pieces, inputs| {
                 let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.bytes * 2).sum());
@@ -103,7 +104,7 @@ impl Filter {
                 if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             },
         );
-        for log in inspection.logs.iter().filter(|log| log.is_read() && written.is_ok()) {
+        for log in snapshot.logs.iter().filter(|log| log.is_read() && written.is_ok()) {
             report_damage(&log.name(), &log.damage);
             if let Some(more) = log.damaged_places.checked_sub(log.damage.len() as u64).filter(|&more| more > 0) {
                 complain(format!("{}: and {more} more damaged places", log.name()));
@@ -113,7 +114,7 @@ impl Filter {
                 .for_each(|line| complain(format!("{}:{line}: the last record is not whole", log.name())));
         }
         checked(written)?;
-        Ok(report_errors(&inspection))
+        Ok(report_errors(&snapshot))
     }
 
     /// With `last`, only that many of the events that are already there are printed.

@@ -4,11 +4,11 @@ use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
 
 use super::Exit;
 use super::output::{Output, complain, print};
 use crate::diagnose::catalogue;
+use crate::results::Explanation;
 use crate::{inspect, os};
 
 const MAX_TEXT_MIB: u64 = 64;
@@ -50,7 +50,8 @@ impl Explain {
         if text.trim().is_empty() && self.code.is_none() {
             bail!("there is no text to explain; give a hold reason, a code such as 13/2, or pipe in condor_q -hold");
         }
-        self.output.result(&inspect::explain(&text, self.code, self.subcode), || json!({}), |_| {})?;
+        let explanation = Explanation { findings: inspect::explain(&text, self.code, self.subcode) };
+        self.output.result(&explanation, |page, it| page.findings(&it.findings))?;
         Ok(Exit::Done)
     }
 }

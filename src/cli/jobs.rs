@@ -1,35 +1,19 @@
 //! `htlog jobs`.
 
-use crate::diagnose::RuleId;
 use anyhow::Result;
-use wildmatch::WildMatch;
 
 use super::logs::Logs;
 use super::output::{Output, complain, is_a_terminal, print, print_page};
 use super::{Exit, values};
-use crate::diagnose::Severity;
+use crate::collect::Options;
 use crate::diagnose::wording::count;
-use crate::inspect::{Options, Scope};
-use crate::job::usage::Resource;
-use crate::job::{Job, State};
-use crate::view::jobs::{COLUMNS, Record};
+use crate::diagnose::{RuleId, Scope, Severity};
+use crate::job::State;
+use crate::results::{JobFilter, JobRecord, Order};
 use crate::view::{Tone, csv, json};
 
 /// On a terminal. A pipe gets every row.
 const MOST_ROWS: usize = 50;
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Order {
-    Id,
-    State,
-    Submitted,
-    Updated,
-    Wall,
-    Memory,
-    Attempts,
-    Host,
-    Node,
-}
 
 #[derive(clap::Args)]
 pub(super) struct Jobs {
@@ -45,7 +29,8 @@ pub(super) struct Jobs {
     #[arg(long, value_name = "NAME")]
     host: Option<String>,
     /// Sort by this, smallest first
-    #[arg(long, value_name = "KEY", default_value = "id", ignore_case = true)]
+    #[arg(long, value_name = "KEY", default_value = "id", ignore_case = true,
+          value_parser = values::one_of(Order::ALL, Order::name))]
     sort: Order,
     /// Largest first
     #[arg(long, short)]
@@ -64,61 +49,31 @@ impl Jobs {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) =
             self.logs.read(Options { accounting: true, ..self.logs.choice.options(Scope::States) });
-        inspection
-            .findings()
-            .iter()
-            .filter(|it| it.severity != Severity::Note && it.rule != RuleId::LogMissing)
-            .for_each(|it| complain(&it.summary));
-        let (node, host) =
-            (self.node.as_deref().map(WildMatch::new), self.host.as_deref().map(WildMatch::new_case_insensitive));
-        let is_wanted = |job: &&Job| {
-            let is_on = |host: &WildMatch, name: &str| {
-                host.matches(name) || name.split('.').next().is_some_and(|short| host.matches(short))
-            };
-            (self.state.is_empty() || self.state.contains(&job.state))
-                && node.as_ref().is_none_or(|node| job.node.as_ref().is_some_and(|name| node.matches(name)))
-                && host.as_ref().is_none_or(|host| job.host().is_some_and(|name| is_on(host, name)))
-        };
-        let mut jobs: Vec<&Job> = inspection.jobs().filter(is_wanted).collect();
-        jobs.sort_by_cached_key(|job| (self.sort.key(job), job.id));
-        if self.reverse {
-            jobs.reverse();
+        // The rows have no place for findings, so those that cast doubt on them go to stderr.
+        for finding in inspection.findings() {
+            let casts_doubt = matches!(finding.rule, RuleId::ScheddUnreachable | RuleId::LogSilent);
+            if casts_doubt || (finding.severity != Severity::Note && finding.rule != RuleId::LogMissing) {
+                complain(&finding.summary);
+            }
         }
-        let mut page = self.output.page();
+        let (model, mut page) = (&inspection.model, self.output.page());
+        let (states, node, host) = (self.state, self.node, self.host);
+        let jobs = JobFilter { states, node, host, order: self.sort, is_reversed: self.reverse }.apply(model);
         let is_for_people = is_a_terminal() && !self.csv && !self.output.json;
-        let (shown, rest) = jobs.split_at(jobs.len().min(self.limit.unwrap_or(if is_for_people {
-            page.limit(MOST_ROWS)
-        } else {
-            usize::MAX
-        })));
-        let mut records = shown.iter().map(|job| Record::of(job, &inspection));
+        let most = self.limit.unwrap_or(if is_for_people { page.limit(MOST_ROWS) } else { usize::MAX });
+        let (shown, rest) = jobs.split_at(jobs.len().min(most));
+        let mut records = shown.iter().map(|job| JobRecord::of(job, model));
         if self.output.json {
             print(|out| records.try_for_each(|record| json::line(&mut *out, &record)))?;
         } else if self.csv {
-            print(|out| csv::write(out, COLUMNS, records))?;
-        } else if inspection.log_count() > 0 || !jobs.is_empty() {
-            page.jobs(shown);
+            print(|out| csv::write(out, JobRecord::COLUMNS, records))?;
+        } else if model.snapshot().log_count() > 0 || !jobs.is_empty() {
+            page.jobs(records);
             if !rest.is_empty() && self.limit.is_none() {
                 page.say(Tone::Faint, format!("and {}; --all or a pipe shows them", count(rest.len(), "more job")));
             }
             print_page(&page)?;
         }
         Ok(exit)
-    }
-}
-
-impl Order {
-    fn key(self, job: &Job) -> (i64, Option<&str>) {
-        match self {
-            Self::Id => (0, None),
-            Self::State => (job.state as i64, None),
-            Self::Submitted => (job.first_seen, None),
-            Self::Updated => (job.last_seen, None),
-            Self::Wall => (job.wall_seconds() as i64, None),
-            Self::Memory => (Resource::Memory.used(job).map_or(-1, |used| used as i64), None),
-            Self::Attempts => (job.attempts.into(), None),
-            Self::Host => (0, job.host()),
-            Self::Node => (0, job.node.as_deref()),
-        }
     }
 }

@@ -11,8 +11,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::complain;
 use super::{Exit, values};
-use crate::inspect::{AskQueue, Inspection, Options, Scope, Watcher};
+use crate::collect::{AskQueue, Options};
+use crate::diagnose::Scope;
+use crate::inspect::{Inspection, Watcher};
 use crate::job::{JobPattern, Selection};
+use crate::schedd::Users;
+use crate::snapshot::Snapshot;
 use crate::source::Follower;
 use crate::source::find::DEFAULT_SEARCH_LIMIT;
 
@@ -24,7 +28,7 @@ pub(super) struct Choice {
     /// Only this cluster or job, such as 12 or 12.0. May be given more than once
     #[arg(long = "job", short, value_name = "ID", value_delimiter = ',', visible_alias = "cluster")]
     jobs: Vec<JobPattern>,
-    /// Only what was active since then: 2h, today, 2025-03-04 or "2025-03-04 10:00"
+    /// Only what was active since then, or still is: 2h, today, 2025-03-04 or "2025-03-04 10:00"
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
     since: Option<i64>,
     /// Only what had begun by then
@@ -36,6 +40,12 @@ pub(super) struct Choice {
     /// Never ask the schedd
     #[arg(long)]
     no_queue: bool,
+    /// Start from the queue: your jobs, and the logs that they name
+    #[arg(long, conflicts_with_all = ["no_queue", "users"])]
+    mine: bool,
+    /// The same for this user; `all` is everyone. May be given more than once
+    #[arg(long = "user", value_name = "NAME", value_delimiter = ',', conflicts_with = "no_queue")]
+    users: Vec<String>,
 }
 
 #[derive(clap::Args)]
@@ -48,6 +58,20 @@ pub(super) struct Logs {
 }
 
 impl Choice {
+    pub fn names_users(&self) -> bool {
+        !self.users.is_empty()
+    }
+
+    fn users(&self) -> Option<Users> {
+        if self.users.iter().any(|name| name.eq_ignore_ascii_case("all")) {
+            Some(Users::All)
+        } else if !self.users.is_empty() {
+            Some(Users::Named(self.users.clone()))
+        } else {
+            self.mine.then_some(Users::Mine)
+        }
+    }
+
     pub fn options(&self, scope: Scope) -> Options {
         let ask = if self.queue {
             AskQueue::Always
@@ -59,6 +83,7 @@ impl Choice {
         Options {
             selection: Selection { jobs: self.jobs.clone(), since: self.since, until: self.until },
             ask,
+            users: self.users(),
             scope,
             ..Options::default()
         }
@@ -70,7 +95,7 @@ impl Logs {
     pub fn read(&self, options: Options) -> (ManuallyDrop<Inspection>, Exit) {
         // The process is about to end, which frees a million jobs faster.
         let inspection = ManuallyDrop::new(read(&self.paths, options));
-        let exit = report_errors(&inspection);
+        let exit = report_errors(inspection.model.snapshot());
         (inspection, exit)
     }
 }
@@ -79,7 +104,7 @@ impl Logs {
 pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
     let (started, total, bar) = (Instant::now(), AtomicU64::new(0), OnceLock::new());
     let is_seen = io::stderr().is_terminal();
-    let inspection = Inspection::read_with(paths, options, &|bytes| {
+    let inspection = Inspection::read_with(paths, &options, &|bytes| {
         let total = total.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if is_seen && started.elapsed() > Duration::from_secs(1) {
             let style = || {
@@ -89,22 +114,26 @@ pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
             bar.get_or_init(|| ProgressBar::no_length().with_style(style())).set_position(total);
         }
     });
-    bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
+    if let Some(bar) = bar.get() {
+        bar.finish_and_clear();
+    }
     inspection
 }
 
-pub(super) fn report_errors(inspection: &Inspection) -> Exit {
-    if inspection.stopped_early {
+pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
+    if snapshot.stopped_early {
         complain(format!(
             "the search of . stopped after {DEFAULT_SEARCH_LIMIT} files; name a log or a folder to read more"
         ));
     }
-    let errors = inspection.errors();
+    let errors = snapshot.errors();
     errors.iter().take(MOST_ERRORS).for_each(complain);
     if errors.len() > MOST_ERRORS {
         complain(format!("and {} more inputs could not be read", errors.len() - MOST_ERRORS));
     }
-    if errors.is_empty() { Exit::Done } else { Exit::BadInput }
+    // Where the queue was the only input, a queue that can't be read is bad input too.
+    let has_no_input = snapshot.logs.is_empty() && !snapshot.queue.failures.is_empty();
+    if errors.is_empty() && !has_no_input { Exit::Done } else { Exit::BadInput }
 }
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
@@ -123,14 +152,11 @@ pub(super) fn watcher(paths: &[PathBuf], options: Options) -> Watcher {
 }
 
 /// Says at once what is not there yet.
-pub(super) fn announce_absences(inspection: &Inspection) {
-    inspection
-        .logs
-        .iter()
-        .filter(|log| log.is_missing())
-        .take(MOST_ERRORS)
-        .for_each(|log| complain(format!("{}: not there yet; waiting for it", log.name())));
-    if inspection.logs.iter().all(|log| log.ending.is_none()) {
+pub(super) fn announce_absences(snapshot: &Snapshot) {
+    for log in snapshot.logs.iter().filter(|log| log.is_missing()).take(MOST_ERRORS) {
+        complain(format!("{}: not there yet; waiting for it", log.name()));
+    }
+    if snapshot.logs.iter().all(|log| log.ending.is_none()) && !snapshot.queue.is_question_open {
         complain("no log is there yet; waiting for one");
     }
 }

@@ -134,11 +134,28 @@ pub fn run() -> ExitCode {
     ExitCode::from(exit as u8)
 }
 
+/// The place of the first word that is neither an option nor an option's value.
+fn first_plain_word(words: &[OsString]) -> Option<usize> {
+    let is_option = |at: usize| words[at].as_encoded_bytes().starts_with(b"-");
+    (1..words.len()).find(|&at| !is_option(at) && (at == 1 || !takes_a_value(&words[at - 1].to_string_lossy())))
+}
+
+/// Whether `word` is an option, of any command, whose value is the next word.
+fn takes_a_value(word: &str) -> bool {
+    let is_named = |option: &clap::Arg| {
+        let mut long = option.get_long_and_visible_aliases().into_iter().flatten();
+        long.any(|name| word.strip_prefix("--") == Some(name))
+            || option.get_short().is_some_and(|letter| word == format!("-{letter}"))
+    };
+    let command = Command::command();
+    let mut options = command.get_subcommands().flat_map(clap::Command::get_arguments);
+    options.any(|option| option.get_action().takes_values() && is_named(option))
+}
+
 /// Puts the command first, or `status` if there is none.
 fn with_a_command(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
     let is_command = |word: &str| word == "help" || <Command as clap::Subcommand>::has_subcommand(word);
-    let first = words.iter().skip(1).position(|word| !word.as_encoded_bytes().starts_with(b"-")).map(|at| at + 1);
-    match first.and_then(|at| Some((at, words[at].to_str()?))) {
+    match first_plain_word(&words).and_then(|at| Some((at, words[at].to_str()?))) {
         Some((at, word)) if is_command(word) => words[1..=at].rotate_right(1),
         _ if words.get(1).is_some_and(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) => {}
         Some((1, word)) if !word.contains(['/', '.']) && !Path::new(word).exists() => {

@@ -5,9 +5,8 @@ use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde_json::Value;
+use serde::Serialize;
 
-use crate::diagnose::Finding;
 use crate::os;
 use crate::view::{Page, json, printable};
 
@@ -28,19 +27,13 @@ impl Output {
         Page::new(width.filter(|&width| width >= 20), self.all)
     }
 
-    /// Prints a result and its findings, as JSON or as text.
-    pub fn result(
-        &self,
-        findings: &[Finding],
-        fields: impl FnOnce() -> Value,
-        text: impl FnOnce(&mut Page),
-    ) -> Result<()> {
+    /// Prints a result as JSON, or as `draw` lays it out.
+    pub fn result<T: Serialize>(&self, result: &T, draw: impl FnOnce(&mut Page, &T)) -> Result<()> {
         if self.json {
-            return print(|out| json::line(out, &json::Document::new(fields(), findings)));
+            return print(|out| json::document(out, result));
         }
         let mut page = self.page();
-        text(&mut page);
-        page.findings(findings);
+        draw(&mut page, result);
         print_page(&page)
     }
 }

@@ -6,12 +6,14 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use serde_json::json;
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, print};
-use crate::inspect::{Inspection, Options, Scope};
+use crate::collect::Options;
+use crate::diagnose::Scope;
+use crate::results::{self, SavedReport};
+use crate::snapshot::Snapshot;
 use crate::source::find::is_log;
 use crate::storage::real_path;
 use crate::view::{json, report};
@@ -32,34 +34,36 @@ impl Report {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) =
             self.logs.read(Options { accounting: true, keeps_changes: true, ..self.logs.choice.options(Scope::All) });
-        let findings = inspection.findings();
-        if inspection.log_count() == 0 && inspection.counts().total() == 0 && inspection.maps().is_empty() {
+        let result = results::Report::of(&inspection.model);
+        if result.status.logs == 0 && result.status.groups.is_empty() {
             return Ok(Exit::BadInput);
         }
-        let (page, name) = (report::page(&inspection, &findings), self.output.to_string_lossy());
+        let (page, name) = (report::page(&result), self.output.to_string_lossy());
         if name == "-" {
             return print(|out| out.write_all(page.as_bytes())).map(|()| exit);
         }
-        if is_an_input(&self.output, &inspection) {
+        if is_an_input(&self.output, inspection.model.snapshot()) {
             bail!("{name}: that is an event log or another input, so it was left as it is; give -o another name");
         }
         save(&self.output, &page).with_context(|| format!("{name}: cannot write it"))?;
         match self.json {
-            true => print(|out| json::line(out, &json::Document::new(json!({"output": name}), &findings)))?,
+            true => {
+                print(|out| json::document(out, &SavedReport { output: &name, findings: &result.status.findings }))?
+            }
             false => complain(format!("wrote {name}")),
         }
         Ok(exit)
     }
 }
 
-fn is_an_input(path: &Path, inspection: &Inspection) -> bool {
+fn is_an_input(path: &Path, snapshot: &Snapshot) -> bool {
     let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
     let (ours, real) = (identity(path), real_path(path));
-    let inputs = inspection.logs.iter().filter(|log| log.ending.is_some());
+    let inputs = snapshot.logs.iter().filter(|log| log.ending.is_some());
     let is_same = |input: &Path| if ours.is_some() { identity(input) == ours } else { real_path(input) == real };
     inputs.into_iter().any(|log| is_same(if log.is_stdin() { Path::new("/dev/stdin") } else { &log.path }))
         || (path.is_file()
-            && (is_log(path) || inspection.maps().iter().any(|map| real.starts_with(real_path(&map.map.folder)))))
+            && (is_log(path) || snapshot.maps.iter().any(|map| real.starts_with(real_path(&map.map.folder)))))
 }
 
 /// A full disk must not cost the user an earlier report.

@@ -1,14 +1,15 @@
 //! `htlog show`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::{Output, complain};
-use crate::diagnose::wording::id_ranges;
-use crate::inspect::{Options, Scope};
-use crate::job::{Job, JobPattern};
-use crate::view::jobs::story_fields;
+use crate::collect::Options;
+use crate::diagnose::Scope;
+use crate::job::JobPattern;
+use crate::results::Story;
+use crate::view::Page;
 
 #[derive(clap::Args)]
 pub(super) struct Show {
@@ -26,31 +27,16 @@ impl Show {
         let mut options = Options { accounting: true, timeline: Some(self.id), ..self.logs.choice.options(Scope::All) };
         options.selection.jobs = vec![self.id];
         let (inspection, exit) = self.logs.read(options);
-        let jobs: Vec<&Job> = inspection.jobs().collect();
-        let mut ids: Vec<_> = jobs.iter().map(|job| job.id).collect();
-        ids.sort_unstable();
-        ids.dedup();
-        let job = match (jobs.iter().max_by_key(|job| job.first_seen), ids.len()) {
-            (None, _) if inspection.log_count() == 0 => return Ok(Exit::BadInput),
-            (None, _) => bail!("no job {} is in these logs; `htlog jobs` lists those that are", self.id),
-            (Some(_), 2..) => bail!("cluster {} has several jobs; name one of {}", self.id, id_ranges(&ids, 5)),
-            (Some(job), _) => job,
+        let story = match Story::of(&inspection.model, self.id) {
+            // The input's own error has said why.
+            Err(_) if exit != Exit::Done && inspection.model.snapshot().log_count() == 0 => return Ok(exit),
+            story => story?,
         };
-        if jobs.len() > 1 {
-            complain(format!(
-                "{} jobs have had the id {}; this is the latest, and --until picks an earlier one",
-                jobs.len(),
-                job.id
-            ));
+        if story.namesakes > 1 {
+            let (jobs, id) = (story.namesakes, story.job.id);
+            complain(format!("{jobs} jobs have had the id {id}; this is the latest, and --until picks an earlier one"));
         }
-        let findings = inspection.findings_of(&[job], Some(job.source), &inspection.maps());
-        let relatives: Vec<&Job> =
-            inspection.ledger.jobs().filter(|other| other.node.is_some() && other.node == job.node).collect();
-        self.output.result(
-            &findings,
-            || story_fields(job, &inspection),
-            |page| page.story(job, &inspection, &relatives),
-        )?;
+        self.output.result(&story, Page::story)?;
         Ok(exit)
     }
 }

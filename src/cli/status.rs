@@ -1,16 +1,14 @@
 //! `htlog status` and `htlog holds`.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::Output;
-use super::values::By;
-use crate::diagnose::wording::{count, number};
-use crate::inspect::Scope;
-use crate::job::State;
-use crate::view::{Tone, status};
+use super::values::{By, one_of};
+use crate::diagnose::Scope;
+use crate::results::{self, Grouping};
+use crate::view::Page;
 
 #[derive(clap::Args)]
 pub(super) struct Status {
@@ -25,14 +23,7 @@ pub(super) struct Status {
 impl Status {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::All));
-        let (maps, counts) = (inspection.maps(), inspection.counts());
-        let rows = inspection.rows(self.by.grouping, &maps);
-        let fields = || {
-            let mut fields = status::fields(&inspection, counts, &rows);
-            fields["nodes"] = status::node_fields(&inspection);
-            fields
-        };
-        self.output.result(&inspection.findings(), fields, |page| page.status(&inspection, counts, &rows))?;
+        self.output.result(&results::Status::of(&inspection.model, self.by.grouping), Page::status)?;
         Ok(exit)
     }
 }
@@ -41,24 +32,19 @@ impl Status {
 pub(super) struct Holds {
     #[command(flatten)]
     logs: Logs,
+    /// Also count the held jobs by this [default: owner, with --user]
+    #[arg(long, value_name = "WHAT", ignore_case = true, value_parser = one_of(Grouping::ALL, Grouping::name))]
+    by: Option<Grouping>,
     #[command(flatten)]
     output: Output,
 }
 
 impl Holds {
     pub fn run(self) -> Result<Exit> {
+        let grouping = self.by.or(self.logs.choice.names_users().then_some(Grouping::Owner));
         let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::Holds));
-        let jobs = inspection.counts().total();
-        let held = inspection.jobs().filter(|job| job.state == State::Held && !job.superseded).count() as u64;
-        self.output.result(
-            &inspection.findings(),
-            || json!({"jobs": jobs, "held": held}),
-            |page| match held {
-                0 if jobs == 0 && inspection.log_count() == 0 => {}
-                0 => page.say(Tone::Good, format!("No job is held, of {}.", count(jobs, "job"))),
-                _ => page.say(Tone::Strong, format!("{} of {} held", number(held), count(jobs, "job"))),
-            },
-        )?;
-        Ok(if held > 0 { Exit::Trouble } else { exit })
+        let holds = results::Holds::of(&inspection.model, grouping);
+        self.output.result(&holds, Page::holds)?;
+        Ok(if holds.held > 0 { Exit::Trouble } else { exit })
     }
 }

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::event::time::{self, DAY};
 use crate::event::{Kind, Timestamp};
-use crate::inspect::rows::Grouping;
+use crate::results::Grouping;
 
 /// `300ms`, `90s`, `2h`, or a number of seconds.
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
@@ -68,7 +68,7 @@ pub(super) fn one_of<T: Copy + Send + Sync + 'static, const N: usize>(
 pub(super) struct By {
     /// What makes a group. `batch` takes a job's map, DAG or batch name, and else its cluster
     #[arg(long = "by", value_name = "WHAT", default_value = "batch", ignore_case = true,
-          value_parser = one_of([Grouping::Batch, Grouping::Cluster, Grouping::Log], |it| ["batch", "cluster", "log"][it as usize]))]
+          value_parser = one_of(Grouping::ALL, Grouping::name))]
     pub grouping: Grouping,
 }
 

@@ -12,13 +12,16 @@ use super::doctor::catch_signals;
 use super::logs::{Logs, announce_absences, followable, watcher};
 use super::output::{Output, has_colour, is_a_terminal, print, print_page, reader_has_gone};
 use super::values::By;
-use crate::diagnose::Finding;
-use crate::event::{Timestamp, time};
+use crate::collect::Options;
+use crate::diagnose::{RuleId, Scope};
+use crate::event::JobId;
 use crate::htmap::Settings;
-use crate::inspect::{Options, Scope, Watcher};
+use crate::inspect::{Pace, Watcher};
+use crate::model::Tally;
 use crate::os;
+use crate::results::Update;
 use crate::view::screen::Screen;
-use crate::view::{Tone, board, json, status};
+use crate::view::{Tone, json};
 
 const KEY_CHECK: Duration = Duration::from_millis(40);
 /// Rates and times left change even when the logs don't.
@@ -35,35 +38,6 @@ pub(super) struct Watch {
     by: By,
     #[command(flatten)]
     output: Output,
-}
-
-/// Spaces out work on changes, so that it takes no more than a twentieth of the time.
-pub(super) struct Pace {
-    next: Instant,
-    is_owed: bool,
-}
-
-impl Pace {
-    pub fn new() -> Self {
-        Self { next: Instant::now(), is_owed: true }
-    }
-
-    pub fn is_owed(&self) -> bool {
-        self.is_owed
-    }
-
-    /// Polls, and runs `work` if there is a change that it has not seen, and it is time.
-    pub fn poll<T>(&mut self, watcher: &mut Watcher, timeout: Duration, work: impl FnOnce(&Watcher) -> T) -> Option<T> {
-        let timeout =
-            if self.is_owed { timeout.min(self.next.saturating_duration_since(Instant::now())) } else { timeout };
-        self.is_owed |= watcher.poll(timeout);
-        let started = Instant::now();
-        (self.is_owed && started >= self.next).then(|| {
-            let result = work(watcher);
-            (self.is_owed, self.next) = (false, started + (started.elapsed() * 20).min(Duration::from_secs(2)));
-            result
-        })
-    }
 }
 
 impl Watch {
@@ -104,8 +78,9 @@ impl Watch {
             }
             pace.is_owed |= updated.elapsed() >= REFRESH;
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
-            let update =
-                |watcher: &Watcher| terminal.size().map(|size| screen.update(watcher.inspection(), size.width.into()));
+            let update = |watcher: &Watcher| {
+                terminal.size().map(|size| screen.update(&watcher.inspection().model, size.width.into()))
+            };
             if pace.poll(watcher, timeout, update).transpose()?.is_some() {
                 (updated, is_touched) = (Instant::now(), true);
             }
@@ -117,35 +92,44 @@ impl Watch {
     }
 
     fn print_changes(&self, mut watcher: Watcher) -> Result<()> {
-        announce_absences(watcher.inspection());
+        announce_absences(watcher.inspection().model.snapshot());
         let (mut pace, mut last) = (Pace::new(), None);
-        let mut known: Vec<(&str, Vec<_>)> = Vec::new();
         while !reader_has_gone() && (pace.is_owed || !watcher.is_exhausted()) {
-            let printed = pace.poll(&mut watcher, Duration::from_millis(500), |watcher| {
-                let inspection = watcher.inspection();
-                let (maps, findings, now) = (inspection.maps(), inspection.findings(), Timestamp::local(time::now()));
-                let rows = inspection.rows(self.by.grouping, &maps);
-                let before = std::mem::replace(
-                    &mut known,
-                    findings.iter().map(|finding| (finding.id, finding.jobs.clone())).collect(),
-                );
-                let counts = Some(rows.iter().map(|row| row.counts).collect::<Vec<_>>());
-                if std::mem::replace(&mut last, counts) == last && before == known {
-                    return Ok(());
-                }
-                if self.output.json {
-                    let mut fields = status::fields(inspection, board::total(&rows), &rows);
-                    fields["time"] = now.to_string().into();
-                    return print(|out| json::line(out, &json::Document::new(fields, &findings)));
-                }
-                let mut page = self.output.page();
-                page.say(Tone::Plain, format!("{}  {}", now.plain(), board::total(&rows)));
-                let is_new = |finding: &&Finding| before.iter().all(|(id, _)| *id != finding.id);
-                findings.iter().filter(is_new).for_each(|finding| page.headline(finding));
-                print_page(&page)
-            });
-            printed.transpose()?;
+            let print_change = |watcher: &Watcher| {
+                self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &mut last)
+            };
+            pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
         }
         Ok(())
     }
+
+    fn print_change(&self, update: &Update<'_>, last: &mut Option<Printed>) -> Result<()> {
+        let status = &update.status;
+        let printed = Printed {
+            tallies: status.groups.iter().map(|group| group.tally).collect(),
+            findings: status.findings.iter().map(|finding| (finding.rule, finding.jobs.clone())).collect(),
+        };
+        if last.as_ref() == Some(&printed) {
+            return Ok(());
+        }
+        let before = last.replace(printed).map(|printed| printed.findings).unwrap_or_default();
+        if self.output.json {
+            return print(|out| json::document(out, update));
+        }
+        let mut page = self.output.page();
+        page.say(Tone::Plain, format!("{}  {}", update.time.plain(), status.work.outcomes));
+        for finding in &status.findings {
+            if before.iter().all(|(rule, _)| *rule != finding.rule) {
+                page.headline(finding);
+            }
+        }
+        print_page(&page)
+    }
+}
+
+/// What the last line said, so that only a change is printed.
+#[derive(PartialEq)]
+struct Printed {
+    tallies: Vec<Tally>,
+    findings: Vec<(RuleId, Vec<JobId>)>,
 }

@@ -2,11 +2,13 @@
 
 use serde::Serialize;
 
-use super::causes::{DISK_EXCEEDED, MEMORY_EXCEEDED, limit_of, raised, rounded_up};
+use super::causes::{limit_of, raised, rounded_up};
 use super::holds::Judge;
+use super::rule_id::RuleId;
 use super::wording::{count, size};
 use crate::job::usage::{Resource, Spread, Times};
 use crate::job::{Exit, Job, State};
+use crate::model::Model;
 
 /// With fewer measured jobs than this, a peak says little about the next job.
 pub(crate) const FEWEST_JOBS: usize = 5;
@@ -52,7 +54,7 @@ struct Stop {
 }
 
 impl Usage {
-    pub fn of(jobs: &[&Job]) -> Self {
+    pub fn of(jobs: &[&Job], model: &Model) -> Self {
         let mut judge = Judge::default();
         let stops: Vec<Option<Stop>> = jobs.iter().map(|job| stop(job, &mut judge)).collect();
         let figures = |resource: Resource| {
@@ -78,12 +80,12 @@ impl Usage {
         };
         let resources: Vec<Figures> = Resource::ALL.map(figures).into();
         let advice = resources.iter().filter_map(Figures::advice).collect();
-        Self { jobs: jobs.len(), resources, seconds: Times::of(jobs.iter().copied()), advice }
+        Self { jobs: jobs.len(), resources, seconds: model.times_of(jobs), advice }
     }
 }
 
 fn stop<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<Stop> {
-    if matches!(job.exit, Some(Exit::Signal(9) | Exit::Code(137))) {
+    if job.exit.is_some_and(Exit::is_kill) {
         let (limit, used) = (Resource::Memory.requested(job)?, Resource::Memory.used(job)?);
         return (used >= limit * 0.9).then_some(Stop {
             resource: Resource::Memory,
@@ -91,13 +93,22 @@ fn stop<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<Stop> {
             used: Some(used),
         });
     }
-    let (_, verdict) = judge.job(job)?;
-    let verdict = &judge.verdicts[verdict];
-    let causes = [(MEMORY_EXCEEDED.rule.id, Resource::Memory), (DISK_EXCEEDED.rule.id, Resource::Disk)];
-    let (_, resource) = causes.into_iter().find(|(id, _)| *id == verdict.cause.rule.id)?;
-    let used =
-        [verdict.reason.used_mb, resource.used(job)].into_iter().flatten().filter(|&used| used > 0.0).reduce(f64::max);
-    Some(Stop { resource, limit: limit_of(verdict.cause, &verdict.reason, Some(job)), used })
+    // A limit that stopped it is too low, even if it was released since. Only its success gives a true figure.
+    let earlier = job.trouble().filter(|_| job.state != State::Succeeded).map_or(&[][..], |it| &it.earlier_holds);
+    let latest = judge.job(job).map(|(_, verdict)| verdict);
+    let verdicts: Vec<usize> = latest.into_iter().chain(earlier.iter().map(|hold| judge.notice(hold))).collect();
+    verdicts.into_iter().find_map(|index| {
+        let verdict = &judge.verdicts[index];
+        let resource = match verdict.cause.rule.id {
+            RuleId::MemoryExceeded => Resource::Memory,
+            RuleId::DiskExceeded => Resource::Disk,
+            _ => return None,
+        };
+        let used = [verdict.reason.used_mb, resource.used(job)].into_iter().flatten().filter(|&used| used > 0.0);
+        // The job's request may have been raised since an earlier hold.
+        let limit = limit_of(verdict.cause, &verdict.reason, Some(job).filter(|_| latest == Some(index)));
+        Some(Stop { resource, limit, used: used.reduce(f64::max) })
+    })
 }
 
 impl Figures {

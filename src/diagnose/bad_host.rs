@@ -59,10 +59,9 @@ fn outcomes(job: &Job) -> impl Iterator<Item = (&str, bool)> {
 
 /// The hosts, those with the most failures first.
 pub(crate) fn host_records<'a>(jobs: &[&'a Job]) -> Vec<HostRecord<'a>> {
-    // A ledger keeps each name once, so its address stands for it.
-    let mut records = FxHashMap::<*const u8, HostRecord<'_>>::default();
+    let mut records = FxHashMap::<&str, HostRecord<'_>>::default();
     for (host, has_failed) in jobs.iter().flat_map(|job| outcomes(job)) {
-        records.entry(host.as_ptr()).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
+        records.entry(host).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
     }
     let mut records: Vec<_> = records.into_values().collect();
     records.sort_unstable_by(|a, b| (b.failed, a.jobs, a.host).cmp(&(a.failed, b.jobs, b.host)));
@@ -82,10 +81,11 @@ fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], jobs: &[&Job]) 
     let clusters: FxHashSet<i32> = victims.iter().map(|job| job.id.cluster).collect();
     let mut elsewhere = HostRecord::default();
     let siblings = jobs.iter().filter(|job| clusters.contains(&job.id.cluster));
-    siblings
-        .flat_map(|job| outcomes(job))
-        .filter(|&(host, _)| host != suspect.host)
-        .for_each(|(_, bad)| elsewhere.add(bad));
+    for (host, has_failed) in siblings.flat_map(|job| outcomes(job)) {
+        if host != suspect.host {
+            elsewhere.add(has_failed);
+        }
+    }
     elsewhere.failed >= FEWEST_FAILURES && elsewhere.rate() * 2.0 > suspect.rate()
 }
 

@@ -137,7 +137,7 @@ impl<'a> Case<'a> {
 
     fn submit_again(&mut self) {
         match self.target.map() {
-            Some(map) if !map.has_log() => {
+            Some(map) if !map.has_log => {
                 self.run("Only then drop the map, and run it again.", htmap_command(map, &["remove", "--force"], &[]));
             }
             Some(_) if self.is_held() => self.step("Then run the map again from Python."),

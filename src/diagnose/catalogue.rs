@@ -4,21 +4,21 @@ use std::fmt::Write;
 
 use super::codes::Code;
 use super::wording::sentence;
-use super::{Rule, bad_host, causes, components, doctor, logs, outcomes};
+use super::{Rule, bad_host, causes, components, doctor, factories, failures, logs, outcomes, queue};
 
 fn sections() -> [(&'static str, Vec<&'static Rule>); 4] {
     let jobs = [
-        &outcomes::JOB_FAILED,
+        &failures::JOB_FAILED,
         &components::COMPONENT_ERRORED,
         &outcomes::REPEATED_HOLD,
         &outcomes::LONG_IDLE,
-        &outcomes::FACTORY_PAUSED,
+        &factories::FACTORY_PAUSED,
         &bad_host::BAD_HOST,
     ];
     [
         ("Holds, removals and evictions", causes::ALL.iter().map(|cause| &cause.rule).collect()),
         ("Jobs", jobs.into()),
-        ("Logs and the queue", logs::RULES.into()),
+        ("Logs and the queue", logs::RULES.into_iter().chain(queue::RULES).collect()),
         ("Storage", doctor::rules().collect()),
     ]
 }

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use super::rule_id::RuleId;
 use super::wording::sentence;
 use crate::event::JobId;
+use crate::job::JobRef;
 
 /// How much a finding matters. The worst sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,7 +31,7 @@ impl fmt::Display for Severity {
     }
 }
 
-/// One step toward mending a finding.
+/// One step toward fixing a finding.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Fix {
@@ -75,9 +76,9 @@ pub struct Finding {
     /// The steps to take, in order.
     pub fixes: Vec<Fix>,
     pub(crate) action: Option<Remedy>,
-    /// Jobs whose stderr would tell more, each with its source.
+    /// Jobs whose stderr would tell more.
     #[serde(skip)]
-    pub(crate) witnesses: Vec<(u32, JobId)>,
+    pub(crate) stderr_wanted: Vec<JobRef>,
     /// A path on the schedd's side whose mount would tell more.
     #[serde(skip)]
     pub(crate) suspect_path: Option<PathBuf>,
@@ -109,7 +110,7 @@ impl Rule {
             facts: Map::new(),
             fixes: Vec::new(),
             action: None,
-            witnesses: Vec::new(),
+            stderr_wanted: Vec::new(),
             suspect_path: None,
         }
     }

@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 use super::case::Case;
 use super::causes::{self, Cause, Rank};
 use super::reason::{Reason, Side};
+use super::scene::Scene;
 use super::target::{Neighbours, Target};
-use super::wording::{count, excerpt, list, number_ranges, shape};
-use super::{Finding, Scene, Severity, codes, stderr};
+use super::wording::{count, list, number_ranges, quoted, shape};
+use super::{Finding, Severity, codes, stderr};
 use crate::job::{Job, Notice, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +25,6 @@ pub(crate) enum Standing {
 impl Standing {
     fn of(job: &Job) -> Option<Self> {
         match job.state {
-            _ if job.superseded => None,
             State::Held => Some(Self::Held),
             State::Removed => Some(Self::Removed),
             State::Idle => job.trouble().filter(|it| it.setback.is_some() && !it.setback_is_old).map(|_| Self::Evicted),
@@ -74,9 +74,9 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn notice(&mut self, notice: &'a Notice) -> usize {
-        *self.by_text.entry((&notice.text, notice.code, notice.subcode)).or_insert_with(|| {
-            let reason = Reason::new(&notice.text, notice.code, notice.subcode);
+    pub fn notice(&mut self, notice: &'a Notice) -> usize {
+        *self.by_text.entry((&notice.text, notice.code.map(|code| code.0), notice.subcode)).or_insert_with(|| {
+            let reason = Reason::new(&notice.text, notice.code.map(|code| code.0), notice.subcode);
             // No rule reads the figure of a size.
             let words =
                 if reason.limit_mb.or(reason.used_mb).is_some() { shape(&reason.words) } else { reason.words.clone() };
@@ -125,13 +125,13 @@ fn variant(verdict: &Verdict<'_>, job: &Job) -> String {
 
 /// A finding for each group of jobs that stand in one of these ways.
 pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding> {
-    let (mut judge, neighbours) = (Judge::default(), Neighbours::new(scene.ledger));
+    let (mut judge, neighbours) = (Judge::default(), Neighbours::new(scene.model));
     let mut groups = BTreeMap::<_, Vec<(&Job, &Notice, usize)>>::new();
     for &job in scene.jobs {
         let Some(standing) = Standing::of(job).filter(|standing| wanted.contains(standing)) else { continue };
         let Some((notice, index)) = judge.job(job) else { continue };
         let verdict = &judge.verdicts[index];
-        let map = scene.map_of(job.source).map(|map| map.map.source);
+        let map = scene.map_of(job).map(|map| map.map.source);
         let key = (standing, verdict.cause.rule.id, job.schedd.as_deref(), map, variant(verdict, job));
         groups.entry(key).or_default().push((job, notice, index));
     }
@@ -146,10 +146,6 @@ pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding
         finding
     };
     groups.into_iter().map(finding).collect()
-}
-
-pub(super) fn quoted(text: &str) -> String {
-    if text.trim().is_empty() { "no reason was given".into() } else { excerpt(text, usize::MAX) }
 }
 
 /// What else was logged around the notice that tells the cause.
@@ -221,7 +217,7 @@ pub(super) fn explain(
         .fact("suggested_mb", case.suggested_mb);
     finding = finding.fact("exit_code", exit_code).fact("signal", signal);
     if case.wants_stderr || target.map().is_some() {
-        finding.witnesses = stderr::witnesses(jobs);
+        finding.stderr_wanted = stderr::first_few(jobs);
     }
     let is_ours = |path: &&str| path.starts_with('/') && reason.side() == Side::Submit && !reason.is_in_sandbox();
     Finding {

@@ -1,20 +1,21 @@
-//! What is wrong with the logs themselves, and where the queue knows better.
+//! What is wrong with the logs themselves.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use super::holds::quoted;
-use super::target::{Target, htmap_command};
-use super::wording::{count, duration, list};
-use super::{Finding, Rule, RuleId, Scene, Severity, shell};
-use crate::event::JobId;
+use super::finding::{Finding, Rule, Severity};
+use super::rule_id::RuleId;
+use super::scene::Scene;
+use super::shell;
+use super::target::htmap_command;
+use super::wording::{count, duration, list, quoted};
 use crate::job::{Job, State};
 use crate::source::Log;
 
 /// How many places a finding names. The rest are counted.
 const MAX_EVIDENCE: usize = 100;
 
-pub(super) const RULES: [&Rule; 7] =
-    [&LOG_MISSING, &LOG_EMPTY, &LOG_DAMAGED, &LOG_TRUNCATED, &LOG_WRITE_FAILED, &LOG_STALE, &SCHEDD_UNREACHABLE];
+pub(super) const RULES: [&Rule; 6] =
+    [&LOG_MISSING, &LOG_EMPTY, &LOG_DAMAGED, &LOG_TRUNCATED, &LOG_WRITE_FAILED, &LOG_INCOMPLETE];
 
 pub(super) const LOG_MISSING: Rule = Rule {
     id: RuleId::LogMissing,
@@ -60,73 +61,53 @@ const LOG_WRITE_FAILED: Rule = Rule {
     advice: "See that the log's folder has room, with `htlog doctor`.",
 };
 
-const LOG_STALE: Rule = Rule {
-    id: RuleId::LogStale,
+const LOG_INCOMPLETE: Rule = Rule {
+    id: RuleId::LogIncomplete,
     severity: Severity::Warning,
-    title: "the schedd knows more than the log",
-    about: "The queue or its history has a job in another state, and that is the state shown. Some holds are never \
-            logged, which is only a note. Otherwise events are being lost.",
-    advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, may wait for ever.",
+    title: "a log does not have the whole story of its jobs",
+    about: "Its start was rotated away, deleted or lost, so a job that has been idle or held since then is not in it. \
+            Or a job's end is not in it, though the job has left the queue. Such a log does not prove success.",
+    advice: "Ask the schedd for the jobs that it still has, with `htlog --queue` or `htlog --mine`.",
 };
 
-const SCHEDD_UNREACHABLE: Rule = Rule {
-    id: RuleId::ScheddUnreachable,
-    severity: Severity::Note,
-    title: "the schedd could not be asked",
-    about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",
-    advice: "Try again later, or use `--no-queue` not to ask.",
-};
-
-/// What asking the schedd gave, besides the states of jobs.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct QueueNews {
-    pub failures: Vec<String>,
-    /// Jobs that have ended, and stay in the queue until that can be logged.
-    pub cannot_log_their_end: Vec<JobId>,
-}
-
-pub(crate) fn log_findings(scene: Scene<'_>, news: &QueueNews) -> Vec<Finding> {
-    let unreachable = (!news.failures.is_empty()).then(|| {
-        SCHEDD_UNREACHABLE
-            .advised("the schedd could not be asked, so these states are the log's alone")
-            .seen(news.failures.clone())
-    });
-    let of_all = [empty(scene), truncated(scene), damaged(scene), write_failed(scene), stale(scene, news), unreachable];
+pub(super) fn log_findings(scene: Scene<'_>) -> Vec<Finding> {
+    let of_all = [empty(scene), truncated(scene), damaged(scene), write_failed(scene), no_start(scene), no_end(scene)];
     missing(scene).chain(of_all.into_iter().flatten()).collect()
 }
 
-fn doctor(log: &Log, options: &[&str]) -> Option<String> {
-    let folder = log
-        .path
-        .parent()
-        .and_then(|folder| folder.to_str())
-        .filter(|folder| !log.is_stdin() && !folder.starts_with('-'))?;
-    shell::command(["htlog", "doctor"].iter().chain(options).copied().chain([if folder.is_empty() {
-        "."
-    } else {
-        folder
-    }]))
+/// `htlog doctor` on the log's folder.
+pub(super) fn doctor_command(log: &Log, options: &[&str]) -> Option<String> {
+    let folder = log.path.parent()?.to_str().filter(|folder| !log.is_stdin() && !folder.starts_with('-'))?;
+    let folder = if folder.is_empty() { "." } else { folder };
+    shell::command(["htlog", "doctor"].iter().chain(options).copied().chain([folder]))
+}
+
+/// The logs in focus, less those that stay with the schedd because their jobs were spooled.
+fn unspooled_logs(scene: Scene<'_>) -> impl Iterator<Item = &Log> {
+    let spooled = scene.snapshot().queue.jobs.iter().filter(|job| job.ad.is_spooled);
+    let sources: BTreeSet<u32> = spooled.flat_map(|job| &job.sources).copied().collect();
+    scene.logs_in_focus().filter(move |log| !sources.contains(&log.source))
 }
 
 fn missing(scene: Scene<'_>) -> impl Iterator<Item = Finding> {
-    scene.logs_in_focus().filter(|log| log.is_missing()).map(move |log| {
+    unspooled_logs(scene).filter(|log| log.is_missing()).map(move |log| {
         let finding = |summary| LOG_MISSING.finding(summary).fact("path", log.name());
         let prove = "test whether the schedd can write there. This submits one held job, and removes it.";
-        let Some(map) = scene.map_of(log.source) else {
+        let Some(map) = scene.model.map_of(Some(log.source)) else {
             let finding = finding(format!("the log {} does not exist", log.name()));
             return finding.fix(
                 format!("Check the path. If jobs were submitted with this log, {prove}"),
-                doctor(log, &["--probe-schedd"]),
+                doctor_command(log, &["--probe-schedd"]),
             );
         };
         let clusters: Vec<String> = map.map.clusters.iter().map(i32::to_string).collect();
-        let queued: Vec<&Job> = map.jobs();
-        let start = Target { scene, jobs: &queued }.start("condor_rm");
+        let queued = scene.jobs.iter().find(|job| job.source == Some(log.source));
+        let start = scene.addressed("condor_rm", queued.and_then(|job| scene.model.schedd_of(job)));
         let remove = shell::command(start.into_iter().chain(clusters.iter().map(String::as_str)))
             .filter(|_| !clusters.is_empty());
         finding(format!("map {} has no event log, so the schedd likely could not write it", map.map.tag))
             .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
-            .fix(format!("If no other finding says why, {prove}"), doctor(log, &["--probe-schedd"]))
+            .fix(format!("If no other finding says why, {prove}"), doctor_command(log, &["--probe-schedd"]))
             .fix("The map can't be saved, and HTMap's commands fail on it. Remove its jobs.", remove)
             .fix(
                 "Only then drop the map, and run it again from a place that works.",
@@ -143,29 +124,29 @@ fn named(logs: &[&Log]) -> String {
 }
 
 fn empty(scene: Scene<'_>) -> Option<Finding> {
-    let logs: Vec<&Log> = scene.logs_in_focus().filter(|log| log.is_empty()).collect();
+    let logs: Vec<&Log> = unspooled_logs(scene).filter(|log| log.is_empty()).collect();
     let first = logs.first()?;
     let finding = LOG_EMPTY.finding(format!("there is no event in {}", named(&logs))).fact("path", first.name());
     let text = "If the submit succeeded, and was not with -spool, test whether the schedd can write there.";
     Some(
         finding
             .seen((logs.len() > 1).then(|| list(logs.iter().map(|log| log.name()), 5)))
-            .fix(text, doctor(first, &["--probe-schedd"])),
+            .fix(text, doctor_command(first, &["--probe-schedd"])),
     )
 }
 
 fn truncated(scene: Scene<'_>) -> Option<Finding> {
-    let logs: Vec<&Log> = scene.logs_in_focus().filter(|log| log.cut_at(scene.now).is_some()).collect();
+    let logs: Vec<&Log> = scene.logs_in_focus().filter(|log| log.cut_at(scene.snapshot().now).is_some()).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| {
-        let quiet = duration(scene.now.saturating_sub(log.written()).unsigned_abs());
+        let quiet = duration(scene.snapshot().now.saturating_sub(log.written()).unsigned_abs());
         let since = if log.is_stdin() { String::new() } else { format!(", and nothing was written for {quiet}") };
-        format!("{}:{}: the last record is not whole{since}", log.name(), log.cut_at(scene.now).unwrap_or(0))
+        format!("{}:{}: the last record is not whole{since}", log.name(), log.cut_at(scene.snapshot().now).unwrap_or(0))
     });
     let finding =
         LOG_TRUNCATED.finding(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
     let text = "The disk or quota likely filled up. Free some space there; jobs shown as running may have ended.";
-    let finding = finding.seen(seen).fact("path", first.name()).fix(text, doctor(first, &[]));
+    let finding = finding.seen(seen).fact("path", first.name()).fix(text, doctor_command(first, &[]));
     Some(Finding { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..finding })
 }
 
@@ -196,42 +177,29 @@ fn write_failed(scene: Scene<'_>) -> Option<Finding> {
     )]);
     Some(finding.fix(
         "The disk or quota was likely full then. See that there is room now.",
-        doctor(scene.logs.get(notice.at.log as usize)?, &[]),
+        doctor_command(scene.snapshot().logs.get(notice.at.log()? as usize)?, &[]),
     ))
 }
 
-fn stale(scene: Scene<'_>, news: &QueueNews) -> Option<Finding> {
-    let logged = |job: &Job| {
-        job.trouble()?.logged_state.filter(|_| scene.logs.get(job.source as usize).is_some_and(|log| !log.is_missing()))
-    };
-    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(|job| logged(job).is_some()).collect();
-    let mut changes = BTreeMap::<(State, State), u64>::new();
-    jobs.iter()
-        .filter_map(|job| Some((logged(job)?, job.state)))
-        .for_each(|change| *changes.entry(change).or_default() += 1);
-    let stuck = &news.cannot_log_their_end;
-    let mut ids: Vec<JobId> = jobs.iter().map(|job| job.id).chain(stuck.iter().copied()).collect();
-    ids.sort_unstable();
-    ids.dedup();
-    let seen = changes.into_iter().map(|((logged, real), jobs)| match logged {
-        State::Unknown => format!("{}: not in the log, {real} at the schedd", count(jobs, "job")),
-        _ => format!("{}: {logged} in the log, {real} at the schedd", count(jobs, "job")),
+fn no_start(scene: Scene<'_>) -> Option<Finding> {
+    let sources = scene.model.sources_with_no_start().into_iter().filter(|&source| scene.is_in_focus(Some(source)));
+    let logs: Vec<&Log> = sources.map(|source| &scene.snapshot().logs[source as usize]).collect();
+    let first = logs.first()?;
+    let seen = logs.iter().take(MAX_EVIDENCE).map(|log| match log.lacks_its_start {
+        true => format!("{}: its earlier parts were rotated away", log.name()),
+        false => format!("{}: it has events of a job, but not that job's submit event", log.name()),
     });
-    let seen = seen.chain(
-        (!stuck.is_empty())
-            .then(|| format!("{}: ended, and kept in the queue until that can be logged", count(stuck.len(), "job"))),
-    );
-    let summary =
-        format!("the log is behind the schedd for {}; the schedd's states are shown", count(ids.len(), "job"));
-    let is_never_logged = |job: &&Job| {
-        logged(job) == Some(State::Idle) && job.hold().is_some_and(|hold| matches!(hold.code, Some(15 | 16)))
-    };
-    let finding = match stuck.is_empty() && jobs.iter().all(is_never_logged) {
-        true => LOG_STALE.finding(summary).rated(Severity::Note),
-        false => LOG_STALE.finding(summary).fix(
-            "Events are being lost, so condor_wait and DAGMan may wait for ever. Check the log's folder.",
-            scene.logs.get(jobs.first().map_or(0, |job| job.source as usize)).and_then(|log| doctor(log, &[])),
-        ),
-    };
-    (!ids.is_empty()).then(|| finding.seen(seen).about(ids))
+    let summary = format!("the start of {} is lost, so there may be more jobs than are shown", named(&logs));
+    Some(LOG_INCOMPLETE.advised(summary).seen(seen).fact("path", first.name()))
+}
+
+fn no_end(scene: Scene<'_>) -> Option<Finding> {
+    let is_untold = |job: &&Job| job.has_ended() && job.state == State::Unknown;
+    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(is_untold).collect();
+    let first = jobs.first()?;
+    let why = if first.is_id_reused { "a later job has its id" } else { "it has ended, but no exit status is known" };
+    let finding = LOG_INCOMPLETE.finding(format!("it is not known how {} ended", count(jobs.len(), "job")));
+    let finding = finding.about(jobs.iter().map(|job| job.id));
+    let finding = finding.seen([format!("{}: this is the last word of {}; {why}", scene.cite(first.at), first.id)]);
+    Some(finding.fix("Check the job's output. If the job is from an earlier run, `--since` leaves it out.", None))
 }

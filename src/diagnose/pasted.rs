@@ -1,37 +1,43 @@
 //! Text as users paste it: a reason, a code, an id, a traceback, or what `condor_q` prints.
 
 use crate::diagnose::RuleId;
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::doctor::AFS_NEEDS_TOKEN;
-use super::holds::{self, Standing, Verdict, quoted};
+use super::holds::{self, Standing, Verdict, stopped_jobs};
 use super::logs::LOG_MISSING;
 use super::reason::Reason;
+use super::scene::{Focus, Scene};
 use super::target::{Neighbours, Target};
-use super::{Finding, Scene, Severity, catalogue, causes, outcomes, stderr, stopped_jobs, worst_first};
+use super::wording::quoted;
+use super::{Finding, Severity, catalogue, causes, failures, outcomes, stderr, worst_first};
 use crate::event::Depth;
 use crate::event::value::Ad;
 use crate::event::{JobId, classad, frame, json};
-use crate::job::{Job, Ledger, Notice, Sighting, State, Step};
-use crate::schedd::QueueJob;
+use crate::job::{Job, JobAd, Notice, Origin, Selection, State, Step};
+use crate::model::Model;
+use crate::snapshot::{QueuedJob, Snapshot};
 
-/// The findings behind `text`, the root cause first. `scene` has no jobs, only the clock and the host.
-pub(crate) fn explain(text: &str, codes: (Option<i32>, Option<i32>), scene: Scene<'_>) -> Vec<Finding> {
+/// The findings behind `text`, the root cause first. `snapshot` has no jobs, only the clock and the host.
+pub(crate) fn explain(text: &str, codes: (Option<i32>, Option<i32>), mut snapshot: Snapshot) -> Vec<Finding> {
     // Mail and web pages keep a table's columns with no-break spaces.
     let plain = text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ");
     let text = plain.trim_start_matches('\u{feff}').trim();
     if let Some(rule) = catalogue::find(text) {
         return vec![rule.advised(rule.title).seen([rule.about.into()])];
     }
+    let ads = ads(text);
+    add_jobs(&mut snapshot, text, &ads);
+    let model = Model::of(snapshot, Selection::default());
+    let scene = Scene { model: &model, jobs: &[], focus: Focus::AllLogs };
     if let Some((code, subcode)) = code_pair(text) {
         return with_afs(vec![of_reason("", (Some(code), subcode.or(codes.1)), scene)], None);
     }
-    let ads = ads(text);
-    let ledger = jobs_in(text, &ads);
-    let jobs: Vec<&Job> = ledger.jobs().collect();
-    let with_jobs = Scene { ledger: &ledger, jobs: &jobs, ..scene };
+    let jobs: Vec<&Job> = model.current_jobs().collect();
+    let with_jobs = Scene { jobs: &jobs, ..scene };
     let mut findings = stopped_jobs(with_jobs, &[Standing::Held, Standing::Removed, Standing::Evicted]);
-    findings.extend(outcomes::failures(with_jobs).into_iter().chain(never_matches(text)));
+    findings.extend(failures::failures(with_jobs).into_iter().chain(never_matches(text)));
     worst_first(&mut findings);
     let lacks_credential = |ad: &&Ad<'_>| !ad.is_true("SendCredential");
     let log =
@@ -90,14 +96,11 @@ fn ads(text: &str) -> Vec<Ad<'_>> {
 }
 
 /// The jobs of ads, of a table of holds, of an analysis, or of a piece of a log.
-fn jobs_in(text: &str, ads: &[Ad<'_>]) -> Ledger {
-    let mut ledger = Ledger::default();
-    ads.iter().filter_map(QueueJob::of).for_each(|job| ledger.overrule(0, job.seen, 0));
-    frame(text, true)
-        .events
-        .iter()
-        .filter_map(|event| Step::of(event, 0, Depth::Accounting))
-        .for_each(|step| ledger.apply(0, step));
+fn add_jobs(snapshot: &mut Snapshot, text: &str, ads: &[Ad<'_>]) {
+    let ads = ads.iter().filter_map(|ad| JobAd::of(ad, Origin::Text));
+    let mut jobs: BTreeMap<_, JobAd> = ads.map(|ad| ((ad.schedd.clone(), ad.id), ad)).collect();
+    let events = frame(text, true).events;
+    snapshot.ledger.apply_all(None, events.iter().filter_map(|it| Step::of(it, None, Depth::Accounting)).collect());
     let (mut schedd, mut analysed) = (None, None);
     let is_table = text.contains("HOLD_REASON");
     for line in text.lines().map(str::trim) {
@@ -112,12 +115,12 @@ fn jobs_in(text: &str, ads: &[Ad<'_>]) -> Ledger {
             None => id.filter(|_| !first.ends_with(':')).and_then(|id| Some((id, row_reason(line, is_table)?))),
         };
         if let Some((id, reason)) = held {
-            let notice = Some(Notice { text: reason.trim().into(), ..Notice::default() });
-            let (state, schedd, resources) = (State::Held, schedd.map(Into::into), Default::default());
-            ledger.overrule(0, Sighting { id, state, exit: None, notice, since: None, schedd, resources }, 0);
+            let notice = Some(Notice::without_code(reason.trim(), Origin::Text));
+            let ad = JobAd { notice, schedd: schedd.map(Into::into), ..JobAd::bare(id, State::Held, Origin::Text) };
+            jobs.insert((ad.schedd.clone(), id), ad);
         }
     }
-    ledger
+    snapshot.queue.jobs = jobs.into_values().map(QueuedJob::with_no_log).collect();
 }
 
 /// What follows `12.0 alice 3/4 10:00` in a row of `condor_q -hold`. In the plain table a run time follows.
@@ -158,7 +161,7 @@ fn of_reason(text: &str, (code, subcode): (Option<i32>, Option<i32>), scene: Sce
         &[&verdict.reason],
         Target { scene, jobs: &[] },
         standing,
-        &Neighbours::new(scene.ledger),
+        &Neighbours::new(scene.model),
     );
     finding.evidence.splice(..0, (!text.is_empty()).then(|| quoted(text)));
     finding

@@ -5,16 +5,17 @@ use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
 use super::reason::Reason;
 use super::{Finding, Fix, Rule, shell};
 use crate::event::JobId;
-use crate::job::Job;
+use crate::job::{Job, JobRef};
+use crate::model::Model;
 use crate::storage::Stderr;
 
 /// How many of a finding's jobs have their stderr read.
-const MAX_WITNESSES: usize = 10;
+const MAX_READ: usize = 10;
 /// It is replaced once the stderr has been found.
 pub(super) const ADVICE: &str = "Read the job's stderr: `htlog --queue` quotes it, and this prints where it is.";
 
-pub(super) fn witnesses(jobs: &[&Job]) -> Vec<(u32, JobId)> {
-    jobs.iter().take(MAX_WITNESSES).map(|job| (job.source, job.id)).collect()
+pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
+    jobs.iter().take(MAX_READ).map(|job| job.this).collect()
 }
 
 /// The storage failure that the last of `lines` to name one tells of.
@@ -50,9 +51,21 @@ pub(super) fn storage_failure<'l>(lines: &[&'l str]) -> Option<(Finding, &'l str
     })
 }
 
+/// Adds what the jobs' stderr says to each finding that asked for it.
+pub(super) fn add_stderr(findings: &mut Vec<Finding>, model: &Model) {
+    let mut more = Vec::new();
+    for finding in findings.iter_mut() {
+        let jobs = finding.stderr_wanted.iter().map(|&job| model.job(job));
+        let tails: Vec<_> =
+            jobs.filter_map(|job| Some((job.id, model.snapshot().job_files.stderr.get(&job.key())?))).collect();
+        more.extend(quote_stderr(finding, &tails));
+    }
+    findings.append(&mut more);
+}
+
 /// Quotes the first stderr that has anything in it. Gives the storage failures that any of them shows.
-pub(crate) fn hear(finding: &mut Finding, testimony: &[(JobId, &Stderr)]) -> Vec<Finding> {
-    let Some((id, stderr)) = testimony.iter().find(|(_, stderr)| !stderr.lines.is_empty()).or(testimony.first()) else {
+fn quote_stderr(finding: &mut Finding, tails: &[(JobId, &Stderr)]) -> Vec<Finding> {
+    let Some((id, stderr)) = tails.iter().find(|(_, stderr)| !stderr.lines.is_empty()).or(tails.first()) else {
         return Vec::new();
     };
     let path = stderr.path.to_string_lossy();
@@ -74,7 +87,7 @@ pub(crate) fn hear(finding: &mut Finding, testimony: &[(JobId, &Stderr)]) -> Vec
         };
     }
     let mut found: Vec<Finding> = Vec::new();
-    for (id, stderr) in testimony {
+    for (id, stderr) in tails {
         let Some((new, line)) = storage_failure(&stderr.lines.iter().map(String::as_str).collect::<Vec<_>>()) else {
             continue;
         };

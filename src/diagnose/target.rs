@@ -3,10 +3,11 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Scene, shell};
+use super::scene::Scene;
+use super::shell;
 use crate::event::JobId;
-use crate::htmap::{ComponentState, Components};
-use crate::job::{Job, Ledger, State};
+use crate::job::{Job, State};
+use crate::model::{ComponentState, Components, Model};
 
 pub(super) const PLACEHOLDER: &str = "JOB_ID";
 /// Past this many jobs, a command has a constraint instead of ids.
@@ -18,19 +19,20 @@ type HeldByCluster<'a> = BTreeMap<i32, Vec<&'a Job>>;
 
 /// Every cluster in the logs with its held jobs, by schedd. It is worked out once, if at all.
 pub(super) struct Neighbours<'a> {
-    ledger: &'a Ledger,
+    model: &'a Model,
     by_schedd: OnceCell<BTreeMap<Option<&'a str>, HeldByCluster<'a>>>,
 }
 
 impl<'a> Neighbours<'a> {
-    pub fn new(ledger: &'a Ledger) -> Self {
-        Self { ledger, by_schedd: OnceCell::new() }
+    pub fn new(model: &'a Model) -> Self {
+        Self { model, by_schedd: OnceCell::new() }
     }
 
     fn get(&self) -> &BTreeMap<Option<&'a str>, HeldByCluster<'a>> {
         self.by_schedd.get_or_init(|| {
             let mut by_schedd = BTreeMap::<_, HeldByCluster<'a>>::new();
-            for jobs in self.ledger.records().chunk_by(|a, b| a.id.cluster == b.id.cluster && a.schedd == b.schedd) {
+            let all: Vec<&Job> = self.model.all_jobs().collect();
+            for jobs in all.chunk_by(|a, b| a.id.cluster == b.id.cluster && a.schedd == b.schedd) {
                 let held =
                     by_schedd.entry(jobs[0].schedd.as_deref()).or_default().entry(jobs[0].id.cluster).or_default();
                 held.extend(jobs.iter().filter(|job| job.state == State::Held));
@@ -48,8 +50,8 @@ pub(super) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn map(&self) -> Option<&'a Components<'a>> {
-        self.scene.map_of(self.jobs.first()?.source)
+    pub fn map(&self) -> Option<Components<'a>> {
+        self.scene.map_of(self.jobs.first()?)
     }
 
     pub fn is_dag(&self) -> bool {
@@ -57,7 +59,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn start(&self, program: &'a str) -> Vec<&'a str> {
-        self.scene.addressed(program, self.jobs.first().and_then(|job| job.schedd.as_deref()))
+        self.scene.addressed(program, self.jobs.first().and_then(|job| self.scene.model.schedd_of(job)))
     }
 
     /// A command about the first job alone.
@@ -99,7 +101,7 @@ impl<'a> Target<'a> {
 
     /// A test of the hold codes, and the clusters in which it picks no job outside the group.
     fn by_codes(&self, ids: &[JobId], neighbours: &Neighbours<'_>) -> (String, BTreeSet<i32>) {
-        let codes = |job: &Job| job.hold().and_then(|hold| Some((hold.code?, hold.subcode.unwrap_or(0))));
+        let codes = |job: &Job| job.hold().and_then(|hold| Some((hold.code?.0, hold.subcode.unwrap_or(0))));
         let ours: Option<BTreeSet<(i32, i32)>> = self.jobs.iter().map(|job| codes(job)).collect();
         let Some(ours) = ours.filter(|ours| ours.len() <= 3) else { return ("JobStatus == 5".into(), BTreeSet::new()) };
         let schedd = self.jobs.first().and_then(|job| job.schedd.as_deref());
@@ -120,7 +122,7 @@ impl<'a> Target<'a> {
 
     /// HTMap's own command, with the map's tag between `verb` and `options`, if it can work.
     pub fn htmap(&self, verb: &[&str], options: &[&str]) -> Option<String> {
-        htmap_command(self.map().filter(|map| map.has_log())?, verb, options)
+        htmap_command(self.map().filter(|map| map.has_log)?, verb, options)
     }
 
     /// The same, for a command that acts on every held component.
@@ -130,7 +132,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn components(&self) -> Vec<u32> {
-        let mut numbers: Vec<u32> = self.jobs.iter().filter_map(|job| self.map()?.number_of(job)).collect();
+        let mut numbers: Vec<u32> = self.jobs.iter().filter_map(|job| self.scene.model.component_of(job)).collect();
         numbers.sort_unstable();
         numbers
     }
@@ -142,7 +144,7 @@ impl<'a> Target<'a> {
     }
 }
 
-pub(super) fn htmap_command(map: &Components<'_>, verb: &[&str], options: &[&str]) -> Option<String> {
+pub(super) fn htmap_command(map: Components<'_>, verb: &[&str], options: &[&str]) -> Option<String> {
     let launcher = map.map.launcher.as_ref().filter(|_| !map.map.tag.starts_with('-'))?.iter().map(String::as_str);
     shell::command(launcher.chain(verb.iter().copied()).chain([map.map.tag.as_str()]).chain(options.iter().copied()))
 }

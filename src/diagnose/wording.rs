@@ -97,6 +97,11 @@ pub(crate) fn shape(text: &str) -> String {
     shape
 }
 
+/// A reason on one line.
+pub(crate) fn quoted(text: &str) -> String {
+    if text.trim().is_empty() { "no reason was given".into() } else { excerpt(text, usize::MAX) }
+}
+
 /// `text` on one line, with no more than `most` characters.
 pub(crate) fn excerpt(text: &str, most: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");

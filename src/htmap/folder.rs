@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{self, Path, PathBuf};
 
-use super::Settings;
+use super::output::Output;
+use super::settings::Settings;
 use crate::os;
 use crate::source::{Error, Problem};
 
@@ -95,6 +96,15 @@ impl Map {
             components: components.map_err(|problem| Error::new(&count, problem)),
             clusters: clusters.split_whitespace().filter_map(|id| id.parse().ok()).collect(),
         }
+    }
+
+    /// A rerun adds a cluster, and HTMap may write its files after the log's first events.
+    pub fn read_again(&mut self) {
+        *self = Self::read(self.tag.clone(), &self.folder, self.source, self.launcher.clone());
+    }
+
+    pub fn output(&self, component: u32) -> Output {
+        Output::read(&self.folder.join(format!("outputs/{component}.out")))
     }
 
     pub fn stderr(&self, component: u32) -> PathBuf {

@@ -5,10 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use flate2::read::GzDecoder;
-use rustc_hash::FxHashMap;
 
-use super::{Map, pickle};
-use crate::event::JobId;
+use super::pickle;
 use crate::os;
 
 /// The status pickle is within this many bytes. What follows can be gigabytes.
@@ -27,7 +25,7 @@ pub(crate) enum Output {
 }
 
 impl Output {
-    fn read(path: &Path) -> Self {
+    pub(super) fn read(path: &Path) -> Self {
         let mut unpacked = match os::open_without_waiting(path) {
             Ok(file) => GzDecoder::new(file),
             Err(error) if error.kind() == ErrorKind::NotFound => return Self::Missing,
@@ -49,20 +47,5 @@ impl Output {
             }
             _ => Self::Unreadable("it is not a gzip of HTMap's pickles".into()),
         }
-    }
-}
-
-/// The outputs of one map that have been read, by the job that made each.
-#[derive(Debug, Default)]
-pub(crate) struct Outputs(FxHashMap<JobId, Output>);
-
-impl Outputs {
-    pub fn get(&mut self, map: &Map, component: u32, job: JobId) -> Output {
-        if let Some(output @ (Output::Returned | Output::Raised(_))) = self.0.get(&job) {
-            return output.clone();
-        }
-        let output = Output::read(&map.folder.join(format!("outputs/{component}.out")));
-        self.0.insert(job, output.clone());
-        output
     }
 }

@@ -1,29 +1,71 @@
-//! An inspection that is kept up to date.
+//! An inspection that is kept up to date, and always equals a fresh read.
 
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::look::Sights;
-use super::queue::Answers;
-use super::{AskQueue, Inspection, Options, owned, steps};
+use super::inspection::{Inspection, owned};
+use crate::collect::{self, AskQueue, DiskRequests, FileRequests, LogReader, Options, Question, Start};
+use crate::diagnose;
+use crate::event::time;
 use crate::htmap;
+use crate::model::{Model, Progress};
 use crate::os::TimedTask;
+use crate::snapshot::{DiskFacts, JobFiles, QueueFacts, Snapshot};
 use crate::source::{Follower, News};
 
 const QUEUE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often the disks are looked at while the logs change, and while they don't.
-const LOOK_INTERVALS: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(15)];
+const BUSY_LOOK_INTERVAL: Duration = Duration::from_secs(3);
+const QUIET_LOOK_INTERVAL: Duration = Duration::from_secs(15);
 const TASK_CHECK: Duration = Duration::from_millis(50);
 
-/// Follows logs and folders as they grow. Each update costs only the new bytes.
+/// Follows logs and folders as they grow. Only new bytes are read, unless a log is written anew.
 pub struct Watcher {
-    follower: Follower,
+    options: Options,
+    /// `None` where only the queue is watched.
+    paths: Option<Vec<PathBuf>>,
+    follower: Option<Follower>,
+    reader: LogReader,
     inspection: Inspection,
-    queue: Option<TimedTask<Answers>>,
-    look: Option<TimedTask<Sights>>,
-    asked: Option<Instant>,
-    looked: Option<Instant>,
-    has_changed: bool,
+    question: Repeated<QueueFacts>,
+    look: Repeated<(Option<JobFiles>, DiskFacts)>,
+    cost_of_update: Duration,
+}
+
+/// Work that is done in the background from time to time.
+struct Repeated<T> {
+    task: Option<TimedTask<T>>,
+    started: Option<Instant>,
+    /// Whether the logs have changed since it was last started.
+    is_outdated: bool,
+}
+
+impl<T: Send + 'static> Repeated<T> {
+    fn new() -> Self {
+        Self { task: None, started: None, is_outdated: true }
+    }
+
+    fn is_due(&self, interval: Duration) -> bool {
+        self.task.is_none() && self.started.is_none_or(|started| started.elapsed() >= interval)
+    }
+
+    fn start(&mut self, work: impl FnOnce() -> T + Send + 'static) {
+        *self = Self { task: Some(TimedTask::start(work)), started: Some(Instant::now()), is_outdated: false };
+    }
+
+    fn take_result(&mut self) -> Option<T> {
+        let result = self.task.as_ref()?.wait(Duration::ZERO)?;
+        self.task = None;
+        Some(result)
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Reach {
+    /// The logs that are due, waiting this long for one.
+    Due(Duration),
+    Everything,
 }
 
 impl Watcher {
@@ -33,32 +75,36 @@ impl Watcher {
     }
 
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
-        let (follower, inspection) =
-            (Follower::new(paths, htmap::logs), Inspection { options, ..Inspection::default() });
-        Self { follower, inspection, queue: None, look: None, asked: None, looked: None, has_changed: false }
+        let (paths, reader) = (Start::of(paths, &options).paths, LogReader::new(&options));
+        let model = Model::of(reader.empty_snapshot(), options.selection.clone());
+        Self {
+            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs)),
+            inspection: Inspection { model, scope: options.scope },
+            question: Repeated::new(),
+            look: Repeated::new(),
+            cost_of_update: Duration::ZERO,
+            options,
+            paths,
+            reader,
+        }
     }
 
     /// Waits up to `timeout` for news, and says whether the inspection may have changed.
     ///
-    /// The schedd is asked in the background, at most once a minute.
+    /// The schedd is asked in the background, at most once a minute. The work is pending until it has
+    /// answered, and is not called done before every folder has been looked through once more.
     pub fn poll(&mut self, timeout: Duration) -> bool {
-        let timeout = if self.queue.is_some() || self.look.is_some() { timeout.min(TASK_CHECK) } else { timeout };
-        let inspection = &mut self.inspection;
-        let has_news = self.follower.poll(timeout, &mut |news| match news {
-            News::Log(input) => inspection.add_log(input),
-            News::Rewritten => {}
-            News::Piece(piece) => {
-                inspection.absorb(piece, steps(piece, inspection.options.depth()));
-                inspection.forget_if_gone(piece.input);
-            }
-        });
-        if has_news {
-            inspection.folder_errors.clone_from(&self.follower.errors);
-            inspection.stopped_early = self.follower.stopped_early;
-            inspection.plain_findings.take();
-            self.has_changed = true;
+        let is_busy = self.question.task.is_some() || self.look.task.is_some();
+        let is_first = self.look.started.is_none();
+        let timeout = if is_busy || is_first { timeout.min(TASK_CHECK) } else { timeout };
+        let has_read = self.read_logs(Reach::Due(timeout));
+        let has_answer = self.take_answer();
+        if (has_read || has_answer) && !is_first && self.inspection.progress() != Progress::Pending {
+            self.read_logs(Reach::Everything);
         }
-        self.run_tasks() || has_news
+        let has_looked = self.take_look();
+        self.start_tasks(has_read);
+        has_read || has_answer || has_looked
     }
 
     /// The jobs and findings as of the last poll.
@@ -66,60 +112,131 @@ impl Watcher {
         &self.inspection
     }
 
+    /// Whether no more news can come, since the inputs are streams or packed files, and have been read.
     pub(crate) fn is_exhausted(&self) -> bool {
-        self.follower.is_exhausted() && self.queue.is_none()
+        self.follower.as_ref().is_some_and(Follower::is_exhausted)
+            && self.options.users.is_none()
+            && self.question.task.is_none()
     }
 
-    /// Looks at the disks now, for a last report.
-    pub(crate) fn finish(mut self) -> Inspection {
-        self.inspection.sights = self.inspection.wishes().fulfil();
-        self.inspection
+    pub(super) fn cost_of_update(&self) -> Duration {
+        self.cost_of_update
     }
 
-    fn run_tasks(&mut self) -> bool {
-        let answers = self.queue.as_ref().and_then(|task| task.wait(Duration::ZERO));
-        let sights = self.look.as_ref().and_then(|task| task.wait(Duration::ZERO));
-        let has_news = answers.is_some() || sights.is_some();
-        if let Some(answers) = answers {
-            self.inspection.hear(answers);
-            (self.queue, self.looked) = (None, None);
+    /// Before a last verdict: puts the question that the latest events call for, and reads the jobs' files.
+    pub(super) fn confirm(&mut self) {
+        if self.question.is_outdated && self.question.task.is_none() {
+            self.ask();
         }
-        if let Some(sights) = sights {
-            (self.inspection.sights, self.look) = (sights, None);
+        if self.question.task.is_none() {
+            self.replace_model(|model, options| collect::add_files_and_disks(model, options));
+            self.read_logs(Reach::Everything);
         }
-        let interval = LOOK_INTERVALS[usize::from(!self.has_changed)];
-        if self.look.is_none() && self.looked.is_none_or(|looked| looked.elapsed() >= interval) {
-            // Some findings come with time alone, such as a log that stays cut.
-            if !self.has_changed {
-                self.inspection.plain_findings.take();
+    }
+
+    /// Looks at the files and disks now, for a last report.
+    pub(super) fn finish(&mut self) {
+        self.replace_model(|model, options| collect::add_files_and_disks(model, options));
+    }
+
+    fn replace_model(&mut self, change: impl FnOnce(Model, &Options) -> Model) {
+        self.inspection.model = change(mem::take(&mut self.inspection.model), &self.options);
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut Snapshot)) {
+        self.replace_model(|model, _| {
+            collect::read_outputs(model.updated(|snapshot| {
+                snapshot.now = time::now();
+                change(snapshot);
+            }))
+        });
+    }
+
+    /// Says whether there was news.
+    fn read_logs(&mut self, reach: Reach) -> bool {
+        let Some(follower) = &mut self.follower else {
+            if let Reach::Due(timeout) = reach {
+                std::thread::sleep(timeout.min(BUSY_LOOK_INTERVAL));
             }
-            let wishes = self.inspection.wishes();
-            (self.look, self.looked, self.has_changed) =
-                (Some(TimedTask::start(|| wishes.fulfil())), Some(Instant::now()), false);
-            if self.queue.is_none() && self.asked.is_none_or(|asked| asked.elapsed() >= QUEUE_INTERVAL) {
-                self.queue = self.inspection.inquiry().map(|inquiry| TimedTask::start(|| inquiry.make()));
-                self.asked = self.queue.as_ref().map(|_| Instant::now()).or(self.asked);
+            return false;
+        };
+        // The model gives up its snapshot only if there is something to add.
+        let (model, reader) = (&mut self.inspection.model, &mut self.reader);
+        let (mut taken, mut is_rewritten) = (None, false);
+        let mut tell = |news: News<'_>| {
+            let snapshot = taken.get_or_insert_with(|| mem::take(model).into_parts().0);
+            match news {
+                News::Log(input) => reader.add_log(snapshot, input),
+                News::Piece(piece) => reader.add_piece(snapshot, piece),
+                News::Rewritten => is_rewritten = true,
             }
+        };
+        let has_news = match reach {
+            Reach::Due(timeout) => follower.poll(timeout, &mut tell),
+            Reach::Everything => follower.look_at_everything(&mut tell),
+        };
+        if !has_news && taken.is_none() {
+            return false;
         }
-        has_news
+        let mut snapshot = taken.unwrap_or_else(|| mem::take(model).into_parts().0);
+        if is_rewritten {
+            return self.start_afresh(snapshot.started);
+        }
+        let started = Instant::now();
+        snapshot.search_errors.clone_from(&follower.errors);
+        snapshot.files.clone_from(&follower.files);
+        (snapshot.stopped_early, snapshot.now) = (follower.stopped_early, time::now());
+        *model = collect::read_outputs(Model::of(snapshot, self.options.selection.clone()));
+        self.cost_of_update = started.elapsed();
+        (self.question.is_outdated, self.look.is_outdated) = (true, true);
+        true
     }
-}
 
-impl Inspection {
-    /// A named path that turns out to be a folder is no log, and a map that was removed lacks none.
-    fn forget_if_gone(&mut self, index: usize) {
-        let log = &mut self.logs[index];
-        if log.problem().is_none() {
-            return;
+    /// What was read is no longer what the logs hold, so all is read again.
+    fn start_afresh(&mut self, started: i64) -> bool {
+        self.reader = LogReader::new(&self.options);
+        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs));
+        self.inspection.model =
+            Model::of(Snapshot { started, ..self.reader.empty_snapshot() }, self.options.selection.clone());
+        // Their results would point into the logs as they were.
+        (self.question.task, self.look.task) = (None, None);
+        self.read_logs(Reach::Due(Duration::ZERO));
+        true
+    }
+
+    fn ask(&mut self) {
+        if let Some(question) = Question::of(&self.inspection.model, &self.options) {
+            self.question.start(|| question.ask());
+            self.update(|snapshot| snapshot.queue.is_question_open = true);
         }
-        let maps = self.maps.len();
-        self.maps.retain(|(map, _)| map.source != log.source || map.folder.exists());
-        if self.maps.len() < maps
-            || log.path.is_dir()
-            || self.options.awaited_folder.as_ref() == Some(&log.path)
-            || !log.named
-        {
-            log.ending = None;
+    }
+
+    fn take_answer(&mut self) -> bool {
+        let Some(answer) = self.question.take_result() else { return false };
+        self.update(|snapshot| snapshot.queue.update(answer));
+        self.look.is_outdated = true;
+        true
+    }
+
+    /// This also moves the clock on, since some findings come with time alone.
+    fn take_look(&mut self) -> bool {
+        let Some((files, disk)) = self.look.take_result() else { return false };
+        self.update(|snapshot| (snapshot.job_files, snapshot.disk) = (files.unwrap_or_default(), disk));
+        true
+    }
+
+    fn start_tasks(&mut self, has_read: bool) {
+        let interval = if self.look.is_outdated { BUSY_LOOK_INTERVAL } else { QUIET_LOOK_INTERVAL };
+        let is_time_to_look = self.look.is_due(interval);
+        if (has_read || is_time_to_look) && self.question.is_due(QUEUE_INTERVAL) {
+            self.ask();
+        }
+        if is_time_to_look {
+            let model = &self.inspection.model;
+            let findings = diagnose::job_findings(model, self.options.scope);
+            let (files, disk) =
+                (FileRequests::of(model, &findings), DiskRequests::of(model, &findings, self.options.ask));
+            self.look.start(|| (files.map(FileRequests::run), disk.run()));
         }
     }
 }

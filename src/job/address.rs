@@ -20,6 +20,13 @@ pub(crate) fn host_of(address: &str) -> Option<&str> {
     Some(host).filter(|host| !host.is_empty())
 }
 
+/// A name with no domain matches that name in any domain.
+pub(crate) fn is_same_host(a: &str, b: &str) -> bool {
+    let is_short_for =
+        |short: &str, full: &str| full.split('.').next().is_some_and(|it| it.eq_ignore_ascii_case(short));
+    a.eq_ignore_ascii_case(b) || is_short_for(a, b) || is_short_for(b, a)
+}
+
 fn split(text: &str, separator: u8) -> (&str, &str) {
     memchr::memchr(separator, text.as_bytes()).map_or((text, ""), |at| (&text[..at], &text[at + 1..]))
 }

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Job;
+use super::record::{Job, JobRef};
 use crate::event::JobId;
 
 /// Well over the jobs that a schedd runs at once.
@@ -10,10 +10,10 @@ const HINTS: usize = 1 << 16;
 
 #[derive(Debug, Default)]
 pub(super) struct Index {
-    latest: FxHashMap<(u32, JobId), u32>,
+    latest: FxHashMap<(Option<u32>, JobId), JobRef>,
     /// The record last added under each slot. The map scatters the jobs that are under way over
     /// megabytes, and here they are neighbours.
-    hints: Vec<u32>,
+    hints: Vec<JobRef>,
 }
 
 fn slot(id: JobId) -> usize {
@@ -22,23 +22,23 @@ fn slot(id: JobId) -> usize {
 }
 
 impl Index {
-    pub fn insert(&mut self, source: u32, id: JobId, record: u32) {
+    pub fn insert(&mut self, source: Option<u32>, id: JobId, record: JobRef) {
         self.latest.insert((source, id), record);
         if self.hints.is_empty() {
-            self.hints = vec![0; HINTS];
+            self.hints = vec![JobRef::default(); HINTS];
         }
         self.hints[slot(id)] = record;
     }
 
     /// A record that is likely this job's.
     #[inline]
-    pub fn hint(&self, id: JobId) -> Option<u32> {
+    pub fn hint(&self, id: JobId) -> Option<JobRef> {
         self.hints.get(slot(id)).copied()
     }
 
     #[inline]
-    pub fn get(&self, records: &[Job], source: u32, id: JobId) -> Option<u32> {
-        let is_right = |&at: &u32| records.get(at as usize).is_some_and(|job| job.id == id && job.source == source);
+    pub fn get(&self, records: &[Job], source: Option<u32>, id: JobId) -> Option<JobRef> {
+        let is_right = |at: &JobRef| records.get(at.index()).is_some_and(|job| job.id == id && job.source == source);
         self.hint(id).filter(is_right).or_else(|| self.latest.get(&(source, id)).copied())
     }
 }

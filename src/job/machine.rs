@@ -1,52 +1,20 @@
 //! The state machine of one job.
 
-use super::name::Names;
-use super::step::{Change, Interruption, Step};
-use super::{Exit, Job, Notice, Phase, Position, Resources, State, Trouble};
-use crate::event::JobId;
+use super::ad::JobAd;
+use super::hold_code::HoldCode;
+use super::name::{Name, Names};
+use super::notice::{Notice, Origin};
+use super::record::{Job, Resources};
+use super::state::{Exit, Phase, State};
+use super::step::{Change, Interruption, Reason, Step};
 
-/// Memory must grow with jobs and not with events, so a job remembers only so many.
+// Memory must grow with jobs and not with events, so a job remembers only so many.
 const MAX_BAD_ATTEMPTS: usize = 100;
-/// HTCondor's hold code for `condor_hold`.
-const USER_REQUEST: i32 = 1;
+const MAX_EARLIER_HOLDS: usize = 4;
+/// A job that is still running this long after it sent files had sent a checkpoint, and not its output.
+const RAN_ON_SECONDS: u32 = 60;
 
 impl Job {
-    pub(super) fn unseen(id: JobId, source: u32, index: u32, time: i64) -> Self {
-        Self {
-            id,
-            state: State::Unknown,
-            phase: Phase::Unseen,
-            exit: None,
-            post: None,
-            source,
-            at: Position { log: source, line: 0 },
-            original: index,
-            is_copy: false,
-            superseded: false,
-            saw_submit: false,
-            attempts: 0,
-            events: 0,
-            first_seen: time,
-            last_seen: time,
-            spent: [0; Phase::TIMED],
-            attempt_seconds: 0,
-            host: None,
-            schedd: None,
-            node: None,
-            batch: None,
-            note: None,
-            peak_memory_mb: 0,
-            slot_memory_mb: 0,
-            slot_disk_kb: 0,
-            resources: None,
-            trouble: None,
-        }
-    }
-
-    pub(super) fn trouble_mut(&mut self) -> &mut Trouble {
-        self.trouble.get_or_insert_default()
-    }
-
     pub(super) fn apply(&mut self, Step { time, at, change, .. }: Step<'_>, names: &mut Names) {
         self.events = self.events.saturating_add(1);
         if let Change::Interrupted(interruption) = &change
@@ -64,7 +32,8 @@ impl Job {
             self.interrupt(Interruption::default());
             self.phase = Phase::Queued;
         }
-        self.advance_to(time);
+        self.spend(time.saturating_sub(self.last_seen));
+        self.last_seen = time;
         match change {
             Change::Submitted { schedd, note, labels } => {
                 self.saw_submit = true;
@@ -80,9 +49,11 @@ impl Job {
                 self.host = None;
                 self.enter(Phase::Input, at);
             }
+            // It often comes just after the execute event, and then changes nothing.
+            Change::FetchedInput if self.phase == Phase::Unseen => self.enter(Phase::Input, at),
             Change::Started { host, memory_mb, disk_kb } => {
                 self.attempts = self.attempts.saturating_add(1);
-                self.attempt_seconds = 0;
+                (self.attempt_seconds, self.sent_at_second) = (0, 0);
                 self.host = host.map(|host| names.get(&host));
                 (self.slot_memory_mb, self.slot_disk_kb) = (memory_mb, disk_kb);
                 self.enter(Phase::Running, at);
@@ -90,7 +61,17 @@ impl Job {
             Change::Resumed => self.enter(Phase::Running, at),
             Change::Suspended => self.enter(Phase::Suspended, at),
             // A held job's output can still be on its way back.
-            Change::SendingOutput if self.phase != Phase::Held => self.enter(Phase::Output, at),
+            Change::SendingOutput if self.phase != Phase::Held => {
+                if self.sent_at_second > 0 {
+                    self.trouble_mut().saved_seconds = self.sent_at_second;
+                }
+                self.enter(Phase::Output, at);
+            }
+            Change::SentOutput if matches!(self.phase, Phase::Output | Phase::Unseen) => {
+                self.sent_at_second = self.attempt_seconds;
+                self.enter(Phase::Running, at);
+            }
+            Change::Checkpointed => self.trouble_mut().saved_seconds = self.attempt_seconds,
             Change::Memory(megabytes) => self.peak_memory_mb = self.peak_memory_mb.max(megabytes),
             Change::Error { notice, host } => {
                 self.host = self.host.take().or_else(|| host.map(|host| names.get(&host)));
@@ -98,14 +79,19 @@ impl Job {
             }
             Change::Interrupted(interruption) => {
                 self.interrupt(*interruption);
-                self.enter(Phase::Queued, at);
+                // The shadow's last word can come after the schedd's hold.
+                if self.phase != Phase::Held {
+                    self.enter(Phase::Queued, at);
+                }
             }
             Change::Held(notice) => self.hold_for(*notice),
             Change::Released => self.enter(Phase::Queued, at),
             Change::Ended { exit, resources } => {
-                resources.into_iter().for_each(|resources| self.account(*resources));
+                if let Some(resources) = resources {
+                    self.account(*resources);
+                }
                 self.exit = exit;
-                self.end(Exit::state(exit), at);
+                self.end(Exit::state(exit, 0), at);
             }
             Change::Removed(notice) => {
                 self.withdraw_host_blame();
@@ -114,6 +100,7 @@ impl Job {
             }
             Change::Skipped { node } => {
                 self.node = node.map(|node| names.get(&node));
+                self.saw_submit = true;
                 self.end(State::Succeeded, at);
             }
             Change::Batch(batch) => self.batch = batch.map(|batch| names.get(&batch)),
@@ -121,10 +108,42 @@ impl Job {
         }
     }
 
-    /// Charges the time since the last event to the current phase. A step back costs nothing.
-    fn advance_to(&mut self, time: i64) {
-        let seconds = time.saturating_sub(self.last_seen).clamp(0, u32::MAX.into()) as u32;
-        self.last_seen = time;
+    /// Its id was given to a new job, so it has left the queue, and the log never said how.
+    pub(super) fn lose_its_id(&mut self) {
+        if !self.has_ended() {
+            self.end(State::Unknown, self.at);
+        }
+        self.is_id_reused = true;
+    }
+
+    /// Adds what only its ad says.
+    pub(crate) fn learn_from(&mut self, ad: &JobAd) {
+        self.account(ad.resources);
+        for (ours, theirs) in [(&mut self.batch, &ad.batch), (&mut self.node, &ad.node), (&mut self.host, &ad.host)] {
+            if ours.is_none() {
+                *ours = theirs.as_deref().map(Name::new);
+            }
+        }
+    }
+
+    /// Puts the ad's state in place of the log's. `is_log_late` says that the log should have had it by now.
+    pub(crate) fn take_state_of(&mut self, ad: &JobAd, is_log_late: bool) {
+        let logged = self.state;
+        (self.state, self.phase, self.exit, self.at) = (ad.state, Phase::of(ad.state), ad.exit, ad.origin);
+        self.last_seen = ad.since.unwrap_or(self.last_seen);
+        self.attempts = self.attempts.max(ad.attempts);
+        let trouble = self.trouble_mut();
+        trouble.logged_state = is_log_late.then_some(logged);
+        if ad.state == State::Removed {
+            trouble.removal.clone_from(&ad.notice);
+        } else {
+            trouble.hold.clone_from(&ad.notice);
+        }
+    }
+
+    /// Charges time to the current phase. A step back costs nothing.
+    pub(crate) fn spend(&mut self, seconds: i64) {
+        let seconds = seconds.clamp(0, u32::MAX.into()) as u32;
         if let Some(spent) = self.spent.get_mut(self.phase as usize) {
             *spent = spent.saturating_add(seconds);
         }
@@ -133,31 +152,27 @@ impl Job {
         }
     }
 
-    fn enter(&mut self, phase: Phase, at: Position) {
+    fn enter(&mut self, phase: Phase, at: Origin) {
         if let Some(trouble) = &mut self.trouble {
-            trouble.logged_state = None;
-            if phase != Phase::Held {
-                trouble.hold = None;
+            if let Some(hold) = trouble.hold.take_if(|_| phase != Phase::Held) {
+                trouble.earlier_holds.truncate(MAX_EARLIER_HOLDS - 1);
+                trouble.earlier_holds.insert(0, hold);
             }
             if self.phase == Phase::Held || (phase.is_on_a_host() && !self.phase.is_on_a_host()) {
                 trouble.setback_is_old = true;
                 trouble.unexplained_loss = None;
+                trouble.saved_seconds = 0;
             }
         }
-        (self.phase, self.at) = (phase, at);
-        self.state = match phase {
-            Phase::Queued => State::Idle,
-            Phase::Suspended => State::Suspended,
-            Phase::Held => State::Held,
-            _ => State::Running,
-        };
+        (self.state, self.phase, self.at) = (phase.state(), phase, at);
     }
 
-    fn end(&mut self, state: State, at: Position) {
+    fn end(&mut self, state: State, at: Origin) {
         (self.state, self.phase, self.at) = (state, Phase::Ended, at);
-        if let Some(trouble) = &mut self.trouble {
-            trouble.logged_state = None;
-            trouble.hold.take_if(|_| state != State::Removed);
+        if let Some(trouble) = &mut self.trouble
+            && state != State::Removed
+        {
+            trouble.hold = None;
         }
     }
 
@@ -170,15 +185,14 @@ impl Job {
         }
     }
 
-    /// Blames the host for an attempt that is ending, and gives the seconds that it ran.
-    fn lose_attempt(&mut self) -> Option<u32> {
-        let seconds = if self.phase.is_executing() { self.attempt_seconds } else { 0 };
-        self.phase.is_on_a_host().then(|| {
-            let host = self.host.clone();
-            let hosts = &mut self.trouble_mut().bad_attempts;
-            hosts.extend(host.filter(|_| hosts.len() < MAX_BAD_ATTEMPTS));
-            seconds
-        })
+    /// The seconds of this attempt that no checkpoint holds.
+    fn unsaved_seconds(&self) -> u32 {
+        if !self.phase.is_executing() {
+            return 0;
+        }
+        let since_sending = self.attempt_seconds.saturating_sub(self.sent_at_second);
+        let since_saving = self.attempt_seconds.saturating_sub(self.trouble().map_or(0, |it| it.saved_seconds));
+        if since_sending > RAN_ON_SECONDS { since_sending.min(since_saving) } else { since_saving }
     }
 
     /// Takes back the blame for an eviction that the user asked for.
@@ -190,12 +204,23 @@ impl Job {
         }
     }
 
-    fn interrupt(&mut self, Interruption { notice, is_retry, resources }: Interruption) {
-        resources.into_iter().for_each(|resources| self.account(resources));
-        notice.into_iter().for_each(|notice| self.note_setback(notice));
-        let Some(seconds) = self.lose_attempt() else { return };
+    fn interrupt(&mut self, Interruption { notice, reason, resources }: Interruption) {
+        if let Some(resources) = resources {
+            self.account(resources);
+        }
+        if let Some(notice) = notice {
+            self.note_setback(notice);
+        }
+        let is_checkpoint = self.setback().is_some_and(|it| it.has_code(&[HoldCode::SUCCESSFUL_CHECKPOINT]));
+        if !self.phase.is_on_a_host() || is_checkpoint || reason == Reason::Checkpoint {
+            return;
+        }
+        let (seconds, host) = (self.unsaved_seconds(), self.host.clone());
         let trouble = self.trouble_mut();
-        if is_retry {
+        if trouble.bad_attempts.len() < MAX_BAD_ATTEMPTS {
+            trouble.bad_attempts.extend(host);
+        }
+        if reason == Reason::Retry {
             trouble.lost_to_retries = trouble.lost_to_retries.saturating_add(seconds);
         } else {
             trouble.lost_to_evictions = trouble.lost_to_evictions.saturating_add(seconds);
@@ -205,7 +230,7 @@ impl Job {
 
     fn hold_for(&mut self, notice: Notice) {
         self.interrupt(Interruption::default());
-        if notice.code == Some(USER_REQUEST) {
+        if notice.has_code(&[HoldCode::USER_REQUEST]) {
             self.withdraw_host_blame();
         }
         self.enter(Phase::Held, notice.at);
@@ -218,16 +243,22 @@ impl Job {
     }
 
     /// Adds an attempt's figures: the peak of what was used, and the latest request.
-    pub(super) fn account(&mut self, new: Resources) {
+    fn account(&mut self, new: Resources) {
         let old = self.resources.get_or_insert_default();
         let peak = |old: Option<f32>, new: Option<f32>| old.into_iter().chain(new).reduce(f32::max);
         **old = Resources {
             memory_used_mb: peak(old.memory_used_mb, new.memory_used_mb),
-            disk_used_kb: peak(old.disk_used_kb, new.disk_used_kb),
             memory_requested_mb: new.memory_requested_mb.or(old.memory_requested_mb),
+            disk_used_kb: peak(old.disk_used_kb, new.disk_used_kb),
             disk_requested_kb: new.disk_requested_kb.or(old.disk_requested_kb),
+            cpus_used: new.cpus_used.or(old.cpus_used),
+            cpus_requested: new.cpus_requested.or(old.cpus_requested),
+            gpus_used: new.gpus_used.or(old.gpus_used),
+            gpus_requested: new.gpus_requested.or(old.gpus_requested),
             cpu_seconds: old.cpu_seconds.into_iter().chain(new.cpu_seconds).reduce(u32::saturating_add),
-            ..new
         };
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -10,6 +10,12 @@ use rustc_hash::FxHashSet;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Name(Arc<Box<str>>);
 
+impl Name {
+    pub fn new(text: &str) -> Self {
+        Self(Arc::new(text.into()))
+    }
+}
+
 impl Deref for Name {
     type Target = str;
 
@@ -30,7 +36,7 @@ pub(super) struct Names(FxHashSet<Name>);
 impl Names {
     pub fn get(&mut self, text: &str) -> Name {
         self.0.get(text).cloned().unwrap_or_else(|| {
-            let name = Name(Arc::new(text.into()));
+            let name = Name::new(text);
             self.0.insert(name.clone());
             name
         })

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Job;
+use super::factory::Factory;
+use super::record::Job;
 use crate::event::{Event, JobId};
 
 /// A cluster, or one job.
@@ -51,7 +52,7 @@ impl Selection {
         self.jobs.is_empty() && self.since.is_none() && self.until.is_none()
     }
 
-    fn has_id(&self, id: JobId) -> bool {
+    pub fn has_id(&self, id: JobId) -> bool {
         self.jobs.is_empty() || self.jobs.iter().any(|pattern| pattern.matches(id))
     }
 
@@ -59,12 +60,24 @@ impl Selection {
         self.since.is_none_or(|since| last >= since) && self.until.is_none_or(|until| first <= until)
     }
 
+    #[inline]
     pub fn has_job(&self, job: &Job) -> bool {
-        self.has_id(job.id) && self.overlaps(job.first_seen, job.last_seen)
+        self.has_id(job.id) && self.has_time(job)
     }
 
-    pub fn has_cluster(&self, cluster: i32, last_seen: i64) -> bool {
-        self.has_id(JobId::new(cluster, -1)) && self.overlaps(i64::MIN, last_seen)
+    /// A job that has not ended is active now, however old its last event is.
+    pub fn has_time(&self, job: &Job) -> bool {
+        self.overlaps(job.first_seen, if job.has_ended() { job.last_seen } else { i64::MAX })
+    }
+
+    /// Whether every job of the cluster is chosen, as far as ids go.
+    pub fn has_cluster(&self, cluster: i32) -> bool {
+        self.jobs.is_empty() || self.jobs.contains(&JobPattern::Cluster(cluster))
+    }
+
+    pub fn has_factory(&self, factory: &Factory) -> bool {
+        let last = if factory.is_open() { i64::MAX } else { factory.last_seen };
+        self.has_cluster(factory.cluster) && self.overlaps(factory.first_seen, last)
     }
 
     pub fn has_event(&self, event: &Event<'_>) -> bool {

@@ -14,9 +14,9 @@ pub enum State {
     Running,
     /// Stopped in place.
     Suspended,
-    /// Waiting for someone to mend and release it.
+    /// Waiting for someone to fix and release it.
     Held,
-    /// Ended with exit code 0.
+    /// Ended with exit code 0, or with its `success_exit_code`.
     Succeeded,
     /// Ended with another exit code, or by a signal.
     Failed,
@@ -37,6 +37,11 @@ impl State {
         Self::Removed,
         Self::Unknown,
     ];
+
+    /// Whether the job is still in the queue, as far as is known.
+    pub(crate) fn is_live(self) -> bool {
+        matches!(self, Self::Idle | Self::Running | Self::Suspended | Self::Held)
+    }
 
     pub(crate) fn name(self) -> &'static str {
         ["idle", "running", "suspended", "held", "succeeded", "failed", "removed", "unknown"][self as usize]
@@ -76,16 +81,14 @@ impl Counts {
 
     pub(crate) fn of(states: impl IntoIterator<Item = State>) -> Self {
         let mut counts = Self::default();
-        states.into_iter().for_each(|state| counts.add(state, 1));
+        for state in states {
+            counts.add(state, 1);
+        }
         counts
     }
 
     pub(crate) fn present(self) -> impl Iterator<Item = (State, u64)> {
         State::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
-    }
-
-    pub(crate) fn ended(&self) -> u64 {
-        self.get(State::Succeeded) + self.get(State::Failed) + self.get(State::Removed)
     }
 }
 
@@ -119,6 +122,27 @@ impl Phase {
     /// The phases before `Unseen`, whose time is added up.
     pub const TIMED: usize = Self::Unseen as usize;
 
+    pub fn of(state: State) -> Self {
+        match state {
+            State::Idle => Self::Queued,
+            State::Running => Self::Running,
+            State::Suspended => Self::Suspended,
+            State::Held => Self::Held,
+            _ => Self::Ended,
+        }
+    }
+
+    /// The state of a job that has not ended.
+    pub fn state(self) -> State {
+        match self {
+            Self::Queued => State::Idle,
+            Self::Input | Self::Running | Self::Output => State::Running,
+            Self::Suspended => State::Suspended,
+            Self::Held => State::Held,
+            Self::Unseen | Self::Ended => State::Unknown,
+        }
+    }
+
     pub fn is_executing(self) -> bool {
         matches!(self, Self::Running | Self::Suspended | Self::Output)
     }
@@ -145,6 +169,11 @@ impl Exit {
         self == Self::Code(0)
     }
 
+    /// Whether it got SIGKILL, itself or as a shell's child.
+    pub fn is_kill(self) -> bool {
+        matches!(self, Self::Signal(9) | Self::Code(137))
+    }
+
     pub fn code(self) -> Option<i32> {
         if let Self::Code(code) = self { Some(code) } else { None }
     }
@@ -153,9 +182,9 @@ impl Exit {
         if let Self::Signal(signal) = self { Some(signal) } else { None }
     }
 
-    pub fn state(exit: Option<Self>) -> State {
+    pub fn state(exit: Option<Self>, success_exit_code: i32) -> State {
         match exit {
-            Some(Self::Code(0)) => State::Succeeded,
+            Some(Self::Code(code)) if code == success_exit_code => State::Succeeded,
             Some(_) => State::Failed,
             None => State::Unknown,
         }

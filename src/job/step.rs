@@ -2,16 +2,34 @@
 
 use std::borrow::Cow;
 
-use super::{Exit, Notice, Position, Resources, host_of};
-use crate::event::{Body, Depth, Event, JobId, Slot};
+use super::address::host_of;
+use super::factory::FactoryState;
+use super::hold_code::HoldCode;
+use super::notice::{Notice, Origin};
+use super::record::Resources;
+use super::state::Exit;
+use crate::event::{Body, Depth, Event, EventCode, JobId, Slot};
 
 type Text<'a> = Option<Cow<'a, str>>;
+
+// The stages of a transfer event.
+const INPUT_QUEUED: i64 = 1;
+const INPUT_STARTED: i64 = 2;
+const INPUT_FINISHED: i64 = 3;
+const OUTPUT_QUEUED: i64 = 4;
+const OUTPUT_STARTED: i64 = 5;
+const OUTPUT_FINISHED: i64 = 6;
+// How a factory ended. A negative number is an error.
+const FACTORY_INCOMPLETE: i64 = 0;
+const FACTORY_COMPLETE: i64 = 1;
+/// Pause codes above this mean that the factory is done, and that its last event is to come.
+const FACTORY_HELD: i64 = 1;
 
 #[derive(Debug)]
 pub(crate) struct Step<'a> {
     pub(super) id: JobId,
     pub(super) time: i64,
-    pub(super) at: Position,
+    pub(super) at: Origin,
     pub(super) change: Change<'a>,
 }
 
@@ -23,6 +41,7 @@ pub(super) enum Change<'a> {
         labels: Option<Box<Labels<'a>>>,
     },
     FetchingInput,
+    FetchedInput,
     Started {
         host: Text<'a>,
         memory_mb: u32,
@@ -31,6 +50,8 @@ pub(super) enum Change<'a> {
     Resumed,
     Suspended,
     SendingOutput,
+    SentOutput,
+    Checkpointed,
     Memory(u32),
     /// The attempt is over, and the job is not.
     Interrupted(Box<Interruption>),
@@ -53,8 +74,7 @@ pub(super) enum Change<'a> {
     FactoryOpened {
         schedd: Text<'a>,
     },
-    FactoryPaused(Option<Box<Notice>>),
-    FactoryClosed,
+    Factory(Box<FactoryState>),
     Nothing,
 }
 
@@ -67,8 +87,19 @@ pub(super) struct Labels<'a> {
 #[derive(Debug, Default)]
 pub(super) struct Interruption {
     pub notice: Option<Notice>,
-    pub is_retry: bool,
+    pub reason: Reason,
     pub resources: Option<Resources>,
+}
+
+/// Why an attempt ended while its job went on.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum Reason {
+    #[default]
+    Eviction,
+    /// The program ended, and the job's policy runs it again.
+    Retry,
+    /// Its state was saved, so no work is lost.
+    Checkpoint,
 }
 
 /// The seconds in `Usr 0 00:01:02, Sys 0 00:00:03`.
@@ -114,22 +145,21 @@ fn resources(body: &Body<'_>) -> Option<Resources> {
 }
 
 impl<'a> Step<'a> {
-    /// The step of an event in log number `log`, unless the event is about no job or cluster.
+    /// The step of an event, unless it is about no job or cluster. `log` is its log's index: pasted text has none.
     #[inline(always)]
-    pub fn of(event: &'a Event<'_>, log: u32, depth: Depth) -> Option<Self> {
-        let id = event.job();
-        let is_about_a_job = match event.code() {
-            35..=38 => true,
-            41..=45 | 100.. => false,
-            _ => id.proc >= 0,
-        };
-        if id.cluster < 0 || !is_about_a_job {
+    pub fn of(event: &'a Event<'_>, log: Option<u32>, depth: Depth) -> Option<Self> {
+        let (id, code) = (event.job(), event.event_code());
+        let is_about_a_cluster = (EventCode::CLUSTER_SUBMIT..=EventCode::FACTORY_RESUMED).contains(&code);
+        let is_about_no_job =
+            (EventCode::RESERVE_SPACE..=EventCode::FILE_REMOVED).contains(&code) || code >= EventCode::EP_STARTUP;
+        if id.cluster < 0 || is_about_no_job || (id.proc < 0 && !is_about_a_cluster) {
             return None;
         }
-        let at = Position { log, line: event.line().try_into().unwrap_or(u32::MAX) };
-        let change = match event.code() {
-            6 => memory(event, depth),
-            40 => transfer(event, depth),
+        let line = event.line().try_into().unwrap_or(u32::MAX);
+        let at = log.map_or(Origin::Text, |log| Origin::Log { log, line });
+        let change = match code {
+            EventCode::IMAGE_SIZE => memory(event, depth),
+            EventCode::FILE_TRANSFER => transfer(event, depth),
             _ => change(event, depth, at),
         };
         Some(Self { id, time: event.time().unix_seconds(), at, change })
@@ -146,15 +176,18 @@ fn memory(event: &Event<'_>, depth: Depth) -> Change<'static> {
 #[inline(always)]
 fn transfer(event: &Event<'_>, depth: Depth) -> Change<'static> {
     match event.integers(["Type"], depth) {
-        Some([Some(1..=3)]) => Change::FetchingInput,
-        Some([Some(4..=6)]) => Change::SendingOutput,
+        Some([Some(INPUT_QUEUED | INPUT_STARTED)]) => Change::FetchingInput,
+        Some([Some(INPUT_FINISHED)]) => Change::FetchedInput,
+        Some([Some(OUTPUT_QUEUED | OUTPUT_STARTED)]) => Change::SendingOutput,
+        Some([Some(OUTPUT_FINISHED)]) => Change::SentOutput,
         _ => Change::Nothing,
     }
 }
-fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
+
+fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
     let notice = |text: Text<'_>, code: Option<i64>, subcode: Option<i64>| Notice {
         text: text.unwrap_or_default().into(),
-        code: code.and_then(|code| code.try_into().ok()),
+        code: code.and_then(|code| code.try_into().ok()).map(HoldCode),
         subcode: subcode.and_then(|code| code.try_into().ok()),
         at,
     };
@@ -163,7 +196,9 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
         Change::Interrupted(Box::new(Interruption { notice, ..Interruption::default() }))
     };
     let body = event.body_to(depth);
-    let is_accounted = event.code() == 4 || (event.code() == 5 && depth == Depth::Accounting);
+    let factory = |state| Change::Factory(Box::new(state));
+    let code = event.event_code();
+    let is_accounted = code == EventCode::EVICTED || (code == EventCode::TERMINATED && depth == Depth::Accounting);
     let used = if is_accounted { resources(&body) } else { None };
     match body {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {
@@ -176,10 +211,19 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
             let named = slot_name.filter(|name| name.contains('@'));
             Change::Started { host: host(named.or(address)), memory_mb: size(memory_mb), disk_kb: size(disk_kb) }
         }
-        Body::Evicted { requeued, reason, code, subcode, .. } => {
-            let is_retry = requeued == Some(true);
-            let notice = (!is_retry && reason.is_some()).then(|| notice(reason, code, subcode));
-            Change::Interrupted(Box::new(Interruption { notice, is_retry, resources: used }))
+        Body::Checkpointed { .. } => Change::Checkpointed,
+        Body::Evicted { requeued, checkpointed, reason: text, code, subcode, .. } => {
+            let has_text = text.is_some();
+            let notice = notice(text, code, subcode);
+            let reason = if checkpointed == Some(true) || notice.has_code(&[HoldCode::SUCCESSFUL_CHECKPOINT]) {
+                Reason::Checkpoint
+            } else if requeued == Some(true) || notice.has_code(&[HoldCode::JOB_SHOULD_REQUEUE]) {
+                Reason::Retry
+            } else {
+                Reason::Eviction
+            };
+            let notice = (has_text && reason != Reason::Retry).then_some(notice);
+            Change::Interrupted(Box::new(Interruption { notice, reason, resources: used }))
         }
         Body::Terminated { exit_code, signal, .. } => {
             Change::Ended { exit: Exit::of(exit_code, signal), resources: used.map(Box::new) }
@@ -202,21 +246,24 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Position) -> Change<'a> {
             Change::Skipped { node: notes.and_then(|notes| Some(notes.strip_prefix("DAG Node: ")?.to_owned().into())) }
         }
         Body::ClusterSubmit { host: schedd, .. } => Change::FactoryOpened { schedd: host(schedd) },
-        Body::ClusterRemove { .. } => Change::FactoryClosed,
-        // The other pause codes mean that the factory is done, and its 036 is to come.
-        Body::FactoryPaused { reason, pause_code: Some(..=1), hold_code } => {
-            Change::FactoryPaused(Some(Box::new(notice(reason, hold_code, None))))
+        Body::ClusterRemove { jobs, completion, notes } => factory(match completion {
+            Some(FACTORY_COMPLETE) | None => FactoryState::Complete { jobs: jobs.and_then(|it| it.try_into().ok()) },
+            Some(FACTORY_INCOMPLETE) => FactoryState::Removed(notice(notes, None, None)),
+            Some(_) => FactoryState::Died(notice(notes, None, None)),
+        }),
+        Body::FactoryPaused { reason, pause_code: Some(..=FACTORY_HELD), hold_code } => {
+            factory(FactoryState::Paused(notice(reason, hold_code, None)))
         }
-        Body::FactoryResumed { .. } => Change::FactoryPaused(None),
+        Body::FactoryResumed { .. } => factory(FactoryState::Making),
         // The header alone says this much.
-        Body::Raw { .. } => match event.code() {
-            0 => Change::Submitted { schedd: None, note: None, labels: None },
-            1 => Change::Started { host: None, memory_mb: 0, disk_kb: 0 },
-            4 | 24 => interrupted(None),
-            5 => Change::Ended { exit: None, resources: None },
-            10 => Change::Suspended,
-            23 => Change::Resumed,
-            36 => Change::FactoryClosed,
+        Body::Raw { .. } => match code {
+            EventCode::SUBMIT => Change::Submitted { schedd: None, note: None, labels: None },
+            EventCode::EXECUTE => Change::Started { host: None, memory_mb: 0, disk_kb: 0 },
+            EventCode::EVICTED | EventCode::RECONNECT_FAILED => interrupted(None),
+            EventCode::TERMINATED => Change::Ended { exit: None, resources: None },
+            EventCode::SUSPENDED => Change::Suspended,
+            EventCode::RECONNECTED => Change::Resumed,
+            EventCode::CLUSTER_REMOVE => factory(FactoryState::Complete { jobs: None }),
             _ => Change::Nothing,
         },
         _ => Change::Nothing,

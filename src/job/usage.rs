@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Job, Phase, State, Trouble};
+use super::record::{Job, Trouble};
+use super::state::{Phase, State};
 
 /// The spread of one figure over the jobs that have it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -26,7 +27,7 @@ impl Spread {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Resource {
     Memory,
@@ -72,7 +73,7 @@ impl Resource {
     }
 }
 
-/// Seconds, added up over jobs, each up to its last event.
+/// Seconds, added up over jobs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub(crate) struct Times {
     pub queued: u64,
@@ -87,9 +88,15 @@ pub(crate) struct Times {
 }
 
 impl Times {
-    pub fn of<'a>(jobs: impl Iterator<Item = &'a Job>) -> Self {
+    /// `age` gives the seconds since a job's last event, which an idle or held job has spent waiting.
+    pub fn of(jobs: &[&Job], age: impl Fn(&Job) -> u64) -> Self {
         let mut times = Self::default();
         for job in jobs {
+            match job.phase {
+                Phase::Queued => times.queued += age(job),
+                Phase::Held => times.held += age(job),
+                _ => {}
+            }
             times.queued += job.seconds_in(Phase::Queued);
             times.transferring += job.seconds_in(Phase::Input) + job.seconds_in(Phase::Output);
             times.running += job.seconds_in(Phase::Running);

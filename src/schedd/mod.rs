@@ -9,7 +9,7 @@ use std::time::Duration;
 
 pub(crate) use config::{Config, Policy, Requirement};
 pub(crate) use probe::{Proof, prove};
-pub(crate) use queue::{Query, QueueJob};
+pub(crate) use queue::{Query, Users};
 pub(crate) use whereabouts::{Whereabouts, is_this_host};
 
 /// How long any one command may take.

@@ -6,8 +6,8 @@ use anstyle::Style;
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::{Tone, json, printable};
-use crate::event::Event;
-use crate::inspect::timeline::narrate;
+use crate::event::{Event, EventCode};
+use crate::job::timeline::narrate;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Format {
@@ -45,11 +45,13 @@ impl Format {
     }
 
     fn text(self, out: &mut Vec<u8>, event: &Event<'_>) -> std::io::Result<()> {
-        let tone = match event.code() {
-            1 => Tone::Busy,
-            4 | 9 | 10 | 22 | 24 => Tone::Warning,
-            2 | 7 | 12 | 21 => Tone::Bad,
-            5 => Tone::Strong,
+        let tone = match event.event_code() {
+            EventCode::EXECUTE => Tone::Busy,
+            EventCode::EVICTED | EventCode::ABORTED | EventCode::SUSPENDED => Tone::Warning,
+            EventCode::DISCONNECTED | EventCode::RECONNECT_FAILED => Tone::Warning,
+            EventCode::HELD | EventCode::SHADOW_EXCEPTION => Tone::Bad,
+            EventCode::EXECUTABLE_ERROR | EventCode::REMOTE_ERROR => Tone::Bad,
+            EventCode::TERMINATED => Tone::Strong,
             _ => Tone::Plain,
         };
         let style = if self.has_colour { tone.style() } else { Style::new() };

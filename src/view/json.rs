@@ -3,10 +3,8 @@
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::ser::{Formatter, Serializer};
 
-use crate::diagnose::Finding;
 use crate::os::is_unprintable;
 
 const SCHEMA: u32 = 1;
@@ -31,18 +29,13 @@ pub(crate) fn line(mut out: impl Write, value: &impl Serialize) -> io::Result<()
     out.write_all(b"\n")
 }
 
-/// The one object that most commands print.
-#[derive(Serialize)]
-pub(crate) struct Document<'a> {
-    schema: u32,
-    #[serde(flatten)]
-    fields: Value,
-    findings: &'a [Finding],
-}
-
-impl<'a> Document<'a> {
-    /// `fields` is an object.
-    pub fn new(fields: Value, findings: &'a [Finding]) -> Self {
-        Self { schema: SCHEMA, fields, findings }
+/// Prints a command's result, which serializes to an object, with the version of its schema.
+pub(crate) fn document(out: impl Write, result: &impl Serialize) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Document<T> {
+        schema: u32,
+        #[serde(flatten)]
+        result: T,
     }
+    line(out, &Document { schema: SCHEMA, result })
 }

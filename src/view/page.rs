@@ -8,6 +8,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::diagnose::Severity;
 use crate::job::State;
+use crate::model::Outcome;
 use crate::os::is_unprintable;
 
 /// `text` on one line, with anything that a terminal would act on spelled out.
@@ -45,6 +46,10 @@ impl Tone {
             State::Failed => Self::Bad,
             _ => Self::Plain,
         }
+    }
+
+    pub fn of_outcome(outcome: Outcome) -> Self {
+        outcome.state().map_or(Self::Plain, Self::of_state)
     }
 
     pub fn of_severity(severity: Severity) -> Self {

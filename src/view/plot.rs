@@ -7,10 +7,9 @@ use maud::{Markup, html};
 use super::printable;
 use crate::diagnose::HostRecord;
 use crate::diagnose::wording::{count, excerpt, number};
-use crate::event::Timestamp;
-use crate::inspect::Inspection;
 use crate::job::usage::Resource;
 use crate::job::{Job, State};
+use crate::results::StatesOverTime;
 
 /// The area inside the axes, within a picture of 440 by 260.
 const LEFT: f64 = 62.0;
@@ -84,33 +83,21 @@ fn framed(x: &Axis, y: &Axis, marks: Markup) -> Markup {
     }
 }
 
-pub(super) fn states_over_time(inspection: &Inspection) -> Markup {
+pub(super) fn states_over_time(states: Option<&StatesOverTime>) -> Markup {
     const TITLE: &str = "Jobs by state over time";
-    const STEPS: usize = 180;
     use State::*;
     const STACK: [State; 8] = [Succeeded, Failed, Removed, Unknown, Held, Suspended, Running, Idle];
-    let changes = || inspection.ledger.changes().filter(|(job, ..)| inspection.options.selection.has_job(job));
-    let (Some(start), Some(end)) = (changes().map(|change| change.1).min(), changes().map(|change| change.1).max())
-    else {
+    let Some(StatesOverTime { start, seconds: span, steps: counts }) = states else {
         return figure(TITLE, Err("There are no jobs."), html! {});
     };
-    // The last states get some width of their own.
-    let span = (end - start).max(1) as f64 * 1.04;
-    let mut counts = vec![[0_i64; 8]; STEPS];
-    for (_, time, from, to) in changes() {
-        let step = &mut counts[(((time - start) as f64 / span * STEPS as f64) as usize).min(STEPS - 1)];
-        step[to as usize] += 1;
-        from.into_iter().for_each(|from| step[from as usize] -= 1);
-    }
-    (1..STEPS).for_each(|step| (0..8).for_each(|state| counts[step][state] += counts[step - 1][state]));
     let height = |step: &[i64; 8], layers: usize| {
         STACK[..layers].iter().map(|&state| step[state as usize].max(0)).sum::<i64>() as f64
     };
-    let (x, unit) = Axis::of_seconds(&format!("after {}", Timestamp::local(start).plain()), span);
+    let (x, unit) = Axis::of_seconds(&format!("after {}", start.plain()), *span);
     let y = Axis::new("jobs", counts.iter().map(|step| height(step, 8)).fold(1.0, f64::max));
     let outline = |layers: usize| {
         let steps = counts.iter().enumerate().map(|(at, step)| {
-            format!("V{}H{}", y.y(height(step, layers)), x.x((at + 1) as f64 * span / STEPS as f64 / unit))
+            format!("V{}H{}", y.y(height(step, layers)), x.x((at + 1) as f64 * span / counts.len() as f64 / unit))
         });
         format!("M{LEFT} {BOTTOM}{}V{BOTTOM}Z", steps.collect::<String>())
     };

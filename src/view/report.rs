@@ -3,19 +3,15 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::findings::LONGEST_COMMAND;
-use super::jobs::remark;
 use super::{plot, printable, usage};
+use crate::diagnose::Finding;
 use crate::diagnose::advice::Usage;
 use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number, sentence};
-use crate::diagnose::{Finding, host_records};
-use crate::event::{Timestamp, time};
-use crate::inspect::Inspection;
-use crate::job::{Job, State};
+use crate::results::{JobRecord, Report};
 
 /// These keep the page under 2 MB, whatever the logs hold.
 const MOST_FINDINGS: usize = 30;
 const MOST_EVIDENCE: usize = 10;
-const MOST_JOBS: usize = 200;
 
 fn text(text: &str, most: usize) -> String {
     excerpt(&printable(text), most)
@@ -26,9 +22,9 @@ fn prose(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-pub(crate) fn page(inspection: &Inspection, findings: &[Finding]) -> String {
-    let jobs: Vec<&Job> = inspection.jobs().collect();
-    let logs = text(&list(inspection.logs.iter().filter(|log| log.ending.is_some()).map(|log| log.name()), 3), 300);
+pub(crate) fn page(report: &Report<'_>) -> String {
+    let Report { status, jobs, .. } = report;
+    let (findings, logs) = (&status.findings, text(&list(&report.logs, 3), 300));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -40,24 +36,24 @@ pub(crate) fn page(inspection: &Inspection, findings: &[Finding]) -> String {
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
-                h1 { (count(jobs.len(), "HTCondor job")) }
-                p { @for (state, jobs) in inspection.counts().present() { span.key { i class=(state.name()) {} (number(jobs)) " " (state.name()) } " " } }
+                h1 { (count(status.work.units, "HTCondor job")) }
+                p { @for (outcome, units) in status.work.outcomes.present() { span.key { i class=(outcome.state().map_or("unknown", |it| it.name())) {} (number(units)) " " (outcome.name()) } " " } }
                 p.faint {
-                    (count(inspection.event_count(), "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
-                    " at " (Timestamp::local(time::now()).plain()) "."
+                    (count(status.events, "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
+                    " at " (report.made.plain()) "."
                 }
                 nav { a href="#plots" { "Plots" } a href="#usage" { "Usage" } a href="#jobs" { "Jobs that need a look" } }
                 h2 { "Findings" }
-                @for error in inspection.errors().iter().take(MOST_EVIDENCE) { p { "Not read: " (text(&error.to_string(), 500)) } }
+                @for error in status.errors.iter().take(MOST_EVIDENCE) { p { "Not read: " (text(error, 500)) } }
                 @for shown in findings.iter().take(MOST_FINDINGS) { (finding(shown)) }
                 @if findings.is_empty() { p { "Nothing is wrong that htlog can see." } }
                 @if findings.len() > MOST_FINDINGS { p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." } }
                 h2 #plots { "Plots" }
-                .plots { (plot::states_over_time(inspection)) (plot::run_times(&jobs)) (plot::memory(&jobs)) (plot::failures_by_host(&host_records(&jobs))) }
+                .plots { (plot::states_over_time(report.states_over_time.as_ref())) (plot::run_times(jobs)) (plot::memory(jobs)) (plot::failures_by_host(&report.hosts)) }
                 h2 #usage { "Usage" }
-                (usage_section(&Usage::of(&jobs)))
+                (usage_section(&report.usage))
                 h2 #jobs { "Jobs that need a look" }
-                (troubled(&jobs))
+                (troubled(&report.troubled, report.troubled_total))
             }
         }
     };
@@ -99,24 +95,19 @@ fn usage_section(figures: &Usage) -> Markup {
     }
 }
 
-fn troubled(jobs: &[&Job]) -> Markup {
-    const STATES: [State; 4] = [State::Held, State::Failed, State::Removed, State::Suspended];
-    let in_state = |state: State| jobs.iter().filter(move |job| job.state == state && !job.superseded);
-    let all: usize = STATES.map(|state| in_state(state).count()).iter().sum();
-    let share = if all > MOST_JOBS { MOST_JOBS / STATES.len() } else { MOST_JOBS };
-    let shown: Vec<&&Job> = STATES.into_iter().flat_map(|state| in_state(state).take(share)).collect();
+fn troubled(shown: &[JobRecord<'_>], all: usize) -> Markup {
     html! {
         @if all == 0 { p { "None." } } @else {
             .scroll { table.jobs {
                 tr { th { "job" } th { "state" } th { "runs" } th { "wall" } th { "host" } th { "why" } }
-                @for job in &shown {
+                @for job in shown {
                     tr {
                         td { (job.id) }
                         td { span.key { i class=(job.state.name()) {} (job.state.name()) } }
                         td { (job.attempts) }
-                        td { (duration(job.wall_seconds())) }
-                        td { (text(job.host().unwrap_or("–"), 40)) }
-                        td.why { (text(&remark(job), 300)) }
+                        td { (duration(job.wall_seconds)) }
+                        td { (text(job.host.unwrap_or("–"), 40)) }
+                        td.why { (text(&job.remark(), 300)) }
                     }
                 }
             } }

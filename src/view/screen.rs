@@ -5,16 +5,11 @@ use ratatui::crossterm::event::KeyCode;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line as ScreenLine, Span, Text};
 
-use super::board::{legend, total};
+use super::board::legend;
 use super::page::{Line, Page, Tone};
 use crate::diagnose::wording::count;
-use crate::event::{Timestamp, time};
-use crate::htmap::ComponentState;
-use crate::inspect::Inspection;
-use crate::inspect::rows::{Grouping, Row};
-use crate::job::State;
-
-const MOST_JOBS: usize = 2000;
+use crate::model::Model;
+use crate::results::{GroupDetail, Grouping, Update};
 
 #[derive(Default)]
 pub(crate) struct Screen {
@@ -37,43 +32,35 @@ impl Screen {
     }
 
     /// Lays everything out again, for new facts, a new width or a newly opened row.
-    pub fn update(&mut self, inspection: &Inspection, width: usize) {
-        let (maps, now) = (inspection.maps(), time::now());
-        let rows = inspection.rows(self.grouping, &maps);
-        self.selected = self.selected.min(rows.len().saturating_sub(1));
+    pub fn update(&mut self, model: &Model, width: usize) {
+        let Update { time, status } = Update::of(model, self.grouping);
+        let groups = &status.groups;
+        self.selected = self.selected.min(groups.len().saturating_sub(1));
         let mut page = Page::new(Some(width.saturating_sub(2)), false);
-        page.board(&rows, now);
-        self.board = if rows.is_empty() { Vec::new() } else { page.lines };
-        let title = format!(
-            "  {} in {}, as of {}",
-            count(total(&rows).total(), "job"),
-            count(inspection.log_count(), "log"),
-            Timestamp::local(now).plain()
-        );
-        let mut header = Page::new(Some(width), false);
-        header.lines = vec![Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title), legend(total(&rows))];
-        header.node_counts(inspection);
-        self.header = header.lines;
+        page.board(groups, model);
+        self.board = if groups.is_empty() { Vec::new() } else { page.lines };
+        let (jobs, logs) = (count(status.work.units, "job"), count(status.logs, "log"));
+        let title = format!("  {jobs} in {logs}, as of {}", time.plain());
+        self.header = vec![Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title), legend(status.work.outcomes)];
         let mut page = Page::new(Some(width), false);
-        match rows.get(self.selected).filter(|_| self.is_open) {
-            Some(row) => {
-                page.is_whole = true;
-                page.findings(&inspection.findings_of(&row.jobs, row.source, &maps));
-                page.gap();
-                match maps.iter().find(|map| Some(map.map.source) == row.source) {
-                    Some(map) => page.components(super::maps::listed(map, &WORST_FIRST).take(MOST_JOBS)),
-                    None => page.jobs(&worst_first(row)),
-                }
+        if let Some(group) = groups.get(self.selected).filter(|_| self.is_open) {
+            let detail = GroupDetail::of(group, model);
+            page.is_whole = true;
+            page.findings(&detail.findings);
+            page.gap();
+            match &detail.components {
+                Some(components) => page.components(components.iter()),
+                None => page.jobs(detail.jobs.iter().cloned()),
             }
-            None => {
-                inspection.errors().iter().take(5).for_each(|error| page.say(Tone::Bad, error.to_string()));
-                page.findings(&inspection.findings());
-                if page.lines.is_empty() {
-                    page.say(
-                        Tone::Faint,
-                        if rows.is_empty() { "No jobs yet. They will appear as they come." } else { "No findings." },
-                    );
-                }
+        } else {
+            for error in status.errors.iter().take(5) {
+                page.say(Tone::Bad, error);
+            }
+            page.findings(&status.findings);
+            if page.lines.is_empty() {
+                let words =
+                    if groups.is_empty() { "No jobs yet. They will appear as they come." } else { "No findings." };
+                page.say(Tone::Faint, words);
             }
         }
         self.below = page.lines.into_iter().flat_map(|line| folded(line, width)).collect();
@@ -148,18 +135,6 @@ impl Screen {
         };
         [Span::raw(prefix.to_owned())].into_iter().chain(line.spans().iter().map(span)).collect()
     }
-}
-
-const WORST_FIRST: [ComponentState; 9] = {
-    use ComponentState::*;
-    [Held, Errored, Removed, Suspended, Running, Idle, Unknown, Completed, Unmaterialized]
-};
-
-fn worst_first<'a>(row: &Row<'a>) -> Vec<&'a crate::job::Job> {
-    let mut jobs = row.jobs.clone();
-    jobs.sort_by_key(|job| (job.state != State::Held, job.state != State::Failed, job.has_ended(), job.id));
-    jobs.truncate(MOST_JOBS);
-    jobs
 }
 
 /// Breaks a line that is too wide, such as a long command, where a terminal would.

@@ -1,127 +1,125 @@
-//! Counts by state, overall and by row.
-
-use serde_json::{Value, json};
+//! Counts by outcome, overall and by group.
 
 use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, count_cell};
-use crate::diagnose::wording::{count, number};
-use crate::inspect::Inspection;
-use crate::inspect::rows::Row;
-use crate::job::dag::{Node, nodes};
-use crate::job::{Counts, Job, State};
+use crate::diagnose::wording::{count, list, number};
+use crate::job::Job;
+use crate::model::{Outcome, Tally};
+use crate::results::{Group, Holds, NodeRecord, Status, Totals, WaitOutcome, Waited};
 
 const MOST_ROWS: usize = 10;
 
-pub(crate) fn fields(inspection: &Inspection, counts: Counts, rows: &[Row<'_>]) -> Value {
-    let group = |row: &Row<'_>| json!({"name": row.name, "jobs": row.counts.total(), "states": row.counts});
-    json!({
-        "logs": inspection.log_count(),
-        "events": inspection.event_count(),
-        "jobs": counts.total(),
-        "states": counts,
-        "groups": rows.iter().map(group).collect::<Value>(),
-        "errors": inspection.errors().iter().map(ToString::to_string).collect::<Value>(),
-    })
-}
-
-pub(crate) fn node_fields(inspection: &Inspection) -> Value {
-    let ids = |node: &Node<'_>| node.jobs.iter().map(|job| job.id).collect::<Vec<_>>();
-    nodes(inspection.jobs())
-        .iter()
-        .map(|node| json!({"name": node.name, "state": node.state(), "tries": node.tries(), "jobs": ids(node)}))
-        .collect()
-}
-
-/// `5 jobs: 2 succeeded, 3 failed`.
-pub(super) fn counts_line(counts: Counts, noun: &str) -> Line {
-    let parts = counts.present().enumerate();
-    parts.fold(Line::of(Tone::Strong, count(counts.total(), noun)), |line, (index, (state, jobs))| {
-        line.and(Tone::Plain, if index == 0 { ": " } else { ", " })
-            .and(Tone::of_state(state), format!("{} {state}", number(jobs)))
-    })
-}
-
 impl Page {
-    pub fn counts(&mut self, counts: Counts, noun: &str) {
-        let line = counts_line(counts, noun);
-        match self.width.is_some_and(|width| line.width() > width) {
-            true => self.wrap(
-                Line::default(),
-                2,
-                Tone::Plain,
-                &line.spans().iter().map(|(_, text)| text.as_str()).collect::<String>(),
-            ),
-            false => self.push(line),
+    /// `5 jobs: 2 succeeded, 3 failed`.
+    fn tally(&mut self, tally: Tally, noun: &str) {
+        let mut line = Line::of(Tone::Strong, count(tally.total(), noun));
+        for (index, (outcome, units)) in tally.present().enumerate() {
+            line = line.and(Tone::Plain, if index == 0 { ": " } else { ", " });
+            line = line.and(Tone::of_outcome(outcome), format!("{} {}", number(units), outcome.name()));
+        }
+        if self.width.is_some_and(|width| line.width() > width) {
+            let text: String = line.spans().iter().map(|(_, text)| text.as_str()).collect();
+            self.wrap(Line::default(), 2, Tone::Plain, &text);
+        } else {
+            self.push(line);
         }
     }
 
-    /// Counts the DAG nodes, if there are any, and gives them. A job that failed may have been retried.
-    pub fn node_counts<'i>(&mut self, inspection: &'i Inspection) -> Vec<Node<'i>> {
-        let nodes = if inspection.ledger.has_nodes() { nodes(inspection.jobs()) } else { Vec::new() };
-        if !nodes.is_empty() {
-            self.counts(Counts::of(nodes.iter().map(Node::state)), "DAG node");
+    /// A line for each kind of unit that there is.
+    fn totals(&mut self, totals: &Totals) {
+        if totals.procs.total() > 0 || totals.units == 0 {
+            self.tally(totals.procs, "job");
         }
-        nodes
+        for (tally, noun) in [(totals.nodes, "DAG node"), (totals.components, "map component")] {
+            if tally.total() > 0 {
+                self.tally(tally, noun);
+            }
+        }
+        if !totals.is_total_known {
+            self.say(Tone::Faint, "more may be still to come");
+        }
     }
 
-    pub fn status(&mut self, inspection: &Inspection, counts: Counts, rows: &[Row<'_>]) {
-        if inspection.log_count() == 0 && counts.total() == 0 {
-            return;
+    pub fn status(&mut self, status: &Status<'_>) {
+        if status.logs > 0 || status.jobs > 0 {
+            self.totals(&status.work);
+            let source = match status.logs {
+                0 => "from the queue".into(),
+                logs => format!("from {} in {}", count(status.events, "event"), count(logs, "log")),
+            };
+            self.say(Tone::Faint, source);
+            if status.groups.len() > 1 {
+                self.groups(&status.groups);
+            }
+            self.gap();
+            for node in status.nodes.iter().filter(|node| node.has_history()).take(self.limit(MOST_ROWS)) {
+                self.node(node);
+            }
         }
-        self.counts(counts, "job");
-        let of_maps = inspection.maps().iter().map(|map| map.counts()).reduce(|mut all, map| {
-            map.present().for_each(|(state, components)| all.add(state, components));
-            all
+        self.findings(&status.findings);
+    }
+
+    pub fn holds(&mut self, holds: &Holds<'_>) {
+        if holds.held > 0 {
+            self.say(Tone::Strong, format!("{} of {} held", number(holds.held), count(holds.jobs, "job")));
+        } else if holds.has_input {
+            self.say(Tone::Good, format!("No job is held, of {}.", count(holds.jobs, "job")));
+        }
+        if !holds.groups.is_empty() {
+            self.groups(&holds.groups);
+        }
+        self.findings(&holds.findings);
+    }
+
+    pub fn waited(&mut self, Waited { outcome, cut_logs, status }: &Waited<'_>) {
+        match outcome {
+            WaitOutcome::Succeeded => self.say(Tone::Good, "Done, and it succeeded."),
+            WaitOutcome::Failed if status.goes_on() => self.say(Tone::Bad, "Stopped at a failure; other jobs go on."),
+            WaitOutcome::Failed => self.say(Tone::Bad, "Done, but not all succeeded."),
+            WaitOutcome::Held => self.say(Tone::Warning, "Stuck: holds block all that is left."),
+            WaitOutcome::TimedOut => self.say(Tone::Warning, "Not done: gave up waiting."),
+            WaitOutcome::Unproven => self.say(Tone::Warning, "No failure is known, but the logs do not prove success."),
+        }
+        self.totals(&status.work);
+        if !cut_logs.is_empty() {
+            self.say(Tone::Warning, format!("A last record is not whole: {}", list(cut_logs, 3)));
+        }
+        self.findings(&status.findings);
+    }
+
+    /// The groups that need a look come first, and of those the latest.
+    fn groups(&mut self, groups: &[Group<'_>]) {
+        let mut shown: Vec<(usize, &Group<'_>)> = groups.iter().enumerate().collect();
+        shown.sort_by_key(|&(at, group)| {
+            (group.tally.get(Outcome::Held), !group.is_done(), group.tally.get(Outcome::Failed) > 0, at)
         });
-        of_maps
-            .filter(|&components| components != counts)
-            .into_iter()
-            .for_each(|components| self.counts(components, "map component"));
-        let nodes = self.node_counts(inspection);
-        self.say(
-            Tone::Faint,
-            format!("from {} in {}", count(inspection.event_count(), "event"), count(inspection.log_count(), "log")),
-        );
-        if rows.len() > 1 {
-            self.rows(rows);
-        }
-        self.gap();
-        nodes.iter().filter(|node| node.has_history()).take(self.limit(MOST_ROWS)).for_each(|node| self.node(node));
-    }
-
-    /// The rows that need a look come first, and of those the latest.
-    fn rows(&mut self, rows: &[Row<'_>]) {
-        let mut shown: Vec<(usize, &Row<'_>)> = rows.iter().enumerate().collect();
-        shown.sort_by_key(|&(at, row)| {
-            (row.counts.get(State::Held) > 0, !row.is_done(), row.counts.get(State::Failed) > 0, at)
-        });
-        shown.drain(..rows.len().saturating_sub(self.limit(MOST_ROWS)));
+        shown.drain(..groups.len().saturating_sub(self.limit(MOST_ROWS)));
         shown.sort_by_key(|&(at, _)| at);
-        let states: Vec<State> =
-            State::ALL.into_iter().filter(|&state| shown.iter().any(|(_, row)| row.counts.get(state) > 0)).collect();
-        let numbers =
-            ["total"].into_iter().chain(states.iter().map(|state| state.name())).map(|name| (name, Column::Number));
-        let mut table = Table::new([("group", Column::Path)].into_iter().chain(numbers));
-        for (_, row) in &shown {
-            let cells = states.iter().map(|&state| count_cell(row.counts.get(state), Tone::of_state(state)));
-            table.row([cell(&row.name), count_cell(row.counts.total(), Tone::Plain)].into_iter().chain(cells));
+        let total: Tally = shown.iter().map(|(_, group)| group.tally).sum();
+        let outcomes: Vec<Outcome> = total.present().map(|(outcome, _)| outcome).collect();
+        let numbers = ["total"].into_iter().chain(outcomes.iter().map(|outcome| outcome.name()));
+        let mut table = Table::new([("group", Column::Path)].into_iter().chain(numbers.map(|it| (it, Column::Number))));
+        for (_, Group { name, tally, .. }) in &shown {
+            let cells = outcomes.iter().map(|&outcome| count_cell(tally.get(outcome), Tone::of_outcome(outcome)));
+            table.row([cell(name), count_cell(tally.total(), Tone::Plain)].into_iter().chain(cells));
         }
         self.gap();
         table.lay_out(self);
-        if rows.len() > shown.len() {
-            self.say(Tone::Faint, format!("and {}; --all shows them", count(rows.len() - shown.len(), "more group")));
+        if groups.len() > shown.len() {
+            self.say(Tone::Faint, format!("and {}; --all shows them", count(groups.len() - shown.len(), "more group")));
         }
     }
 
-    pub(super) fn node(&mut self, node: &Node<'_>) {
+    pub(super) fn node(&mut self, node: &NodeRecord<'_>) {
         let outcome = |job: &&Job| {
             let post = job.post.map(|post| format!(", POST script {post}")).unwrap_or_default();
             format!("{} {}{post}", job.id, job.exit.map_or(job.state.to_string(), |exit| exit.to_string()))
         };
-        let history = node.jobs.iter().rev().take(5).rev().map(outcome).collect::<Vec<_>>().join("; ");
-        let tries = if node.tries() > 1 { format!(" on try {}", node.tries()) } else { String::new() };
-        let start = Line::of(Tone::Plain, format!("node {}: ", node.name))
-            .and(Tone::of_state(node.state()), node.state().name());
+        let last_few = &node.jobs[node.jobs.len().saturating_sub(5)..];
+        let history = last_few.iter().map(outcome).collect::<Vec<_>>().join("; ");
+        let tries = if node.tries > 1 { format!(" on try {}", node.tries) } else { String::new() };
+        let start = Line::of(Tone::Plain, format!("node {}: ", node.name));
+        let start = start.and(Tone::of_state(node.state), node.state.name());
         self.wrap(start, 2, Tone::Plain, &format!("{tries} ({history})"));
     }
 }

@@ -5,6 +5,7 @@ use super::table::{Column, Table, cell, optional};
 use crate::diagnose::advice::{FEWEST_JOBS, Figures, Usage};
 use crate::diagnose::wording::{count, duration, number, size};
 use crate::job::usage::{Resource, Times};
+use crate::results::UsageSummary;
 
 pub(super) const HEADINGS: [&str; 6] = ["", "requested", "median", "95%", "peak", "jobs"];
 
@@ -71,7 +72,25 @@ impl Page {
         times(spent).into_iter().for_each(|(label, text)| self.field(label, 8, text));
     }
 
-    pub fn usage(&mut self, name: &str, usage: &Usage) {
+    pub fn usage_summary(&mut self, summary: &UsageSummary<'_>) {
+        /// The latest groups are the ones whose submit files are still in use.
+        const MOST_GROUPS: usize = 3;
+        if let [only] = &summary.groups[..] {
+            self.usage(&only.name, &only.usage);
+        } else {
+            let hidden = summary.groups.len().saturating_sub(self.limit(MOST_GROUPS));
+            if hidden > 0 {
+                let groups = count(hidden, "earlier group");
+                self.say(Tone::Faint, format!("{groups} not shown; use --all, or --job for one"));
+            }
+            for group in &summary.groups[hidden..] {
+                self.usage(&group.name, &group.usage);
+            }
+            self.usage("overall", &summary.overall);
+        }
+    }
+
+    fn usage(&mut self, name: &str, usage: &Usage) {
         self.gap();
         self.push(Line::of(Tone::Strong, name).and(Tone::Plain, format!(": {}", count(usage.jobs, "job"))));
         let mut table = Table::new(

@@ -152,6 +152,7 @@ fn the_examples_in_the_docs_print_what_they_show() {
     cases
         .env("COLUMNS", "100")
         .env("TZ", "UTC")
+        .env("HTLOG_NOW", NOW.to_string())
         .env("PATH", "/nonexistent")
         .env("HOME", "/home/alice")
         .env("USER", "alice");

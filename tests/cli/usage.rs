@@ -60,7 +60,7 @@ fn one_bad_host_among_250_is_found_and_none_when_failures_fall_evenly() {
 #[test]
 fn a_cluster_that_fails_everywhere_blames_no_host() {
     let desk = Desk::new();
-    let job = |id: String, host: String, exit_code| started(&id, &host) + &ended(&id, exit_code);
+    let job = |id: String, host: String, exit_code| submitted(&id) + &started(&id, &host) + &ended(&id, exit_code);
     let good = (0..2000).map(|proc| job(format!("1.{proc}"), format!("e{}", proc % 50), 0));
     let bad = (0..60).map(|proc| job(format!("2.{proc}"), format!("gpu{}", proc % 2), 1));
     desk.write("a.log", good.chain(bad).collect::<String>());

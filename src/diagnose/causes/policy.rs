@@ -146,7 +146,7 @@ pub(super) const TOO_MANY_RESTARTS: Cause = Cause {
     },
     fix: |case| {
         let id = case.target.jobs.first().map_or(PLACEHOLDER.into(), |job| job.id.to_string());
-        let log = case.target.jobs.first().and_then(|job| case.target.scene.logs.get(job.at.log as usize));
+        let log = case.target.jobs.first().and_then(|job| case.target.scene.snapshot().log_of(job));
         let words = ["htlog", "show", &id]
             .into_iter()
             .chain(log.and_then(|log| log.path.to_str()).filter(|path| !path.starts_with('-')));

@@ -43,7 +43,6 @@ pub struct Checkup {
     #[serde(serialize_with = "as_optional_text")]
     pub relocate_to: Option<PathBuf>,
     /// What is wrong, the worst first.
-    #[serde(skip)]
     pub findings: Vec<Finding>,
 }
 

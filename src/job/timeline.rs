@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use crate::diagnose::outcomes::describe_exit;
-use crate::event::{Body, Event, JobId, Timestamp};
-use crate::job::{Exit, JobPattern, host_of};
-use crate::source::Piece;
+use super::address::host_of;
+use super::exit::describe_exit;
+use super::state::Exit;
+use crate::event::{Body, Event, EventCode, JobId, Timestamp};
 
 /// One event of a job that is being shown.
 #[derive(Clone, Debug, Serialize)]
@@ -13,7 +13,7 @@ pub(crate) struct Moment {
     #[serde(skip)]
     pub job: JobId,
     #[serde(skip)]
-    pub log: usize,
+    pub source: u32,
     pub time: Timestamp,
     pub code: u16,
     pub line: u64,
@@ -21,24 +21,26 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
-    pub(super) fn all_of(job: JobPattern, piece: &Piece<'_>) -> impl Iterator<Item = Self> {
-        piece.events.iter().filter(move |event| job.matches(event.job())).map(|event| {
-            let (name, detail) = (event.kind().name.replace('-', " "), narrate(event));
-            let text = match event.code() {
-                0 | 1 | 5 | 14 | 15 | 16 => format!("{name} {detail}"),
-                6 | 40 => detail,
-                _ if detail.is_empty() => name,
-                _ => format!("{name}: {detail}"),
-            };
-            Self {
-                job: event.job(),
-                log: piece.input,
-                time: event.time(),
-                code: event.code(),
-                line: event.line(),
-                text,
-            }
-        })
+    pub fn of(event: &Event<'_>, source: u32) -> Self {
+        let (name, detail) = (event.kind().name.replace('-', " "), narrate(event));
+        let text = match event.event_code() {
+            EventCode::SUBMIT
+            | EventCode::EXECUTE
+            | EventCode::TERMINATED
+            | EventCode::NODE_EXECUTE
+            | EventCode::NODE_TERMINATED
+            | EventCode::POST_SCRIPT => format!("{name} {detail}"),
+            EventCode::IMAGE_SIZE | EventCode::FILE_TRANSFER => detail,
+            // A retry is logged as an eviction, and is none.
+            EventCode::EVICTED if matches!(event.body(), Body::Evicted { requeued: Some(true), .. }) => detail,
+            _ if detail.is_empty() => name,
+            _ => format!("{name}: {detail}"),
+        };
+        Self { job: event.job(), source, time: event.time(), code: event.code(), line: event.line(), text }
+    }
+
+    pub fn is(&self, code: EventCode) -> bool {
+        EventCode(self.code) == code
     }
 }
 
@@ -63,7 +65,7 @@ pub(crate) fn narrate(event: &Event<'_>) -> String {
             format!("on {}", slot_name.map_or_else(|| host(address.as_deref()), Into::into))
         }
         Body::Evicted { requeued: Some(true), exit_code, signal, .. } => {
-            format!("it ended {}, and goes back to the queue", exit(exit_code, signal))
+            format!("ended {}, and goes back to the queue for a retry", exit(exit_code, signal))
         }
         Body::Terminated { exit_code, signal, .. }
         | Body::NodeTerminated { exit_code, signal, .. }

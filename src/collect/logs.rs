@@ -1,0 +1,143 @@
+//! Logs to a snapshot's jobs, read at once or as they grow.
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use super::options::Options;
+use crate::event::{Depth, Event, time};
+use crate::htmap::{self, MapFinder};
+use crate::job::timeline::Moment;
+use crate::job::{Ledger, Step};
+use crate::os;
+use crate::snapshot::{MapFiles, Snapshot};
+use crate::source::find::find;
+use crate::source::{Error, Input, Log, Piece, scan};
+
+pub(crate) struct LogReader {
+    options: Options,
+    map_finder: MapFinder,
+}
+
+impl LogReader {
+    pub fn new(options: &Options) -> Self {
+        Self { options: options.clone(), map_finder: MapFinder::default() }
+    }
+
+    pub fn empty_snapshot(&self) -> Snapshot {
+        let ledger = if self.options.keeps_changes { Ledger::keeping_changes() } else { Ledger::default() };
+        let now = time::now();
+        Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() }
+    }
+
+    pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf], advance: &(dyn Fn(u64) + Sync)) {
+        let found = find(paths, htmap::logs);
+        for input in &found.inputs {
+            self.add_log(snapshot, input);
+        }
+        scan(&found.inputs, snapshot, |pieces, turn| {
+            let steps: Vec<Vec<Step<'_>>> = pieces.iter().map(|piece| steps(piece, self.options.depth())).collect();
+            turn.take(|snapshot| {
+                for (piece, steps) in pieces.iter().zip(steps) {
+                    self.apply(snapshot, piece, steps);
+                }
+            });
+            advance(pieces.iter().map(|piece| piece.bytes as u64).sum());
+            ControlFlow::Continue(())
+        });
+        snapshot.search_errors = found.errors_after_reading(&mut snapshot.logs);
+        (snapshot.files, snapshot.stopped_early, snapshot.now) = (found.files, found.stopped_early, time::now());
+    }
+
+    pub fn add_log(&mut self, snapshot: &mut Snapshot, input: &Input) {
+        let log = Log::new(input, &snapshot.logs);
+        if let Some(map) = self.map_finder.map_of(&log.path, log.source) {
+            snapshot.maps.push(MapFiles { map, outputs: Default::default() });
+        }
+        snapshot.logs.push(log);
+    }
+
+    /// Adds what is new in a log that is followed.
+    pub fn add_piece(&self, snapshot: &mut Snapshot, piece: &Piece<'_>) {
+        self.apply(snapshot, piece, steps(piece, self.options.depth()));
+        let map = snapshot.map_index(Some(snapshot.logs[piece.input].source));
+        if let Some(index) = map.filter(|_| piece.ending.is_some()) {
+            snapshot.maps[index].map.read_again();
+        }
+        let log = &mut snapshot.logs[piece.input];
+        if !log.is_missing() && log.problem().and_then(|it| it.errno()) != Some(rustix::io::Errno::ISDIR) {
+            return;
+        }
+        // A map that was removed lacks no log, and a named path that turns out to be a folder is none.
+        let removed_map = map.filter(|&index| !snapshot.maps[index].map.folder.exists());
+        if removed_map.is_some() || log.path.is_dir() || self.options.awaited_folder.as_ref() == Some(&log.path) {
+            log.ending = None;
+        }
+        if let Some(index) = removed_map {
+            snapshot.maps.remove(index);
+        }
+    }
+
+    fn apply(&self, snapshot: &mut Snapshot, piece: &Piece<'_>, steps: Vec<Step<'_>>) {
+        let log = &mut snapshot.logs[piece.input];
+        log.absorb(piece);
+        snapshot.ledger.apply_all(Some(log.source), steps);
+        if let Some(shown) = self.options.timeline {
+            let events = piece.events.iter().filter(|event| shown.matches(event.job()));
+            snapshot.moments.extend(events.map(|event| Moment::of(event, log.source)));
+        }
+    }
+}
+
+fn steps<'p>(piece: &'p Piece<'_>, depth: Depth) -> Vec<Step<'p>> {
+    let mut steps = Vec::with_capacity(piece.events.len());
+    steps.extend(piece.events.iter().filter_map(|event| Step::of(event, Some(piece.input as u32), depth)));
+    steps
+}
+
+/// Reads logs, and makes something of each batch on a few threads. `take` gets the results in order.
+///
+/// The snapshot has the logs, and no jobs.
+pub(crate) fn scan_events<T>(
+    paths: &[PathBuf],
+    make: impl Fn(&[Piece<'_>], &[Input]) -> T + Sync,
+    mut take: impl FnMut(T) -> ControlFlow<()> + Send,
+) -> Snapshot {
+    let found = find(paths, htmap::logs);
+    let mut logs = Vec::new();
+    for input in &found.inputs {
+        logs.push(Log::new(input, &logs));
+    }
+    let mut flow = ControlFlow::Continue(());
+    scan(&found.inputs, &mut (&mut logs, &mut take, &mut flow), |pieces, turn| {
+        let made = make(pieces, &found.inputs);
+        turn.take(|(logs, take, flow)| {
+            for piece in pieces {
+                logs[piece.input].absorb(piece);
+            }
+            if flow.is_continue() {
+                **flow = take(made);
+            }
+            **flow
+        })
+    });
+    let search_errors = if flow.is_break() { Vec::new() } else { found.errors_after_reading(&mut logs) };
+    Snapshot { logs, search_errors, stopped_early: found.stopped_early, now: time::now(), ..Snapshot::default() }
+}
+
+/// Calls `each` with every intact event of one log, in order. Memory stays flat at any size.
+///
+/// Damage is passed over; [`Inspection`](crate::Inspection) reports it.
+pub fn read_events(log: impl AsRef<Path>, mut each: impl FnMut(&Event<'_>) + Send) -> Result<(), Error> {
+    let input = Input::new(log.as_ref(), true);
+    let mut log = Log::new(&input, &[]);
+    scan(&[input], &mut (&mut log, &mut each), |pieces, turn| {
+        turn.take(|(log, each)| {
+            for piece in pieces {
+                log.absorb(piece);
+                piece.events.iter().for_each(&mut **each);
+            }
+        });
+        ControlFlow::Continue(())
+    });
+    log.error().map_or(Ok(()), Err)
+}

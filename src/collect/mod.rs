@@ -1,0 +1,21 @@
+//! All the I/O behind an inspection. It ends in a snapshot.
+
+mod disk;
+mod job_files;
+mod logs;
+mod maps;
+mod once;
+mod options;
+mod question;
+mod users;
+
+pub(crate) use disk::DiskRequests;
+pub(crate) use job_files::FileRequests;
+pub use logs::read_events;
+pub(crate) use logs::{LogReader, scan_events};
+pub(crate) use maps::{MapLogs, map_logs, read_outputs};
+pub(crate) use once::{add_files_and_disks, read};
+pub use options::AskQueue;
+pub(crate) use options::Options;
+pub(crate) use question::Question;
+pub(crate) use users::Start;

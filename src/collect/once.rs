@@ -1,0 +1,57 @@
+//! One reading of everything that a question needs.
+
+use std::path::PathBuf;
+
+use super::disk::DiskRequests;
+use super::job_files::FileRequests;
+use super::logs::LogReader;
+use super::maps::read_outputs;
+use super::options::{AskQueue, Options};
+use super::question::Question;
+use super::users::Start;
+use crate::diagnose::{self, Scope};
+use crate::model::Model;
+use crate::schedd::Users;
+use crate::source::Problem;
+
+/// `advance` is told the bytes of each batch as it is read.
+pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
+    let mut model = read_logs_and_queue(paths, options, advance);
+    let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
+    if has_no_log && paths.is_empty() && options.users.is_none() && options.ask != AskQueue::Never {
+        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() }, advance);
+        if mine.all_jobs().next().is_some() {
+            model = mine;
+        }
+    }
+    add_files_and_disks(model, options)
+}
+
+fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
+    let start = Start::of(paths, options);
+    let mut reader = LogReader::new(options);
+    let mut snapshot = reader.empty_snapshot();
+    if let Some(paths) = &start.paths {
+        reader.read_all(&mut snapshot, paths, advance);
+    }
+    let mut model = Model::of(snapshot, options.selection.clone());
+    if let Some(question) = Question::of(&model, options) {
+        let answer = question.with_queue(start.queue).ask();
+        model = model.updated(|snapshot| snapshot.queue.update(answer));
+    }
+    read_outputs(model)
+}
+
+/// Reads the files and looks at the disks that the findings so far point to.
+pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
+    if options.scope == Scope::States {
+        return model;
+    }
+    let findings = diagnose::job_findings(&model, options.scope);
+    let disk = DiskRequests::of(&model, &findings, options.ask);
+    if let Some(requests) = FileRequests::of(&model, &findings) {
+        let files = requests.run();
+        model = model.updated(|snapshot| snapshot.job_files = files);
+    }
+    model.with_disk(disk.run())
+}

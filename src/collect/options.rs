@@ -1,0 +1,43 @@
+//! How to read, and what is wanted.
+
+use std::path::PathBuf;
+
+use crate::diagnose::Scope;
+use crate::event::Depth;
+use crate::job::{JobPattern, Selection};
+use crate::schedd::Users;
+
+/// Whether to ask the schedd, through `condor_q` and `condor_history`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum AskQueue {
+    /// Only where the log can't be trusted, or a held job's fix needs its ad.
+    #[default]
+    IfNeeded,
+    /// Always.
+    Always,
+    /// Never. No other program is started either.
+    Never,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub selection: Selection,
+    pub ask: AskQueue,
+    /// Whose jobs in the queue to start from.
+    pub users: Option<Users>,
+    pub scope: Scope,
+    /// Whether every job's usage is wanted.
+    pub accounting: bool,
+    pub keeps_changes: bool,
+    /// A path that will be a folder, if it comes to exist.
+    pub awaited_folder: Option<PathBuf>,
+    /// The jobs whose events are kept.
+    pub timeline: Option<JobPattern>,
+}
+
+impl Options {
+    pub(super) fn depth(&self) -> Depth {
+        if self.accounting { Depth::Accounting } else { Depth::Outcome }
+    }
+}

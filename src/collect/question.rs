@@ -1,0 +1,234 @@
+//! When to ask the schedd, and what.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::options::{AskQueue, Options};
+use crate::diagnose::doctor::shortages;
+use crate::event::JobId;
+use crate::htmap::Settings;
+use crate::job::{Job, JobAd, Origin, State};
+use crate::model::{Kind, Model};
+use crate::os::command::Failure;
+use crate::os::{self, TimedTask};
+use crate::schedd::{Query, is_addressable};
+use crate::snapshot::{QueueFacts, QueuedJob};
+use crate::source::Log;
+use crate::storage::real_path;
+
+/// A job with no event for this long may have changed with no word in its log.
+const QUIET_SECONDS: u64 = 300;
+const MAX_SCHEDDS: usize = 8;
+const MAX_HISTORY: usize = 10_000;
+/// For the queue, the history, and the symlinks in their answers.
+const TIME_LIMIT: Duration = Duration::from_secs(18);
+
+type Answer = Result<Vec<JobAd>, Failure>;
+
+/// All that is to be asked. It owns its data, so that it can be asked in the background.
+#[derive(Debug, Default)]
+pub(crate) struct Question {
+    /// By schedd, with `None` for the default one.
+    parts: BTreeMap<Option<String>, Part>,
+    /// Each log with its source.
+    logs: Vec<(PathBuf, u32)>,
+    now: i64,
+    is_forced: bool,
+}
+
+/// What one schedd is asked.
+#[derive(Debug, Default)]
+struct Part {
+    query: Query,
+    /// The jobs to look for in the history if the queue lacks them, each with its last change in the log.
+    wanted: FxHashMap<JobId, Option<Origin>>,
+    /// Whether the history is asked by the names of logs too, since they may lack whole jobs.
+    has_lacking_log: bool,
+    /// The queue's answer, if it is in hand already.
+    queue: Option<Answer>,
+}
+
+fn is_lacking(log: &Log, now: i64) -> bool {
+    !log.is_stdin() && (log.is_missing() || log.is_empty() || log.cut_at(now).is_some() || log.lacks_its_start)
+}
+
+/// Whether the queue may know better than the logs, or know what a fix needs.
+fn is_needed(model: &Model) -> bool {
+    let snapshot = model.snapshot();
+    let is_doubtful = |job: &Job| {
+        job.never_started()
+            || (job.state == State::Held && model.ad_of(job).is_none())
+            || job.logged_state().is_some()
+            || snapshot.age(job) >= QUIET_SECONDS
+            || snapshot.log_of(job).is_none_or(|log| log.may_lack_events)
+    };
+    let is_full = |folder| snapshot.disk.places.get(folder).is_some_and(|place| !shortages(place).is_empty());
+    snapshot.logs.iter().any(|log| is_lacking(log, snapshot.now))
+        || snapshot.disk.folders.iter().any(is_full)
+        || model.workflows().any(|workflow| !workflow.is_total_known && !workflow.is_dag())
+        || model.current_jobs().any(|job| !job.has_ended() && is_doubtful(job))
+}
+
+impl Question {
+    pub fn of(model: &Model, options: &Options) -> Option<Self> {
+        let is_forced = options.ask == AskQueue::Always || options.users.is_some();
+        if !is_forced && (options.ask == AskQueue::Never || !os::is_on_path("condor_q") || !is_needed(model)) {
+            return None;
+        }
+        let snapshot = model.snapshot();
+        let logs = snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin());
+        let logs = logs.map(|log| (log.path.clone(), log.source)).collect();
+        let mut question = Self { logs, now: snapshot.now, is_forced, ..Self::default() };
+        if let Some(users) = &options.users {
+            question.part(None).query.users = Some(users.clone());
+        }
+        question.add_jobs(model);
+        question.add_logs(model);
+        (!question.parts.is_empty()).then_some(question)
+    }
+
+    /// Takes the default schedd's queue as it was just read, so that it is not asked twice.
+    pub(super) fn with_queue(mut self, queue: Option<Answer>) -> Self {
+        if queue.is_some() {
+            self.part(None).queue = queue;
+        }
+        self
+    }
+
+    fn part(&mut self, schedd: Option<&str>) -> &mut Part {
+        // The jobs of some users are all the default schedd's.
+        let is_by_user = self.parts.get(&None).is_some_and(|part| part.query.users.is_some());
+        let schedd = schedd.filter(|name| is_addressable(name) && !is_by_user).map(String::from);
+        let query = || Query { schedd: schedd.clone(), ..Query::default() };
+        self.parts.entry(schedd.clone()).or_insert_with(|| Part { query: query(), ..Part::default() })
+    }
+
+    fn add_jobs(&mut self, model: &Model) {
+        let snapshot = model.snapshot();
+        for job in model.current_jobs().filter(|job| !snapshot.log_of(job).is_some_and(Log::is_stdin)) {
+            // A failed job's ad tells its stderr, and whether that exit code is a failure.
+            if !job.has_ended() || (job.state == State::Failed && model.ad_of(job).is_none()) {
+                let part = self.part(job.schedd.as_deref());
+                part.query.clusters.insert(job.id.cluster);
+                part.wanted.insert(job.id, snapshot.ledger.records().get(job.this.index()).map(|logged| logged.at));
+            }
+        }
+        for workflow in model.workflows().filter(|workflow| !workflow.is_total_known) {
+            if let Kind::Cluster { schedd, cluster } = &workflow.kind {
+                self.part(schedd.as_deref()).query.clusters.insert(*cluster);
+            }
+        }
+    }
+
+    /// Asks for whatever jobs name a log, where it may not have them all.
+    fn add_logs(&mut self, model: &Model) {
+        let snapshot = model.snapshot();
+        let schedds: FxHashMap<u32, &str> =
+            snapshot.ledger.records().iter().filter_map(|job| Some((job.source?, job.schedd.as_deref()?))).collect();
+        for log in snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin()) {
+            let is_lacking = is_lacking(log, snapshot.now);
+            if !is_lacking && !self.is_forced {
+                continue;
+            }
+            let map = model.map_of(Some(log.source)).map(|components| components.map);
+            let scheduler = map.filter(|_| is_lacking).and_then(|_| Settings::load().ok()?.scheduler);
+            let part = self.part(schedds.get(&log.source).copied().or(scheduler.as_deref()));
+            part.has_lacking_log |= is_lacking;
+            match map.filter(|map| !map.clusters.is_empty()) {
+                Some(map) => part.query.clusters.extend(&map.clusters),
+                None => part.query.log_names.extend(log.path.file_name().and_then(|it| it.to_str()).map(String::from)),
+            }
+        }
+    }
+
+    pub fn ask(self) -> QueueFacts {
+        let deadline = Instant::now() + TIME_LIMIT;
+        let (logs, now) = (Arc::new(self.logs), self.now);
+        let mut parts: Vec<(Option<String>, Part)> = self.parts.into_iter().collect();
+        parts.sort_by_key(|(_, part)| Reverse(part.query.clusters.len()));
+        let mut tasks = Vec::new();
+        for (schedd, part) in parts.into_iter().take(MAX_SCHEDDS) {
+            let logs = Arc::clone(&logs);
+            tasks.push((schedd, TimedTask::start(move || part.ask(&logs, now))));
+        }
+        let (mut facts, mut seen) = (QueueFacts::default(), FxHashSet::default());
+        for (schedd, task) in tasks {
+            let (jobs, failure) = task.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));
+            // Two names can lead to one schedd, and its history can have an id twice, the newest first.
+            let is_new = |job: &QueuedJob| seen.insert((job.ad.schedd.clone(), job.ad.id, job.sources.clone()));
+            facts.jobs.extend(jobs.into_iter().filter(is_new));
+            if let Some(failure) = failure.filter(|failure| self.is_forced || *failure != Failure::Absent) {
+                facts.failures.push((schedd, failure));
+            }
+        }
+        facts
+    }
+}
+
+impl Part {
+    /// The schedd's jobs that write to one of `logs`. Ids repeat between schedds, so the path decides.
+    fn ask(mut self, logs: &[(PathBuf, u32)], now: i64) -> (Vec<QueuedJob>, Option<Failure>) {
+        let queued = match self.queue.take().unwrap_or_else(|| self.query.queue()) {
+            Ok(queued) => queued,
+            Err(failure) => return (Vec::new(), Some(failure)),
+        };
+        let (past, failure) = match self.history(&queued) {
+            Ok(past) => (past, None),
+            Err(failure) => (Vec::new(), Some(failure).filter(|failure| *failure != Failure::Absent)),
+        };
+        let mut finder = SourceFinder::new(logs);
+        let mut jobs = Vec::new();
+        for (ad, is_queued) in queued.into_iter().map(|ad| (ad, true)).chain(past.into_iter().map(|ad| (ad, false))) {
+            let sources: Vec<u32> = ad.logs.iter().filter_map(|log| finder.source_of(log)).collect();
+            let wanted = self.wanted.get(&ad.id);
+            let is_a_users = self.query.users.as_ref().is_some_and(|users| users.own(&ad));
+            if !sources.is_empty() || (is_a_users && (is_queued || wanted.is_some())) {
+                let (asked_of, logged_at) = (self.query.schedd.clone(), wanted.copied().flatten());
+                jobs.push(QueuedJob { ad, asked_of, asked_at: now, sources, logged_at });
+            }
+        }
+        (jobs, failure)
+    }
+
+    /// The jobs that are wanted and have left the queue.
+    fn history(&self, queued: &[JobAd]) -> Answer {
+        let mut query = Query { users: None, ..self.query.clone() };
+        if !self.has_lacking_log {
+            // A job of that id with another log means that ours is a copy, and the history can't match it either.
+            let found: FxHashSet<JobId> = queued.iter().map(|ad| ad.id).collect();
+            query.clusters = self.wanted.keys().filter(|id| !found.contains(id)).map(|id| id.cluster).collect();
+            query.log_names.clear();
+        }
+        if query.clusters.is_empty() && query.log_names.is_empty() {
+            return Ok(Vec::new());
+        }
+        query.history(MAX_HISTORY)
+    }
+}
+
+/// Tells which of our logs a path is, with symlinks resolved.
+struct SourceFinder {
+    real: FxHashMap<PathBuf, u32>,
+    seen: FxHashMap<PathBuf, Option<u32>>,
+}
+
+impl SourceFinder {
+    fn new(logs: &[(PathBuf, u32)]) -> Self {
+        Self {
+            real: logs.iter().map(|(path, source)| (real_path(path), *source)).collect(),
+            seen: FxHashMap::default(),
+        }
+    }
+
+    fn source_of(&mut self, log: &Path) -> Option<u32> {
+        if self.real.is_empty() {
+            return None;
+        }
+        *self.seen.entry(log.into()).or_insert_with(|| self.real.get(&real_path(log)).copied())
+    }
+}

@@ -1,0 +1,56 @@
+//! Clusters that have stopped making their jobs.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Finding, Rule, Severity};
+use super::rule_id::RuleId;
+use super::scene::Scene;
+use super::wording::quoted;
+use crate::job::{Factory, FactoryState};
+use crate::model::Progress;
+
+pub(super) const FACTORY_PAUSED: Rule = Rule {
+    id: RuleId::FactoryPaused,
+    severity: Severity::Warning,
+    title: "a cluster has stopped making its jobs",
+    about: "With late materialization the schedd makes jobs a few at a time. Holding the cluster pauses that, and so \
+            does an error in its submit description. If the cluster then leaves the queue, its other jobs never run, \
+            and this is an error.",
+    advice: "Release the cluster. If the reason is an error, remove it, fix the submit file and submit again.",
+};
+
+pub(super) fn stopped_factories(scene: Scene<'_>) -> Vec<Finding> {
+    let factories = scene.snapshot().ledger.factories();
+    let unfinished = scene.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded);
+    let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
+    for factory in unfinished.flat_map(|workflow| &workflow.factories).map(|&index| &factories[index]) {
+        // A node's factory is in two logs.
+        if scene.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
+            findings.extend(finding(factory, scene));
+        }
+    }
+    findings
+}
+
+fn finding(factory: &Factory, scene: Scene<'_>) -> Option<Finding> {
+    let cluster = factory.cluster;
+    let (finding, notice) = match &factory.state {
+        FactoryState::Making | FactoryState::Complete { .. } => return None,
+        FactoryState::Paused(notice) => {
+            let text = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
+            let release = scene.command("condor_release", factory.schedd.as_deref(), &[&cluster.to_string()]);
+            let finding = FACTORY_PAUSED.finding(format!("cluster {cluster} has stopped making its jobs"));
+            (finding.fix(text, release), notice)
+        }
+        FactoryState::Died(notice) => {
+            let summary = format!("cluster {cluster} stopped on an error, so the rest of its jobs were never made");
+            let fix = "Fix what the message names in the submit file or its list of items. Then submit the rest again.";
+            (FACTORY_PAUSED.finding(summary).rated(Severity::Error).fix(fix, None), notice)
+        }
+        FactoryState::Removed(notice) => {
+            let summary = format!("cluster {cluster} was removed before it had made all its jobs");
+            (FACTORY_PAUSED.finding(summary).rated(Severity::Note), notice)
+        }
+    };
+    Some(finding.seen([format!("{}: {}", scene.cite(notice.at), quoted(&notice.text))]).fact("cluster", cluster))
+}

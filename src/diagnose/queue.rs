@@ -1,0 +1,134 @@
+//! Where the schedd knows better than the log, or could not be asked.
+
+use std::collections::BTreeMap;
+
+use super::finding::{Finding, Rule, Severity};
+use super::logs::doctor_command;
+use super::rule_id::RuleId;
+use super::scene::Scene;
+use super::wording::{count, duration};
+use crate::job::{HoldCode, Job, State};
+
+pub(super) const RULES: [&Rule; 4] = [&LOG_STALE, &LOG_SILENT, &SCHEDD_UNREACHABLE, &OUTPUT_SPOOLED];
+
+/// A file that was written more lately than this is a copy, whose silence says nothing of its jobs.
+const COPIED_SECONDS: i64 = 24 * 3600;
+
+const LOG_STALE: Rule = Rule {
+    id: RuleId::LogStale,
+    severity: Severity::Warning,
+    title: "the schedd knows more than the log",
+    about: "The queue or its history has a job in another state, and that is the state shown. Some holds are never \
+            logged, which is only a note. Otherwise events are being lost.",
+    advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, \
+             may wait for ever.",
+};
+
+const LOG_SILENT: Rule = Rule {
+    id: RuleId::LogSilent,
+    severity: Severity::Warning,
+    title: "a job is shown as running, but its log has been silent for a day or more",
+    about: "A long job can run that long with no event. But the job may also have ended with its events lost, or the \
+            log may be a copy, which is only a note. Its run time is counted to its last event.",
+    advice: "Ask the schedd whether the job is still there, with `condor_q JOB`.",
+};
+
+const SCHEDD_UNREACHABLE: Rule = Rule {
+    id: RuleId::ScheddUnreachable,
+    severity: Severity::Note,
+    title: "the schedd could not be asked",
+    about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",
+    advice: "Try again later, or use `--no-queue` not to ask.",
+};
+
+const OUTPUT_SPOOLED: Rule = Rule {
+    id: RuleId::OutputSpooled,
+    severity: Severity::Warning,
+    title: "a job has ended, and its output is still with the schedd",
+    about: "A job that was submitted with `-spool` or `-remote` leaves its output and its log on the schedd's host. \
+            The schedd deletes them after some days, ten by default.",
+    advice: "Fetch them with `condor_transfer_data CLUSTER`.",
+};
+
+/// How far the states can be trusted.
+pub(super) fn trust_findings(scene: Scene<'_>) -> Vec<Finding> {
+    [stale(scene), silent(scene), unreachable(scene)].into_iter().flatten().collect()
+}
+
+fn unreachable(scene: Scene<'_>) -> Option<Finding> {
+    let failures = &scene.snapshot().queue.failures;
+    let seen = failures.iter().map(|(schedd, failure)| {
+        format!("asking {} failed: {failure}", schedd.as_deref().unwrap_or("the default schedd"))
+    });
+    let summary = "the schedd could not be asked, so these states are the log's alone";
+    (!failures.is_empty()).then(|| SCHEDD_UNREACHABLE.advised(summary).seen(seen))
+}
+
+fn stale(scene: Scene<'_>) -> Option<Finding> {
+    let (mut jobs, mut changes, mut stuck) = (Vec::<&Job>::new(), BTreeMap::<(State, State), u64>::new(), 0);
+    for &job in scene.jobs {
+        let has_log = scene.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
+        let logged = job.logged_state().filter(|_| has_log);
+        let is_stuck = scene.model.ad_of(job).is_some_and(|ad| ad.cannot_log_its_end && !job.has_ended());
+        if let Some(logged) = logged {
+            *changes.entry((logged, job.state)).or_default() += 1;
+        }
+        if logged.is_some() || is_stuck {
+            jobs.push(job);
+            stuck += u64::from(is_stuck);
+        }
+    }
+    let log = scene.snapshot().log_of(jobs.first()?)?;
+    let mut seen = Vec::new();
+    for ((logged, real), jobs) in changes {
+        seen.push(match logged {
+            State::Unknown => format!("{}: not in the log, {real} at the schedd", count(jobs, "job")),
+            _ => format!("{}: {logged} in the log, {real} at the schedd", count(jobs, "job")),
+        });
+    }
+    if stuck > 0 {
+        seen.push(format!("{}: ended, and kept in the queue until that can be logged", count(stuck, "job")));
+    }
+    let summary =
+        format!("the log is behind the schedd for {}; the schedd's states are shown", count(jobs.len(), "job"));
+    let finding = LOG_STALE.finding(summary).seen(seen).about(jobs.iter().map(|job| job.id));
+    let is_never_logged = |job: &&Job| {
+        let unlogged = [HoldCode::SUBMITTED_ON_HOLD, HoldCode::SPOOLING_INPUT];
+        job.logged_state() == Some(State::Idle) && job.hold().is_some_and(|hold| hold.has_code(&unlogged))
+    };
+    if jobs.iter().all(is_never_logged) {
+        return Some(finding.rated(Severity::Note));
+    }
+    let fix = "Events are being lost, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
+    Some(finding.fix(fix, doctor_command(log, &[])))
+}
+
+fn silent(scene: Scene<'_>) -> Option<Finding> {
+    let (model, snapshot) = (scene.model, scene.snapshot());
+    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(|job| model.is_silent(job)).collect();
+    let (first, log) = (jobs.first()?, snapshot.log_of(jobs.first()?)?);
+    let silence = duration(snapshot.age_of(log.last_event?, log));
+    let summary =
+        format!("{} shown as running may have ended: the log has no event for {silence}", count(jobs.len(), "job"));
+    let finding = LOG_SILENT.finding(summary).uncertain().about(jobs.iter().map(|job| job.id));
+    let finding = finding.seen([format!("{}: the last change of {}", scene.cite(first.at), first.id)]).fix(
+        "Ask the schedd whether the job is still in the queue.",
+        scene.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
+    );
+    let is_a_copy = snapshot.now - log.written() < COPIED_SECONDS;
+    Some(if is_a_copy { finding.rated(Severity::Note) } else { finding })
+}
+
+pub(super) fn spooled_output(scene: Scene<'_>) -> Vec<Finding> {
+    let model = scene.model;
+    let by_cluster =
+        scene.groups(|job| model.ad_of(job)?.has_output_waiting.then(|| (model.schedd_of(job), job.id.cluster)));
+    let finding = |((schedd, cluster), jobs): ((Option<&str>, i32), Vec<&Job>)| {
+        let summary = format!("{} ended, and the output is still with the schedd", count(jobs.len(), "spooled job"));
+        // With a bare cluster it would also fetch the jobs that are still running.
+        let constraint = format!("ClusterId == {cluster} && JobStatus == 4");
+        let fetch = scene.command("condor_transfer_data", schedd, &["-constraint", &constraint]);
+        OUTPUT_SPOOLED.finding(summary).about(jobs.iter().map(|job| job.id)).fix("Fetch the output and the log.", fetch)
+    };
+    by_cluster.into_iter().map(finding).collect()
+}

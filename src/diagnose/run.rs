@@ -1,0 +1,70 @@
+//! Runs the rules on a model.
+
+use super::finding::{Finding, worst_first};
+use super::holds::{Standing, stopped_jobs};
+use super::scene::{Focus, Scene};
+use super::{bad_host, components, factories, failures, logs, outcomes, queue, stderr, storage};
+use crate::job::{Job, State};
+use crate::model::Model;
+
+/// Which findings are wanted.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Scope {
+    /// Only those that say how far the states can be trusted. They need no look at the disks.
+    States,
+    Holds,
+    #[default]
+    All,
+}
+
+/// What is wrong with the chosen jobs, their logs and their storage, worst first.
+pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
+    let mut findings = job_findings(model, scope);
+    if scope == Scope::All {
+        findings.extend(bad_host::bad_hosts(&model.users_jobs().collect::<Vec<_>>()));
+    }
+    completed(findings, Scene { model, jobs: &[], focus: Focus::AllLogs })
+}
+
+/// The same for some jobs, and for one log if they share it.
+pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> Vec<Finding> {
+    let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
+    let scene = Scene { model, jobs: &jobs, focus: Focus::Only(source) };
+    completed(run_rules(scene, Scope::All), scene)
+}
+
+/// The findings before the files and disks that they point to have had their say.
+pub(crate) fn job_findings(model: &Model, scope: Scope) -> Vec<Finding> {
+    // Most jobs simply succeed, and only the rule about hosts needs those.
+    let is_notable = |job: &&Job| {
+        job.state != State::Succeeded || job.trouble().is_some() || job.post.is_some() || model.ad_of(job).is_some()
+    };
+    let jobs: Vec<&Job> = model.current_jobs().filter(is_notable).collect();
+    run_rules(Scene { model, jobs: &jobs, focus: Focus::AllLogs }, scope)
+}
+
+fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
+    let mut findings = logs::log_findings(scene);
+    findings.extend(queue::trust_findings(scene));
+    match scope {
+        Scope::States => return findings,
+        Scope::Holds => findings.extend(stopped_jobs(scene, &[Standing::Held])),
+        Scope::All => {
+            findings.extend(stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]));
+            findings.extend(failures::failures(scene));
+            findings.extend(components::errors(scene));
+            findings.extend(outcomes::long_idle(scene));
+            findings.extend(queue::spooled_output(scene));
+        }
+    }
+    findings.extend(outcomes::repeated_holds(scene));
+    findings.extend(factories::stopped_factories(scene));
+    findings
+}
+
+fn completed(mut findings: Vec<Finding>, scene: Scene<'_>) -> Vec<Finding> {
+    storage::add_disk_facts(&mut findings, scene);
+    stderr::add_stderr(&mut findings, scene.model);
+    worst_first(&mut findings);
+    findings
+}

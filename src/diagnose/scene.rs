@@ -1,0 +1,75 @@
+//! All that the rules about jobs can see.
+
+use std::collections::BTreeMap;
+
+use super::shell;
+use crate::job::{Job, Origin, is_same_host};
+use crate::model::{Components, Model};
+use crate::schedd::naming;
+use crate::snapshot::Snapshot;
+use crate::source::Log;
+
+/// Which logs are in question.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Focus {
+    AllLogs,
+    /// One log, or none.
+    Only(Option<u32>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub model: &'a Model,
+    /// The jobs in question, which may be fewer than the model's. None of them is history.
+    pub jobs: &'a [&'a Job],
+    pub focus: Focus,
+}
+
+impl<'a> Scene<'a> {
+    pub fn snapshot(self) -> &'a Snapshot {
+        self.model.snapshot()
+    }
+
+    pub fn is_in_focus(self, source: Option<u32>) -> bool {
+        self.focus == Focus::AllLogs || self.focus == Focus::Only(source)
+    }
+
+    pub fn logs_in_focus(self) -> impl Iterator<Item = &'a Log> {
+        self.snapshot().logs.iter().filter(move |log| self.is_in_focus(Some(log.source)))
+    }
+
+    /// The jobs that have a key, by that key.
+    pub fn groups<K: Ord>(self, key: impl Fn(&'a Job) -> Option<K>) -> BTreeMap<K, Vec<&'a Job>> {
+        let mut groups = BTreeMap::<K, Vec<&Job>>::new();
+        for &job in self.jobs {
+            if let Some(key) = key(job) {
+                groups.entry(key).or_default().push(job);
+            }
+        }
+        groups
+    }
+
+    pub fn map_of(self, job: &Job) -> Option<Components<'a>> {
+        self.model.as_map(self.model.place_of(job)?.0)
+    }
+
+    /// The program, with `-name` if the schedd is elsewhere.
+    pub fn addressed<'w>(self, program: &'w str, schedd: Option<&'w str>) -> Vec<&'w str> {
+        let is_here = |name: &&str| is_same_host(name, "localhost") || is_same_host(name, &self.snapshot().host);
+        [vec![program], naming(schedd.filter(|name| !is_here(name)))].concat()
+    }
+
+    /// An HTCondor command, sent to that schedd.
+    pub fn command(self, program: &str, schedd: Option<&str>, arguments: &[&str]) -> Option<String> {
+        shell::command(self.addressed(program, schedd).into_iter().chain(arguments.iter().copied()))
+    }
+
+    /// `job.log:12`, or where else the fact came from.
+    pub fn cite(self, at: Origin) -> String {
+        match at {
+            Origin::Log { log, line } => format!("{}:{line}", self.snapshot().logs[log as usize].name()),
+            Origin::Queue => "the queue".into(),
+            Origin::Text => "the text".into(),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Waiting until nothing more can happen.
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use super::inspection::Inspection;
+use super::pace::Pace;
+use super::watcher::Watcher;
+use crate::model::Progress;
+use crate::results::WaitOutcome;
+
+const LONGEST_POLL: Duration = Duration::from_millis(200);
+
+/// When to stop waiting early.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct WaitRules {
+    pub timeout: Option<Duration>,
+    /// Stop at the first unit that has failed for good.
+    pub fail_fast: bool,
+    /// How long holds must have blocked all that is left.
+    pub hold_grace: Duration,
+}
+
+impl WaitRules {
+    fn progress(&self, inspection: &Inspection) -> Progress {
+        let is_sure = !inspection.model.snapshot().queue.is_question_open;
+        if self.fail_fast && is_sure && inspection.model.has_failure() {
+            Progress::Failed
+        } else {
+            inspection.progress()
+        }
+    }
+}
+
+impl Watcher {
+    /// `tick` is called several times a second, with the inspection if it has changed and the wait goes on.
+    /// It can break the wait off, which counts as a timeout.
+    pub(crate) fn wait(
+        &mut self,
+        rules: WaitRules,
+        mut tick: impl FnMut(Option<&Inspection>) -> ControlFlow<()>,
+    ) -> WaitOutcome {
+        let started = Instant::now();
+        let (mut pace, mut blocked_since) = (Pace::new(), None);
+        let (mut progress, mut flow) = (Progress::Pending, ControlFlow::Continue(()));
+        loop {
+            let left = rules.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(started.elapsed()));
+            let judged = pace.poll(self, left.min(LONGEST_POLL), |watcher| {
+                let inspection = watcher.inspection();
+                progress = rules.progress(inspection);
+                let goes_on = match progress {
+                    Progress::Pending => !inspection.model.snapshot().queue.is_question_open,
+                    Progress::Blocked => !rules.hold_grace.is_zero(),
+                    _ => false,
+                };
+                flow = tick(goes_on.then_some(inspection));
+            });
+            if judged.is_none() {
+                flow = tick(None);
+            }
+            // A question that is open says nothing new of the holds, so their time runs on.
+            if progress == Progress::Blocked {
+                blocked_since.get_or_insert_with(Instant::now);
+            } else if !self.inspection().model.snapshot().queue.is_question_open {
+                blocked_since = None;
+            }
+            let is_grace_over = blocked_since.is_some_and(|since: Instant| since.elapsed() >= rules.hold_grace);
+            if progress != Progress::Pending && (progress != Progress::Blocked || is_grace_over) {
+                self.confirm();
+                let confirmed = rules.progress(self.inspection());
+                if let Some(outcome) = WaitOutcome::of(confirmed).filter(|_| confirmed == progress) {
+                    return outcome;
+                }
+                (progress, pace) = (confirmed, Pace::new());
+            }
+            if left.is_zero() || flow.is_break() || (self.is_exhausted() && !pace.is_owed) {
+                self.finish();
+                return WaitOutcome::TimedOut;
+            }
+        }
+    }
+}

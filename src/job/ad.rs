@@ -1,0 +1,176 @@
+//! What a job's ad says, whether it came from the schedd or was pasted.
+
+use std::path::{Path, PathBuf};
+
+use super::hold_code::HoldCode;
+use super::notice::{Notice, Origin};
+use super::record::Resources;
+use super::state::{Exit, State};
+use crate::event::JobId;
+use crate::event::value::{Ad, Value};
+
+// The values of `JobStatus`.
+const IDLE: i64 = 1;
+const RUNNING: i64 = 2;
+const REMOVED: i64 = 3;
+const COMPLETED: i64 = 4;
+const HELD: i64 = 5;
+const TRANSFERRING_OUTPUT: i64 = 6;
+const SUSPENDED: i64 = 7;
+
+#[derive(Clone, Debug)]
+pub(crate) struct JobAd {
+    pub id: JobId,
+    pub origin: Origin,
+    pub state: State,
+    pub exit: Option<Exit>,
+    /// Why it is held, or was removed.
+    pub notice: Option<Notice>,
+    pub submitted: Option<i64>,
+    /// When it entered its state.
+    pub since: Option<i64>,
+    /// The schedd's Name, which need not be its host's.
+    pub schedd: Option<String>,
+    pub owner: Option<String>,
+    pub batch: Option<String>,
+    pub node: Option<String>,
+    pub host: Option<String>,
+    pub attempts: u32,
+    pub resources: Resources,
+    /// Its own log, and its DAG's nodes log, as the submitter named them.
+    pub logs: Vec<PathBuf>,
+    pub stderr: Option<PathBuf>,
+    pub success_exit_code: Option<i32>,
+    /// How many jobs its cluster has, with those that are still to be made.
+    pub cluster_size: Option<u32>,
+    /// It was submitted with `-spool`, so its log and output stay with the schedd.
+    pub is_spooled: bool,
+    /// It is spooled and has ended, and nobody has fetched its output.
+    pub has_output_waiting: bool,
+    /// It has ended, and stays in the queue until that can be logged.
+    pub cannot_log_its_end: bool,
+}
+
+impl JobAd {
+    /// What `of` reads, and so what the schedd is asked for.
+    pub const ATTRIBUTES: &str = "ClusterId,ProcId,JobStatus,QDate,EnteredCurrentStatus,GlobalJobId,Owner,\
+        JobBatchName,DAGNodeName,RemoteHost,LastRemoteHost,NumJobStarts,UserLog,DAGManNodesLog,Iwd,Err,\
+        HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
+        TerminationPending,TotalSubmitProcs,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
+        RequestMemory,RequestDisk,MemoryUsage,DiskUsage";
+
+    /// An ad that says no more than this.
+    pub fn bare(id: JobId, state: State, origin: Origin) -> Self {
+        Self {
+            id,
+            origin,
+            state,
+            exit: None,
+            notice: None,
+            submitted: None,
+            since: None,
+            schedd: None,
+            owner: None,
+            batch: None,
+            node: None,
+            host: None,
+            attempts: 0,
+            resources: Resources::default(),
+            logs: Vec::new(),
+            stderr: None,
+            success_exit_code: None,
+            cluster_size: None,
+            is_spooled: false,
+            has_output_waiting: false,
+            cannot_log_its_end: false,
+        }
+    }
+
+    pub fn of(ad: &Ad<'_>, origin: Origin) -> Option<Self> {
+        let text = |name| ad.text(name).map(String::from);
+        let count = |name| ad.integer(name).and_then(|number| u32::try_from(number).ok());
+        let id = JobId::new(small(ad, "ClusterId")?, small(ad, "ProcId")?);
+        let status = ad.integer("JobStatus")?;
+        let exit = if status == COMPLETED { exit(ad) } else { None };
+        let success_exit_code = small(ad, "JobSuccessExitCode");
+        let state = match status {
+            IDLE => State::Idle,
+            RUNNING | TRANSFERRING_OUTPUT => State::Running,
+            REMOVED => State::Removed,
+            COMPLETED => Exit::state(exit, success_exit_code.unwrap_or(0)),
+            HELD => State::Held,
+            SUSPENDED => State::Suspended,
+            _ => return None,
+        };
+        let is_spooled = ad.text("SUBMIT_Iwd").is_some();
+        let own_log = path(ad, "SUBMIT_Iwd", "SUBMIT_UserLog")
+            .or_else(|| path(ad, if is_spooled { "SUBMIT_Iwd" } else { "Iwd" }, "UserLog"));
+        let slot = ad.text("RemoteHost").or(ad.text("LastRemoteHost"));
+        Some(Self {
+            exit,
+            notice: notice(ad, state, origin),
+            submitted: ad.integer("QDate"),
+            since: ad.integer("EnteredCurrentStatus"),
+            schedd: ad.text("GlobalJobId").and_then(|id| id.split('#').next()).map(String::from),
+            owner: text("Owner"),
+            batch: text("JobBatchName"),
+            node: text("DAGNodeName"),
+            host: slot.and_then(super::address::host_of).map(String::from),
+            attempts: count("NumJobStarts").unwrap_or(0),
+            resources: resources(ad),
+            logs: own_log.into_iter().chain(path(ad, "Iwd", "DAGManNodesLog")).collect(),
+            stderr: path(ad, "Iwd", "Err"),
+            success_exit_code,
+            cluster_size: count("TotalSubmitProcs"),
+            is_spooled,
+            has_output_waiting: is_spooled && status == COMPLETED && !ad.is_true("StageOutFinish"),
+            cannot_log_its_end: ad.is_true("TerminationPending"),
+            ..Self::bare(id, state, origin)
+        })
+    }
+
+    pub fn has_ended(&self) -> bool {
+        !self.state.is_live()
+    }
+}
+
+fn small(ad: &Ad<'_>, name: &str) -> Option<i32> {
+    ad.integer(name)?.try_into().ok()
+}
+
+fn path(ad: &Ad<'_>, folder: &str, name: &str) -> Option<PathBuf> {
+    let file = ad.text(name).filter(|&path| path != "/dev/null")?;
+    Some(Path::new(ad.text(folder).unwrap_or_default()).join(file))
+}
+
+fn exit(ad: &Ad<'_>) -> Option<Exit> {
+    if ad.is_true("ExitBySignal") {
+        Exit::of(None, ad.integer("ExitSignal"))
+    } else {
+        Exit::of(ad.integer("ExitCode"), None)
+    }
+}
+
+fn notice(ad: &Ad<'_>, state: State, at: Origin) -> Option<Notice> {
+    match state {
+        State::Held => Some(Notice {
+            text: ad.text("HoldReason").unwrap_or_default().into(),
+            code: small(ad, "HoldReasonCode").map(HoldCode),
+            subcode: small(ad, "HoldReasonSubCode"),
+            at,
+        }),
+        State::Removed => Some(Notice::without_code(ad.text("RemoveReason").unwrap_or_default(), at)),
+        _ => None,
+    }
+}
+
+fn resources(ad: &Ad<'_>) -> Resources {
+    let figure = |name| ad.get(name).and_then(Value::real).map(|number| number as f32);
+    Resources {
+        memory_used_mb: figure("MemoryUsage"),
+        memory_requested_mb: figure("RequestMemory"),
+        disk_used_kb: figure("DiskUsage"),
+        disk_requested_kb: figure("RequestDisk"),
+        ..Resources::default()
+    }
+}

@@ -1,0 +1,68 @@
+//! Clusters: each job that is no DAG's and no map's is a unit of its cluster.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::jobs::Jobs;
+use super::outcome::Outcome;
+use super::verdict;
+use super::workflow::{Kind, Label, Workflow};
+use crate::job::{FactoryState, Job, Name};
+
+/// The clusters of `free`, which are the jobs that no other workflow has, and of the factories that none has.
+pub(super) fn clusters<'a>(
+    jobs: Jobs<'a>,
+    free: impl Iterator<Item = &'a Job>,
+    taken_factories: &FxHashSet<usize>,
+) -> Vec<Workflow> {
+    let mut clusters = Clusters::default();
+    for job in free {
+        let workflow = clusters.get(&job.schedd, job.id.cluster);
+        workflow.push(Label::Proc, Outcome::of(job.state), &[], &[job.this]);
+    }
+    for (index, factory) in jobs.snapshot.ledger.factories().iter().enumerate() {
+        if !taken_factories.contains(&index) {
+            clusters.get(&factory.schedd, factory.cluster).factories.push(index);
+        }
+    }
+    for workflow in &mut clusters.workflows {
+        count_jobless(workflow, jobs);
+        verdict::judge(workflow, jobs);
+    }
+    clusters.workflows
+}
+
+#[derive(Default)]
+struct Clusters<'a> {
+    workflows: Vec<Workflow>,
+    places: FxHashMap<(Option<&'a str>, i32), usize>,
+}
+
+impl<'a> Clusters<'a> {
+    fn get(&mut self, schedd: &'a Option<Name>, cluster: i32) -> &mut Workflow {
+        let place = *self.places.entry((schedd.as_deref(), cluster)).or_insert_with(|| {
+            self.workflows.push(Workflow::new(Kind::Cluster { schedd: schedd.clone(), cluster }, None));
+            self.workflows.len() - 1
+        });
+        &mut self.workflows[place]
+    }
+}
+
+/// Counts the jobs that a factory has still to make, or never made. Only the queue knows how many those are.
+fn count_jobless(workflow: &mut Workflow, jobs: Jobs<'_>) {
+    let Some(&latest) = workflow.factories.last() else { return };
+    let made = || workflow.units.iter().flat_map(|unit| workflow.jobs_of(unit)).map(|&job| jobs.get(job));
+    let size = made().find_map(|job| jobs.ad_of(job)?.cluster_size).map(u64::from);
+    let next_proc = made().map(|job| u64::from(job.id.proc.unsigned_abs()) + 1).max().unwrap_or(0);
+    let rest = size.unwrap_or(0).saturating_sub(next_proc);
+    match jobs.snapshot.ledger.factories()[latest].state {
+        FactoryState::Making | FactoryState::Paused(_) => {
+            (workflow.jobless, workflow.is_total_known) = ((Outcome::Waiting, rest), size.is_some());
+        }
+        FactoryState::Removed(_) | FactoryState::Died(_) => workflow.jobless = (Outcome::Blocked, rest),
+        // It made jobs that no log has.
+        FactoryState::Complete { jobs: total } => {
+            let unseen = u64::from(total.unwrap_or(0)).saturating_sub(workflow.units.len() as u64);
+            workflow.jobless = (Outcome::Unknown, unseen);
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The jobs as all the evidence has them: the logs' records, with what is known better laid over them.
+
+use rustc_hash::FxHashMap;
+
+use crate::job::{Job, JobAd, JobRef};
+use crate::snapshot::Snapshot;
+
+/// A log with no event for this long no longer shows that its jobs are running.
+const SILENT_SECONDS: u64 = 24 * 3600;
+
+/// Only the jobs that differ from the logs' records, so that a million jobs are not copied.
+#[derive(Debug, Default)]
+pub(super) struct Amendments {
+    changed: FxHashMap<JobRef, Job>,
+    /// Jobs that no log has. Their refs follow the records'.
+    pub added: Vec<Job>,
+    /// Each job's place among the queue's.
+    pub ads: FxHashMap<JobRef, usize>,
+}
+
+impl Amendments {
+    pub fn edit(&mut self, snapshot: &Snapshot, job: JobRef) -> &mut Job {
+        let records = snapshot.ledger.records();
+        match records.get(job.index()) {
+            Some(record) => self.changed.entry(job).or_insert_with(|| record.clone()),
+            None => &mut self.added[job.index() - records.len()],
+        }
+    }
+
+    /// Lets the clock of each running job run on from its last event to now.
+    pub fn run_clocks(&mut self, snapshot: &Snapshot) {
+        let jobs = Jobs { snapshot, amendments: self };
+        // A log that was cut may have lost the job's end.
+        let may_have_ended = |job: &Job| {
+            let is_cut = snapshot.log_of(job).is_some_and(|log| log.cut_at(snapshot.now).is_some());
+            jobs.is_silent(job) || (is_cut && jobs.ad_of(job).is_none())
+        };
+        let running = jobs.all().filter(|job| job.phase.is_on_a_host() && !may_have_ended(job));
+        for (job, seconds) in running.map(|job| (job.this, snapshot.age(job))).collect::<Vec<_>>() {
+            self.edit(snapshot, job).spend(seconds as i64);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Jobs<'a> {
+    pub snapshot: &'a Snapshot,
+    pub amendments: &'a Amendments,
+}
+
+impl<'a> Jobs<'a> {
+    #[inline]
+    pub fn get(self, job: JobRef) -> &'a Job {
+        let records = self.snapshot.ledger.records();
+        match records.get(job.index()) {
+            Some(record) => self.amendments.changed.get(&job).unwrap_or(record),
+            None => &self.amendments.added[job.index() - records.len()],
+        }
+    }
+
+    /// One more than the largest ref.
+    pub fn len(self) -> usize {
+        self.snapshot.ledger.records().len() + self.amendments.added.len()
+    }
+
+    /// Each job once, in the order first seen.
+    pub fn all(self) -> impl Iterator<Item = &'a Job> {
+        self.snapshot.ledger.jobs().map(move |job| self.get(job.this)).chain(&self.amendments.added)
+    }
+
+    /// Each job once for each log that has it, with that log.
+    pub fn by_source(self) -> impl Iterator<Item = (u32, &'a Job)> {
+        let ledger = &self.snapshot.ledger;
+        let logged = ledger.records().iter().filter_map(move |it| Some((it.source?, self.get(ledger.fullest(it)))));
+        let unlogged = self.amendments.added.iter().flat_map(move |job| {
+            let sources = &self.snapshot.queue.jobs[self.amendments.ads[&job.this]].sources;
+            sources.iter().map(move |&source| (source, job))
+        });
+        logged.chain(unlogged)
+    }
+
+    pub fn ad_of(self, job: &Job) -> Option<&'a JobAd> {
+        self.amendments.ads.get(&job.this).map(|&index| &self.snapshot.queue.jobs[index].ad)
+    }
+
+    /// Whether only an old log says that it is on a host.
+    pub fn is_silent(self, job: &Job) -> bool {
+        let Some(log) = self.snapshot.log_of(job).filter(|_| job.phase.is_on_a_host()) else { return false };
+        let is_confirmed = self.ad_of(job).is_some_and(|ad| !ad.has_ended());
+        !is_confirmed && log.last_event.is_some_and(|last| self.snapshot.age_of(last, log) >= SILENT_SECONDS)
+    }
+}

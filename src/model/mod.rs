@@ -1,0 +1,22 @@
+//! The work as its user sees it: workflows, their units, and one outcome for each. No I/O.
+//!
+//! Counts, rows, `wait` and findings all read this, so they can't disagree.
+
+mod cluster;
+mod dag;
+mod jobs;
+mod map;
+mod outcome;
+mod progress;
+mod proof;
+mod queue;
+mod select;
+mod verdict;
+mod work;
+mod workflow;
+
+pub(crate) use map::{ComponentState, Components};
+pub(crate) use outcome::{Outcome, Tally};
+pub use progress::Progress;
+pub(crate) use work::Model;
+pub(crate) use workflow::{Kind, Label, Unit, Workflow};

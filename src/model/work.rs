@@ -1,0 +1,249 @@
+//! The model itself: a snapshot, and all that follows from it.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::jobs::{Amendments, Jobs};
+use super::map::{self, Components};
+use super::outcome::{Outcome, Tally};
+use super::progress::Progress;
+use super::workflow::{Kind, Unit, Workflow};
+use super::{cluster, dag, proof, queue, select};
+use crate::job::usage::Times;
+use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
+use crate::snapshot::{DiskFacts, Snapshot};
+
+/// Where a job belongs.
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    workflow: u32,
+    unit: Option<u32>,
+}
+
+/// It is never changed: new facts make a new model.
+#[derive(Debug, Default)]
+pub(crate) struct Model {
+    snapshot: Snapshot,
+    selection: Selection,
+    amendments: Amendments,
+    /// The maps first, in the snapshot's order.
+    workflows: Vec<Workflow>,
+    /// By `JobRef`.
+    places: Vec<Option<Place>>,
+    /// By schedd and cluster.
+    owners: FxHashMap<(Option<Name>, i32), String>,
+}
+
+impl Model {
+    pub fn of(snapshot: Snapshot, selection: Selection) -> Self {
+        let mut amendments = queue::apply_queue(&snapshot);
+        amendments.run_clocks(&snapshot);
+        let mut workflows = map::maps(Jobs { snapshot: &snapshot, amendments: &amendments });
+        for workflow in &workflows {
+            for job in map::jobs_that_raised(workflow, Jobs { snapshot: &snapshot, amendments: &amendments }) {
+                amendments.edit(&snapshot, job).state = State::Failed;
+            }
+        }
+        let jobs = Jobs { snapshot: &snapshot, amendments: &amendments };
+        workflows.extend(dag::dags(jobs));
+        let mut places = vec![None; jobs.len()];
+        note_places(&mut places, &workflows, 0);
+        let taken_factories: FxHashSet<usize> = workflows.iter().flat_map(|it| &it.factories).copied().collect();
+        let (free, first_cluster) = (jobs.all().filter(|job| places[job.this.index()].is_none()), workflows.len());
+        workflows.extend(cluster::clusters(jobs, free, &taken_factories));
+        note_places(&mut places, &workflows, first_cluster);
+        for workflow in &mut workflows {
+            select::select(workflow, &selection, jobs);
+        }
+        let mut owners = FxHashMap::default();
+        for job in amendments.ads.keys().map(|&job| jobs.get(job)) {
+            if let Some(owner) = jobs.ad_of(job).and_then(|ad| ad.owner.as_ref()) {
+                owners.entry((job.schedd.clone(), job.id.cluster)).or_insert_with(|| owner.clone());
+            }
+        }
+        Self { snapshot, selection, amendments, workflows, places, owners }
+    }
+
+    /// The model of this snapshot once `change` has added to it.
+    pub fn updated(self, change: impl FnOnce(&mut Snapshot)) -> Self {
+        let (mut snapshot, selection) = self.into_parts();
+        change(&mut snapshot);
+        Self::of(snapshot, selection)
+    }
+
+    pub fn into_parts(self) -> (Snapshot, Selection) {
+        (self.snapshot, self.selection)
+    }
+
+    /// No outcome rests on the disks' facts, so nothing need be derived again.
+    pub fn with_disk(mut self, disk: DiskFacts) -> Self {
+        self.snapshot.disk = disk;
+        self
+    }
+
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    fn amended(&self) -> Jobs<'_> {
+        Jobs { snapshot: &self.snapshot, amendments: &self.amendments }
+    }
+
+    pub fn job(&self, job: JobRef) -> &Job {
+        self.amended().get(job)
+    }
+
+    /// Each job once, chosen or not, in the order first seen.
+    pub fn all_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.amended().all()
+    }
+
+    /// The jobs that were chosen, with DAGMan's own and those that were tried again.
+    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.all_jobs().filter(|job| self.selection.has_job(job))
+    }
+
+    /// The chosen jobs that ran the user's work, which DAGMan's own did not.
+    pub fn users_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.jobs().filter(|job| !self.is_manager(job))
+    }
+
+    /// The jobs that the chosen work now rests on: each unit's latest, and those that are still in the queue.
+    pub fn current_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.all_jobs().filter(|job| match self.place_of(job) {
+            Some((_, Some(unit))) => unit.is_selected && !self.is_history(job),
+            Some((workflow, None)) => {
+                workflow.is_selected && (workflow.is_whole || self.selection.has_job(job)) && !self.is_history(job)
+            }
+            None => false,
+        })
+    }
+
+    /// Whether it has ended and no longer counts: its work was tried again, or succeeded in spite of it.
+    pub fn is_history(&self, job: &Job) -> bool {
+        let Some((workflow, unit)) = self.place_of(job).filter(|_| job.has_ended()) else { return false };
+        let Some(unit) = unit else { return workflow.manager() != Some(job.this) };
+        let is_overruled = unit.outcome == Outcome::Succeeded && job.state != State::Succeeded;
+        is_overruled || workflow.earlier_jobs_of(unit).contains(&job.this)
+    }
+
+    /// Whether it is DAGMan's own job, and not one of the user's.
+    pub fn is_manager(&self, job: &Job) -> bool {
+        self.place_of(job).is_some_and(|(workflow, unit)| workflow.is_dag() && unit.is_none())
+    }
+
+    pub fn place_of(&self, job: &Job) -> Option<(&Workflow, Option<&Unit>)> {
+        let place = self.places[job.this.index()]?;
+        let workflow = &self.workflows[place.workflow as usize];
+        Some((workflow, place.unit.map(|unit| &workflow.units[unit as usize])))
+    }
+
+    pub fn ad_of(&self, job: &Job) -> Option<&JobAd> {
+        self.amended().ad_of(job)
+    }
+
+    /// The name by which commands reach the job's schedd. Only its ad is sure: a log names the schedd's host.
+    pub fn schedd_of<'a>(&'a self, job: &'a Job) -> Option<&'a str> {
+        self.ad_of(job).and_then(|ad| ad.schedd.as_deref()).or(job.schedd.as_deref())
+    }
+
+    /// Only an ad tells. A cluster has one owner, so any of its jobs' will do.
+    pub fn owner_of(&self, job: &Job) -> Option<&str> {
+        self.owners.get(&(job.schedd.clone(), job.id.cluster)).map(String::as_str)
+    }
+
+    /// Whether only a log that has long been silent says that it is running.
+    pub fn is_silent(&self, job: &Job) -> bool {
+        self.amended().is_silent(job)
+    }
+
+    pub fn times_of(&self, jobs: &[&Job]) -> Times {
+        Times::of(jobs, |job| self.snapshot.age(job))
+    }
+
+    /// The workflows that were chosen.
+    pub fn workflows(&self) -> impl Iterator<Item = &Workflow> {
+        self.workflows.iter().filter(|workflow| workflow.is_selected)
+    }
+
+    pub fn name_of(&self, workflow: &Workflow) -> String {
+        match &workflow.kind {
+            Kind::Cluster { cluster, .. } => format!("cluster {cluster}"),
+            Kind::Dag { file } => file.to_string_lossy().into_owned(),
+            Kind::Map { index } => self.snapshot.maps[*index].map.tag.clone(),
+        }
+    }
+
+    /// The maps that were chosen.
+    pub fn maps(&self) -> impl Iterator<Item = Components<'_>> {
+        self.workflows().filter_map(|workflow| self.as_map(workflow))
+    }
+
+    pub fn as_map<'a>(&'a self, workflow: &'a Workflow) -> Option<Components<'a>> {
+        let Kind::Map { index } = workflow.kind else { return None };
+        let files = &self.snapshot.maps[index];
+        let has_log = self.snapshot.logs[files.map.source as usize].is_read();
+        Some(Components { map: &files.map, workflow, files, has_log })
+    }
+
+    /// The map that has this log.
+    pub fn map_of(&self, source: Option<u32>) -> Option<Components<'_>> {
+        self.as_map(&self.workflows[self.snapshot.map_index(source)?])
+    }
+
+    pub fn component_of(&self, job: &Job) -> Option<u32> {
+        map::component_number(self.place_of(job)?.1?)
+    }
+
+    /// The chosen units by outcome.
+    pub fn tally(&self) -> Tally {
+        self.workflows().map(Workflow::tally).sum()
+    }
+
+    /// Every chosen job by state. A job that is still to be made counts as idle.
+    pub fn counts(&self) -> Counts {
+        let mut counts = Counts::of(self.jobs().map(Job::state));
+        for (outcome, jobs) in self.workflows().filter(|it| !it.is_dag()).map(Workflow::selected_jobless) {
+            if let Some(state) = outcome.state() {
+                counts.add(state, jobs);
+            }
+        }
+        counts
+    }
+
+    pub fn progress(&self) -> Progress {
+        let of_inputs = proof::of_inputs(self.amended(), &self.selection);
+        match self.workflows().map(|workflow| workflow.progress).reduce(Progress::and) {
+            Some(of_work) => of_work.and(of_inputs),
+            None if of_inputs == Progress::Unproven && self.snapshot.log_count() == 0 => Progress::Unproven,
+            None => Progress::Pending,
+        }
+    }
+
+    /// Whether a unit has failed for good, though others may go on.
+    pub fn has_failure(&self) -> bool {
+        self.workflows().any(|workflow| workflow.has_failure)
+    }
+
+    /// The logs that lack their start, so that they may lack jobs.
+    pub fn sources_with_no_start(&self) -> Vec<u32> {
+        proof::sources_with_no_start(self.amended())
+    }
+}
+
+/// A sub-DAG's own job is a node of its parent too, and that is where it is placed.
+fn note_places(places: &mut [Option<Place>], workflows: &[Workflow], first: usize) {
+    for (index, workflow) in (0..).zip(workflows).skip(first) {
+        for job in &workflow.other_jobs {
+            places[job.index()].get_or_insert(Place { workflow: index, unit: None });
+        }
+        for (number, unit) in (0..).zip(&workflow.units) {
+            for job in workflow.jobs_of(unit) {
+                places[job.index()] = Some(Place { workflow: index, unit: Some(number) });
+            }
+        }
+    }
+}

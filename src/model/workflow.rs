@@ -1,0 +1,133 @@
+//! What the user submitted: a cluster, a DAG or a map, and its units.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use super::outcome::{Outcome, Tally};
+use super::progress::Progress;
+use crate::job::{JobRef, Name};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Kind {
+    Cluster {
+        schedd: Option<Name>,
+        cluster: i32,
+    },
+    /// `file` is the `.dag`, or a log of nodes whose DAG is not known.
+    Dag {
+        file: PathBuf,
+    },
+    /// `index` is among the snapshot's maps.
+    Map {
+        index: usize,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Label {
+    /// It is known by its job's id.
+    Proc,
+    Node(Name),
+    Component(u32),
+}
+
+/// A proc, a node or a component. It may have no job yet, or have had several.
+#[derive(Clone, Debug)]
+pub(crate) struct Unit {
+    pub label: Label,
+    pub outcome: Outcome,
+    pub is_selected: bool,
+    /// Its jobs among the workflow's, oldest first, and where those of its latest try begin.
+    jobs: Range<u32>,
+    latest_try: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Workflow {
+    pub kind: Kind,
+    /// Its log, if it has one of its own.
+    pub source: Option<u32>,
+    pub units: Vec<Unit>,
+    jobs: Vec<JobRef>,
+    /// Units that are only counted, since they have no job and no name, and their outcome.
+    pub jobless: (Outcome, u64),
+    /// Whether no more units can come than are counted.
+    pub is_total_known: bool,
+    /// The factories that make its jobs, among the ledger's.
+    pub factories: Vec<usize>,
+    /// Jobs that are no unit's: DAGMan's own, the latest last, or a map's reruns that name no component.
+    pub other_jobs: Vec<JobRef>,
+    pub progress: Progress,
+    /// Whether a unit has failed for good, though others may go on.
+    pub has_failure: bool,
+    pub is_selected: bool,
+    /// Whether it was chosen as a whole, and not just some of its jobs.
+    pub is_whole: bool,
+}
+
+impl Workflow {
+    pub fn new(kind: Kind, source: Option<u32>) -> Self {
+        Self {
+            kind,
+            source,
+            units: Vec::new(),
+            jobs: Vec::new(),
+            jobless: (Outcome::Waiting, 0),
+            is_total_known: true,
+            factories: Vec::new(),
+            other_jobs: Vec::new(),
+            progress: Progress::Pending,
+            has_failure: false,
+            is_selected: true,
+            is_whole: true,
+        }
+    }
+
+    /// Adds a unit, with the jobs of its earlier tries and of its latest.
+    pub fn push(&mut self, label: Label, outcome: Outcome, earlier: &[JobRef], latest: &[JobRef]) {
+        let start = self.jobs.len() as u32;
+        self.jobs.extend(earlier.iter().chain(latest));
+        let (jobs, latest_try) = (start..self.jobs.len() as u32, start + earlier.len() as u32);
+        self.units.push(Unit { label, outcome, is_selected: true, jobs, latest_try });
+    }
+
+    /// The jobs of all its tries, oldest first.
+    pub fn jobs_of(&self, unit: &Unit) -> &[JobRef] {
+        &self.jobs[unit.jobs.start as usize..unit.jobs.end as usize]
+    }
+
+    pub fn earlier_jobs_of(&self, unit: &Unit) -> &[JobRef] {
+        &self.jobs[unit.jobs.start as usize..unit.latest_try as usize]
+    }
+
+    pub fn latest_jobs_of(&self, unit: &Unit) -> &[JobRef] {
+        &self.jobs[unit.latest_try as usize..unit.jobs.end as usize]
+    }
+
+    pub fn selected_units(&self) -> impl Iterator<Item = &Unit> {
+        self.units.iter().filter(|unit| unit.is_selected)
+    }
+
+    /// The jobless units, if they are among those chosen.
+    pub fn selected_jobless(&self) -> (Outcome, u64) {
+        (self.jobless.0, if self.is_whole { self.jobless.1 } else { 0 })
+    }
+
+    pub fn tally(&self) -> Tally {
+        let (mut tally, (outcome, count)) = (Tally::default(), self.selected_jobless());
+        tally.add(outcome, count);
+        for unit in self.selected_units() {
+            tally.add(unit.outcome, 1);
+        }
+        tally
+    }
+
+    pub fn is_dag(&self) -> bool {
+        matches!(self.kind, Kind::Dag { .. })
+    }
+
+    /// DAGMan's own job, of the latest run.
+    pub fn manager(&self) -> Option<JobRef> {
+        self.other_jobs.last().copied().filter(|_| self.is_dag())
+    }
+}

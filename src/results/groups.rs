@@ -1,0 +1,151 @@
+//! Units in rows: one for each workflow, batch, cluster, log, owner or host.
+
+use rustc_hash::FxHashMap;
+use serde::ser::{Serialize, SerializeStruct, Serializer};
+
+use crate::job::Job;
+use crate::model::{Kind, Model, Outcome, Tally, Workflow};
+
+/// The rate is that of the jobs that ended in this many seconds.
+const RATE_WINDOW: u64 = 900;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Grouping {
+    /// By map, DAG or batch where a job has one, and else by cluster.
+    #[default]
+    Batch,
+    Cluster,
+    Log,
+    Owner,
+    Host,
+}
+
+impl Grouping {
+    pub const ALL: [Self; 5] = [Self::Batch, Self::Cluster, Self::Log, Self::Owner, Self::Host];
+
+    pub fn name(self) -> &'static str {
+        ["batch", "cluster", "log", "owner", "host"][self as usize]
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'a> {
+    /// By its place among those chosen.
+    Workflow(usize),
+    Batch(&'a str),
+    Cluster(Option<&'a str>, i32),
+    Log(Option<u32>),
+    Owner(Option<&'a str>),
+    Host(Option<&'a str>),
+}
+
+#[derive(Debug)]
+pub(crate) struct Group<'a> {
+    pub name: String,
+    /// The jobs of every try.
+    pub jobs: Vec<&'a Job>,
+    pub tally: Tally,
+    /// The workflow of its first unit.
+    pub workflow: &'a Workflow,
+    /// Its log, if it has one of its own.
+    pub source: Option<u32>,
+    pub is_total_known: bool,
+}
+
+struct Groups<'a> {
+    model: &'a Model,
+    grouping: Grouping,
+    groups: Vec<Group<'a>>,
+    places: FxHashMap<Key<'a>, usize>,
+}
+
+pub(crate) fn groups(model: &Model, grouping: Grouping) -> Vec<Group<'_>> {
+    let mut groups = Groups { model, grouping, groups: Vec::new(), places: FxHashMap::default() };
+    for (index, workflow) in model.workflows().enumerate() {
+        let mut last_job = None;
+        for unit in workflow.selected_units() {
+            let job = workflow.latest_jobs_of(unit).first().map(|&job| model.job(job));
+            let group = groups.of(index, workflow, job);
+            group.jobs.extend(workflow.jobs_of(unit).iter().map(|&job| model.job(job)));
+            group.tally.add(unit.outcome, 1);
+            last_job = job.or(last_job);
+        }
+        let (outcome, jobless) = workflow.selected_jobless();
+        if jobless > 0 || workflow.selected_units().next().is_none() {
+            // Jobs that are still to be made go with the last that was, but have run on no host.
+            let sibling = last_job.filter(|_| grouping != Grouping::Host);
+            groups.of(index, workflow, sibling).tally.add(outcome, jobless);
+        }
+    }
+    groups.groups
+}
+
+impl<'a> Groups<'a> {
+    fn key(&self, index: usize, workflow: &'a Workflow, job: Option<&'a Job>) -> Key<'a> {
+        let is_a_cluster = matches!(workflow.kind, Kind::Cluster { .. });
+        match (self.grouping, job) {
+            (Grouping::Owner, _) => Key::Owner(job.and_then(|job| self.model.owner_of(job))),
+            (Grouping::Host, _) => Key::Host(job.and_then(Job::host)),
+            (Grouping::Log, Some(job)) if !matches!(workflow.kind, Kind::Map { .. }) => Key::Log(job.source),
+            (Grouping::Cluster, Some(job)) => Key::Cluster(job.schedd.as_deref(), job.id.cluster),
+            (Grouping::Batch, Some(Job { batch: Some(batch), .. })) if is_a_cluster => Key::Batch(batch),
+            _ => Key::Workflow(index),
+        }
+    }
+
+    fn of(&mut self, index: usize, workflow: &'a Workflow, job: Option<&'a Job>) -> &mut Group<'a> {
+        let key = self.key(index, workflow, job);
+        let place = *self.places.entry(key).or_insert(self.groups.len());
+        if place == self.groups.len() {
+            let (name, source) = match key {
+                Key::Workflow(_) => (self.model.name_of(workflow), workflow.source),
+                Key::Batch(batch) => (batch.into(), None),
+                Key::Cluster(_, cluster) => (format!("cluster {cluster}"), None),
+                Key::Log(Some(log)) => (self.model.snapshot().logs[log as usize].name().into_owned(), Some(log)),
+                Key::Log(None) => ("no log".into(), None),
+                Key::Owner(owner) => (owner.unwrap_or("unknown owner").into(), None),
+                Key::Host(host) => (host.unwrap_or("no host").into(), None),
+            };
+            let (jobs, tally) = (Vec::new(), Tally::default());
+            self.groups.push(Group { name, jobs, tally, workflow, source, is_total_known: true });
+        }
+        self.groups[place].is_total_known &= workflow.is_total_known;
+        &mut self.groups[place]
+    }
+}
+
+impl Group<'_> {
+    pub fn is_done(&self) -> bool {
+        self.is_total_known && self.tally.ended() == self.tally.total()
+    }
+
+    /// Jobs ended each second, of late.
+    pub fn rate(&self, model: &Model) -> Option<f64> {
+        let age = |job: &Job| model.snapshot().age(job);
+        let lifetime = |job: &&Job| age(job) + job.last_seen.saturating_sub(job.first_seen).unsigned_abs();
+        let window = self.jobs.iter().map(lifetime).max()?.min(RATE_WINDOW);
+        let ended = self.jobs.iter().filter(|job| job.has_ended() && age(job) <= window).count();
+        (ended > 1 && window > 0 && self.active() > 0).then(|| ended as f64 / window as f64)
+    }
+
+    /// For the units that are not held, at the present rate.
+    pub fn seconds_left(&self, model: &Model) -> Option<u64> {
+        self.rate(model).filter(|_| self.is_total_known).map(|rate| (self.active() as f64 / rate).ceil() as u64)
+    }
+
+    fn active(&self) -> u64 {
+        let active = [Outcome::Waiting, Outcome::Idle, Outcome::Running, Outcome::Suspended];
+        active.into_iter().map(|outcome| self.tally.get(outcome)).sum()
+    }
+}
+
+impl Serialize for Group<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (mut fields, counts) = (serializer.serialize_struct("Group", 4)?, self.tally.as_job_counts());
+        fields.serialize_field("name", &self.name)?;
+        fields.serialize_field("jobs", &counts.total())?;
+        fields.serialize_field("states", &counts)?;
+        fields.serialize_field("outcomes", &self.tally)?;
+        fields.end()
+    }
+}

@@ -1,0 +1,25 @@
+//! Each command's result, as one struct. Its serialized form is the command's JSON. No I/O.
+
+mod detail;
+mod explanation;
+mod groups;
+mod holds;
+mod jobs;
+mod maps;
+mod report;
+mod status;
+mod story;
+mod usage;
+mod wait;
+
+pub(crate) use detail::GroupDetail;
+pub(crate) use explanation::Explanation;
+pub(crate) use groups::{Group, Grouping};
+pub(crate) use holds::Holds;
+pub(crate) use jobs::{JobFilter, JobRecord, Order};
+pub(crate) use maps::{ComponentRecord, MapRecord, Maps};
+pub(crate) use report::{Report, SavedReport, StatesOverTime};
+pub(crate) use status::{NodeRecord, Status, Totals, Update};
+pub(crate) use story::Story;
+pub(crate) use usage::UsageSummary;
+pub(crate) use wait::{WaitOutcome, Waited};

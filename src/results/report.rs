@@ -1,0 +1,103 @@
+//! What `report` draws.
+
+use serde::Serialize;
+
+use super::groups::Grouping;
+use super::jobs::JobRecord;
+use super::status::Status;
+use crate::diagnose::advice::Usage;
+use crate::diagnose::{Finding, HostRecord, host_records};
+use crate::event::Timestamp;
+use crate::job::{Job, State};
+use crate::model::Model;
+
+/// This keeps the page small, whatever the logs hold.
+const MOST_JOBS: usize = 200;
+const STEPS: usize = 180;
+
+#[derive(Debug)]
+pub(crate) struct Report<'a> {
+    pub made: Timestamp,
+    pub logs: Vec<String>,
+    pub status: Status<'a>,
+    pub jobs: Vec<&'a Job>,
+    pub states_over_time: Option<StatesOverTime>,
+    pub usage: Usage,
+    pub hosts: Vec<HostRecord<'a>>,
+    /// Some of the jobs that need a look, and how many there are in all.
+    pub troubled: Vec<JobRecord<'a>>,
+    pub troubled_total: usize,
+}
+
+/// What `report --json` prints.
+#[derive(Debug, Serialize)]
+pub(crate) struct SavedReport<'a> {
+    pub output: &'a str,
+    pub findings: &'a [Finding],
+}
+
+#[derive(Debug)]
+pub(crate) struct StatesOverTime {
+    pub start: Timestamp,
+    pub seconds: f64,
+    /// For each of equal steps of that time, the jobs in each state.
+    pub steps: Vec<[i64; State::ALL.len()]>,
+}
+
+impl<'a> Report<'a> {
+    pub fn of(model: &'a Model) -> Self {
+        const TROUBLED: [State; 4] = [State::Held, State::Failed, State::Removed, State::Suspended];
+        let (snapshot, jobs) = (model.snapshot(), model.users_jobs().collect::<Vec<_>>());
+        let in_state = |state: State| model.current_jobs().filter(move |job| job.state == state);
+        let troubled_total = TROUBLED.into_iter().flat_map(in_state).count();
+        let share = if troubled_total > MOST_JOBS { MOST_JOBS / TROUBLED.len() } else { MOST_JOBS };
+        let troubled = TROUBLED.into_iter().flat_map(|state| in_state(state).take(share));
+        Self {
+            made: Timestamp::local(snapshot.now),
+            logs: snapshot.logs.iter().filter(|log| log.ending.is_some()).map(|log| log.name().into()).collect(),
+            status: Status::of(model, Grouping::Batch),
+            states_over_time: StatesOverTime::of(model),
+            usage: Usage::of(&jobs, model),
+            hosts: host_records(&jobs),
+            troubled: troubled.map(|job| JobRecord::of(job, model)).collect(),
+            troubled_total,
+            jobs,
+        }
+    }
+}
+
+impl StatesOverTime {
+    fn of(model: &Model) -> Option<Self> {
+        let is_shown = |job: &Job| model.selection().has_job(job) && !model.is_manager(job);
+        let ledger = &model.snapshot().ledger;
+        let logged =
+            || ledger.changes().filter(|change| is_shown(model.job(change.job))).map(|it| (it.time, it.from, it.to));
+        // The queue, or a map's outputs, may know better than a job's last event.
+        let amended = || {
+            model.users_jobs().filter_map(|job| {
+                let logged = ledger.records().get(job.this.index()).map(|record| record.state);
+                (logged != Some(job.state)).then_some((job.last_seen, logged, job.state))
+            })
+        };
+        let times = || logged().chain(amended()).map(|(time, ..)| time);
+        let (start, end) = (times().min()?, times().max()?);
+        // The last states get some width of their own.
+        let seconds = (end - start).max(1) as f64 * 1.04;
+        let mut steps = vec![[0_i64; State::ALL.len()]; STEPS];
+        for (time, from, to) in logged().chain(amended()) {
+            let step = &mut steps[(((time - start) as f64 / seconds * STEPS as f64) as usize).min(STEPS - 1)];
+            step[to as usize] += 1;
+            if let Some(from) = from {
+                step[from as usize] -= 1;
+            }
+        }
+        let mut totals = [0; State::ALL.len()];
+        for step in &mut steps {
+            for (total, change) in totals.iter_mut().zip(*step) {
+                *total += change;
+            }
+            *step = totals;
+        }
+        Some(Self { start: Timestamp::local(start), seconds, steps })
+    }
+}

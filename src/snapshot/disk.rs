@@ -1,0 +1,16 @@
+//! What the disks said.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use crate::diagnose::Finding;
+use crate::storage::Place;
+
+#[derive(Debug, Default)]
+pub(crate) struct DiskFacts {
+    pub places: BTreeMap<PathBuf, Place>,
+    /// The doctor's findings for each folder whose log is missing or empty.
+    pub verdicts: BTreeMap<PathBuf, Vec<Finding>>,
+    /// The logs' folders that were looked at.
+    pub folders: BTreeSet<PathBuf>,
+}

@@ -1,0 +1,110 @@
+//! All that was read, as plain data. `collect` fills it, and all that comes after is pure.
+
+mod disk;
+mod job_files;
+mod queue;
+
+pub(crate) use disk::DiskFacts;
+pub(crate) use job_files::JobFiles;
+pub(crate) use queue::{QueueFacts, QueuedJob};
+
+use std::path::PathBuf;
+
+use rustc_hash::FxHashMap;
+
+use crate::event::JobId;
+use crate::htmap::{Map, Output};
+use crate::job::timeline::Moment;
+use crate::job::{Job, Ledger, MAX_JOBS};
+use crate::source::{Error, Log, Problem};
+
+/// The widest gap between two time zones.
+const LARGEST_ZONE_GAP: i64 = 26 * 3600;
+/// Time zones differ by multiples of this.
+const ZONE_STEP: i64 = 900;
+/// A file's time is within this of the event that was last written to it.
+const WRITE_DELAY: i64 = 5;
+
+#[derive(Debug, Default)]
+pub(crate) struct Snapshot {
+    /// When reading began, and when it last went on. They differ in a live view.
+    pub started: i64,
+    pub now: i64,
+    /// This machine's name.
+    pub host: String,
+    pub logs: Vec<Log>,
+    /// Every file that a search saw, so that no folder need be listed again.
+    pub files: Vec<PathBuf>,
+    pub search_errors: Vec<Error>,
+    /// The search of `.` reached its limit.
+    pub stopped_early: bool,
+    pub ledger: Ledger,
+    /// The events of the job that is being shown.
+    pub moments: Vec<Moment>,
+    /// In the order of their logs.
+    pub maps: Vec<MapFiles>,
+    pub queue: QueueFacts,
+    pub job_files: JobFiles,
+    pub disk: DiskFacts,
+}
+
+#[derive(Debug)]
+pub(crate) struct MapFiles {
+    pub map: Map,
+    /// Each ended job's output, as it was once that job had ended.
+    pub outputs: FxHashMap<JobId, Output>,
+}
+
+impl Snapshot {
+    /// The inputs that could not be read, or not all of them.
+    pub fn errors(&self) -> Vec<Error> {
+        let mut errors = self.search_errors.clone();
+        errors.extend(self.logs.iter().filter_map(Log::error));
+        errors.extend(self.maps.iter().filter_map(|files| files.map.components.clone().err()));
+        if let Some(log) = self.logs.last().filter(|_| self.ledger.is_full()) {
+            let problem = Problem::Other(format!("only the first {MAX_JOBS} jobs were kept, which is the limit"));
+            errors.push(Error::new(&log.path, problem));
+        }
+        errors
+    }
+
+    pub fn log_count(&self) -> usize {
+        self.logs.iter().filter(|log| log.is_read()).count()
+    }
+
+    pub fn event_count(&self) -> u64 {
+        self.logs.iter().map(|log| log.events).sum()
+    }
+
+    /// The log of the job's last change of state, or else the one that its ad names.
+    pub fn log_of(&self, job: &Job) -> Option<&Log> {
+        self.logs.get(job.at.log().or(job.source)? as usize)
+    }
+
+    /// The index among `maps` of the map that has this log.
+    pub fn map_index(&self, source: Option<u32>) -> Option<usize> {
+        self.maps.binary_search_by_key(&source?, |files| files.map.source).ok()
+    }
+
+    /// Seconds since the job's last event, whatever the reader's time zone is.
+    pub fn age(&self, job: &Job) -> u64 {
+        match job.at.log() {
+            Some(log) => self.age_of(job.last_seen, &self.logs[log as usize]),
+            None => (self.now - job.last_seen).max(0).unsigned_abs(),
+        }
+    }
+
+    /// Seconds since a time that `log` gives.
+    pub fn age_of(&self, time: i64, log: &Log) -> u64 {
+        (self.now - time - zone_error(log)).max(0).unsigned_abs()
+    }
+}
+
+/// A log's times name no zone, and were read in ours. The file's own time shows by how much that is wrong.
+fn zone_error(log: &Log) -> i64 {
+    let Some(last_event) = log.last_event.filter(|_| !log.is_stdin()) else { return 0 };
+    let gap = log.written() - last_event;
+    let rounded = (gap + ZONE_STEP / 2).div_euclid(ZONE_STEP) * ZONE_STEP;
+    // Any other gap is that of a file which was copied or touched later.
+    if gap.abs() <= LARGEST_ZONE_GAP && (gap - rounded).abs() <= WRITE_DELAY { rounded } else { 0 }
+}

@@ -1,0 +1,50 @@
+//! What the schedd said.
+
+use rustc_hash::FxHashSet;
+
+use crate::job::{JobAd, Origin, State};
+use crate::os::command::Failure;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct QueueFacts {
+    pub jobs: Vec<QueuedJob>,
+    /// Each schedd that could not be asked, with `None` for the default one.
+    pub failures: Vec<(Option<String>, Failure)>,
+    /// A question has been put, and its answer is still to come.
+    pub is_question_open: bool,
+}
+
+/// A job of the queue or of its history.
+#[derive(Clone, Debug)]
+pub(crate) struct QueuedJob {
+    pub ad: JobAd,
+    /// The schedd that was asked, by the name that the log gives it.
+    pub asked_of: Option<String>,
+    pub asked_at: i64,
+    /// The logs that it names, among those that were read.
+    pub sources: Vec<u32>,
+    /// Its last change of state in the log, as of the question. The log may have said more since.
+    pub logged_at: Option<Origin>,
+}
+
+impl QueuedJob {
+    pub fn with_no_log(ad: JobAd) -> Self {
+        Self { ad, asked_of: None, asked_at: 0, sources: Vec::new(), logged_at: None }
+    }
+}
+
+impl QueueFacts {
+    /// Takes a newer answer. That one is only about jobs which were unfinished, so the others are kept.
+    pub fn update(&mut self, mut newer: Self) {
+        let answered: FxHashSet<_> = newer.jobs.iter().map(|job| (job.ad.schedd.clone(), job.ad.id)).collect();
+        self.jobs.retain(|job| !answered.contains(&(job.ad.schedd.clone(), job.ad.id)));
+        for job in &mut self.jobs {
+            // It is in neither the queue nor the recent history now.
+            if !job.ad.has_ended() && newer.failures.is_empty() {
+                job.ad.state = State::Unknown;
+            }
+        }
+        self.jobs.append(&mut newer.jobs);
+        (self.failures, self.is_question_open) = (newer.failures, false);
+    }
+}
