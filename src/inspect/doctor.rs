@@ -20,10 +20,8 @@ use crate::htmap::{self, Origin, Settings};
 use crate::os::{self, TimedTask, command};
 use crate::schedd::{Config, Policy, Whereabouts};
 use crate::source::Error;
-use crate::storage::{Access, Filesystem, Look, MountTable, Place, real_path};
+use crate::storage::{Access, Filesystem, MountTable, Place, real_path};
 
-/// A mount that answers nothing for this long has stopped.
-const PATIENCE: Duration = Duration::from_secs(6);
 const CONFIG_TIME_LIMIT: Duration = Duration::from_secs(8);
 
 impl Checkup {
@@ -49,7 +47,7 @@ pub(crate) fn gather(request: &Request, stop: &AtomicBool) -> Result<Facts, Erro
     };
     let place = match &table {
         Some(table) => Place::in_table(&path, table),
-        None => Look::start(&path, request.access()).finish(PATIENCE),
+        None => Place::look(&path, request.access()),
     };
     let config = config.wait_until(deadline).unwrap_or_else(Config::of_environment);
     let sites = sites.wait_until(deadline).transpose()?.unwrap_or_default();
@@ -112,7 +110,7 @@ fn is_htmaps(place: &Place, htmap: &Settings) -> bool {
 fn user(request: &Request) -> Option<String> {
     let by_id = || {
         let is_ours = request.may_run_commands && request.mountinfo.is_none();
-        let name = is_ours.then(|| command::run("id", ["-un"], PATIENCE))?.ok()?;
+        let name = is_ours.then(|| command::run("id", ["-un"], CONFIG_TIME_LIMIT))?.ok()?;
         Some(name.trim().to_owned())
     };
     let by_home = || Some(os::home()?.file_name()?.to_str()?.to_owned());

@@ -1,8 +1,8 @@
-//! Looks at a place on a thread of its own, and gives up only when the disk has stopped answering.
+//! Looks at places, and gives up only when the disk has stopped answering.
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use rustix::fs::{self, StatVfs, StatVfsMountFlags};
@@ -13,10 +13,14 @@ use super::filesystem::Filesystem;
 use super::mounts::{Mount, MountTable};
 use super::place::{Place, Space};
 use super::quota::Quota;
-use super::resolve::{absolute, normalized, resolve};
+use super::resolve::{absolute, resolve};
 use super::{probe, tool};
 use crate::event::time;
-use crate::os::TimedTask;
+use crate::os::{Answer, Requests, TimedTask, note_progress};
+
+/// A mount that answers nothing for this long has stopped. A filesystem's own commands get less.
+const PATIENCE: Duration = Duration::from_secs(8);
+const LINKS_TIME_LIMIT: Duration = Duration::from_millis(200);
 
 /// How far a look at a place may go.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,65 +33,46 @@ pub(crate) enum Access {
     Write,
 }
 
-/// A look that is under way. Several go side by side if all are started before any is finished.
-pub(crate) struct Look {
-    path: PathBuf,
-    progress: Progress,
-    task: TimedTask<Place>,
-}
-
-struct Step {
-    /// Where the path leads, by the links that have been read so far.
-    real: PathBuf,
-    /// When the disk last answered.
-    answered: Instant,
-}
-
-#[derive(Clone)]
-struct Progress(Arc<Mutex<Step>>);
-
-impl Progress {
-    fn step(&self) -> MutexGuard<'_, Step> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl Place {
+    pub fn look(path: &Path, access: Access) -> Self {
+        Self::look_at_all(&[path.into()], access).pop().unwrap_or_default()
     }
 
-    fn mark(&self) {
-        self.step().answered = Instant::now();
-    }
-}
-
-impl Look {
-    pub fn start(path: &Path, access: Access) -> Self {
-        let path = absolute(path);
-        let progress = Progress(Arc::new(Mutex::new(Step { real: normalized(&path), answered: Instant::now() })));
-        let (own_path, own_progress) = (path.clone(), progress.clone());
-        Self { path, progress, task: TimedTask::start(move || look(own_path, access, &own_progress)) }
-    }
-
-    /// The place is unresponsive if one step of the look takes longer than `patience`.
-    pub fn finish(self, patience: Duration) -> Place {
-        loop {
-            let answered = self.progress.step().answered;
-            if let Some(place) = self.task.wait_until(answered + patience) {
-                return place;
-            }
-            let step = self.progress.step();
-            if step.answered == answered {
-                return Place { path: self.path, ..Place::unresponsive(&step.real) };
+    /// Looks at the paths side by side, and gives their places in the same order.
+    pub fn look_at_all(paths: &[PathBuf], access: Access) -> Vec<Self> {
+        let mut requests = Requests::new(PATIENCE);
+        for (index, path) in paths.iter().enumerate() {
+            let own = absolute(path);
+            requests.start(index, path, move || look(own, access));
+        }
+        let mut places = vec![None; paths.len()];
+        while places.iter().any(Option::is_none) {
+            match requests.next(PATIENCE) {
+                Some(Answer::Done(index, place)) => places[index] = Some(place),
+                Some(Answer::Stalled(index)) => places[index] = Some(Self::unresponsive(&paths[index])),
+                Some(Answer::Interrupted) | None => {}
             }
         }
+        places.into_iter().flatten().collect()
+    }
+
+    pub fn unresponsive(path: &Path) -> Self {
+        Self { unresponsive: true, ..Self::by_links(path) }
+    }
+
+    /// For a path on a mount that may hang: only the links on the way to that mount are read.
+    pub fn by_links(path: &Path) -> Self {
+        let (path, (sender, leads)) = (absolute(path), mpsc::channel());
+        let own = path.clone();
+        TimedTask::start(move || resolve(&own, &|real| drop(sender.send(real.to_owned())))).wait(LINKS_TIME_LIMIT);
+        let real = leads.try_iter().last().unwrap_or_else(|| path.clone());
+        Self { path, ..Self::in_table(&real, &MountTable::current()) }
     }
 }
 
-impl Place {
-    /// It can hang on a dead mount, which a `Look` can't.
-    pub fn look(path: &Path, access: Access) -> Self {
-        Look::start(path, access).finish(Duration::from_secs(5))
-    }
-}
-
-fn look(path: PathBuf, access: Access, progress: &Progress) -> Place {
-    let resolved = resolve(&path, &|real| *progress.step() = Step { real: real.into(), answered: Instant::now() });
+fn look(path: PathBuf, access: Access) -> Place {
+    let resolved = resolve(&path, &|_| note_progress());
+    note_progress();
     let existing = resolved.existing.as_path();
     let is_file = existing.metadata().is_ok_and(|metadata| !metadata.is_dir());
     let folder = existing.parent().filter(|_| is_file).unwrap_or(existing);
@@ -100,7 +85,7 @@ fn look(path: PathBuf, access: Access, progress: &Progress) -> Place {
         (Err(error @ (Errno::IO | Errno::TIMEDOUT | Errno::STALE | Errno::NOTCONN)), _) => Some(*error),
         _ => fs::access(existing, fs::Access::WRITE_OK).err(),
     };
-    progress.mark();
+    note_progress();
     let mut place = Place {
         path,
         folder: Some(folder.into()),
@@ -117,15 +102,14 @@ fn look(path: PathBuf, access: Access, progress: &Progress) -> Place {
     if place.filesystem() == Filesystem::Afs {
         place.afs.insert(Afs::default()).count_entries(folder);
     }
-    progress.mark();
+    note_progress();
     // A folder above the one that stopped the look says nothing of the place, and nor does the root.
     let is_reached = place.exists || (place.is_absent && folder.parent().is_some());
     if access == Access::Write && is_reached && matches!(refusal, None | Some(Errno::ACCESS | Errno::ROFS)) {
-        place.probes = probe::run(folder, &|| progress.mark());
+        place.probes = probe::run(folder, &note_progress);
     }
     if access != Access::KernelOnly {
-        // The commands have a time limit of their own.
-        progress.step().answered = Instant::now() + tool::TIME_LIMIT;
+        note_progress();
         ask_commands(&mut place, folder);
     }
     place
@@ -176,7 +160,7 @@ mod tests {
         let scratch = tempfile::tempdir().unwrap();
         let root = scratch.path().canonicalize().unwrap();
         std::os::unix::fs::symlink(root.join("absent"), root.join("link")).unwrap();
-        let place = Look::start(&root.join("link/run"), Access::KernelOnly).finish(Duration::from_secs(60));
+        let place = Place::look(&root.join("link/run"), Access::KernelOnly);
         assert!(place.is_absent && place.refusal.is_none());
         assert_eq!((place.real, place.folder), (root.join("absent/run"), Some(root)));
     }

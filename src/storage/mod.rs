@@ -12,7 +12,7 @@ mod stderr;
 mod tool;
 
 pub(crate) use filesystem::Filesystem;
-pub(crate) use look::{Access, Look};
+pub(crate) use look::Access;
 pub(crate) use mounts::MountTable;
 pub(crate) use place::Place;
 pub(crate) use probe::Probe;

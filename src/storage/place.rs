@@ -51,10 +51,6 @@ impl Place {
         Self { mount: table.mount_of(&real).cloned(), path, real, ..Self::default() }
     }
 
-    pub fn unresponsive(path: &Path) -> Self {
-        Self { unresponsive: true, ..Self::in_table(path, &MountTable::current()) }
-    }
-
     /// Whether it exists, or a folder not far above it does. If not, it is likely another machine's.
     pub fn is_near(&self) -> bool {
         let depth = |path: &Path| path.iter().count();
@@ -68,6 +64,12 @@ impl Place {
 
     pub fn filesystem(&self) -> Filesystem {
         self.mount.as_ref().map_or(Filesystem::Unknown, |mount| mount.filesystem)
+    }
+
+    /// Whether both are on one disk or export. All of AFS has one source, which so says nothing.
+    pub fn is_on_export_of(&self, other: &Self) -> bool {
+        let (Some(ours), Some(theirs)) = (&self.mount, &other.mount) else { return false };
+        ours.source == theirs.source && ours.filesystem != Filesystem::Afs
     }
 
     pub fn has_option(&self, option: &str) -> bool {

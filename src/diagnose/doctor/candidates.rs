@@ -97,9 +97,7 @@ fn is_eligible(candidate: &LogFolder, setting: &Setting) -> bool {
 
 /// A fault of a whole export is in its other folders too, unless a test there says otherwise.
 fn shares_fault(candidate: &LogFolder, place: &Place, fault: &Finding) -> bool {
-    let source = |place: &Place| place.mount.as_ref().map(|mount| mount.source.clone());
-    // Every AFS volume has the same source.
-    if source(&candidate.place) != source(place) || place.filesystem() == Filesystem::Afs {
+    if !candidate.place.is_on_export_of(place) {
         return false;
     }
     match fault.rule {

@@ -181,6 +181,9 @@ fn message_for_admins(fault: &Finding, question: &str, facts: &Facts) -> String 
     text += &format!(". {}. htlog reports {}", describe_place(&facts.folder.place), fault.id);
     let failure = |candidate: &LogFolder| {
         let flaw = flaws(candidate, setting).into_iter().find(is_blocking)?;
+        if candidate.place.filesystem().is_private() {
+            return None;
+        }
         Some(format!("{} ({})", candidate.place.path.parent()?.display(), flaw.id))
     };
     let tried: Vec<String> = facts.candidates.iter().filter_map(failure).collect();

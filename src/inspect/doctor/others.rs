@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
-use std::time::Duration;
 
 use walkdir::WalkDir;
 
@@ -11,27 +10,29 @@ use super::request::Request;
 use crate::diagnose::doctor::{Facts, LogFolder, Setting, Work, candidate_paths, ranked};
 use crate::os;
 use crate::schedd::{Proof, prove};
-use crate::storage::{Look, MountTable, Place};
+use crate::storage::{MountTable, Place};
 
-/// A place that is this slow to answer is not worth advising.
-const PATIENCE: Duration = Duration::from_secs(2);
 const MAX_PROBE_JOBS: usize = 3;
 /// A larger folder is not one job's, and the user should choose what to copy.
 const MAX_WORK_FILES: usize = 500;
 const MAX_WORK_BYTES: u64 = 100 << 20;
 const SUBMIT_FILE_TYPES: [&str; 5] = ["sub", "submit", "jdl", "condor", "job"];
 
-/// The candidates that answer, each looked at as the folder itself was.
+/// The candidates, each looked at as the folder itself was.
 pub(super) fn candidates(request: &Request, facts: &Facts, table: Option<&MountTable>) -> Vec<LogFolder> {
     let known = os::home().into_iter().chain(os::variable("SCRATCH").map(PathBuf::from)).collect();
-    let mut paths = candidate_paths(&facts.setting, &table.cloned().unwrap_or_else(MountTable::current), known);
-    paths.retain(|path| *path != facts.folder.place.path);
+    let (place, mounts) = (&facts.folder.place, table.cloned().unwrap_or_else(MountTable::current));
+    let mut paths = candidate_paths(&facts.setting, &mounts, known);
+    // The other folders of an export that hangs would each be waited for in vain.
+    let hangs_too = |path: &Path| place.unresponsive && Place::in_table(path, &mounts).is_on_export_of(place);
+    paths.retain(|path| *path != place.path && !hangs_too(path));
     let places: Vec<Place> = match table {
         Some(table) => paths.iter().map(|path| Place::in_table(path, table)).collect(),
         None => {
-            let looks: Vec<Look> = paths.iter().map(|path| Look::start(path, request.access())).collect();
+            let mut places = Place::look_at_all(&paths, request.access());
             // Even root should not be sent to a home or a /scratch that does not exist.
-            looks.into_iter().map(|look| look.finish(PATIENCE)).filter(Place::is_near).collect()
+            places.retain(|place| place.is_near() || place.unresponsive);
+            places
         }
     };
     let mut candidates: Vec<LogFolder> = places.into_iter().map(LogFolder::of).collect();
