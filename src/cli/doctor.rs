@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use super::output::Output;
-use crate::inspect::doctor::{Checkup, Request};
+use crate::collect::doctor::{Request, checkup};
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
@@ -44,7 +44,7 @@ impl Doctor {
     pub fn run(self) -> Result<Exit> {
         let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
         let stop = catch_signals()?;
-        let checkup = Checkup::of(
+        let checkup = checkup(
             &Request { path, site, schedd_host, mountinfo, is_thorough: true, probe_schedd, may_run_commands: true },
             &stop,
         )?;

@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
+use super::doctor::{Request, checkup};
 use super::options::AskQueue;
 use crate::diagnose::{Finding, storage};
-use crate::inspect::doctor::{Checkup, Request};
 use crate::model::Model;
 use crate::os::TimedTask;
 use crate::snapshot::DiskFacts;
@@ -63,7 +63,7 @@ impl DiskRequests {
         for folder in &self.unwritten {
             let request =
                 Request { path: Some(folder.clone()), may_run_commands: self.may_run_commands, ..Request::default() };
-            if let Ok(checkup) = Checkup::of(&request, &Default::default()) {
+            if let Ok(checkup) = checkup(&request, &Default::default()) {
                 facts.verdicts.insert(folder.clone(), checkup.findings);
             }
         }

@@ -1,6 +1,7 @@
 //! All the I/O behind an inspection. It ends in a snapshot.
 
 mod disk;
+pub(crate) mod doctor;
 mod job_files;
 mod logs;
 mod maps;

@@ -1,6 +1,5 @@
 //! The library's front door: one reading, or a live one.
 
-pub(crate) mod doctor;
 mod inspection;
 mod pace;
 mod wait;

@@ -17,7 +17,7 @@ mod tests;
 
 pub(super) use afs::AFS_NEEDS_TOKEN;
 pub(crate) use candidates::{candidate_paths, ranked};
-pub(crate) use checkup::{Checkup, ProbeJob, ScheddLocation};
+pub use checkup::{Checkup, ProbeJob, ProbeResult, Schedd, ScheddLocation, Storage};
 pub(crate) use describe::describe_place;
 pub(crate) use facts::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
 pub(super) use fitness::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};

@@ -14,8 +14,7 @@ use evidence::LastLog;
 pub(crate) use request::Request;
 use request::briefly;
 
-pub(crate) use crate::diagnose::doctor::Checkup;
-use crate::diagnose::doctor::{Facts, LogFolder, ScheddPlace, Setting, Site, needs_another_place};
+use crate::diagnose::doctor::{Checkup, Facts, LogFolder, ScheddPlace, Setting, Site, needs_another_place};
 use crate::htmap::{self, Origin, Settings};
 use crate::os::{self, TimedTask, command};
 use crate::schedd::{Config, Policy, Whereabouts};
@@ -24,11 +23,9 @@ use crate::storage::{Access, Filesystem, MountTable, Place, real_path};
 
 const CONFIG_TIME_LIMIT: Duration = Duration::from_secs(8);
 
-impl Checkup {
-    /// Setting `stop` cuts the probe job short.
-    pub(crate) fn of(request: &Request, stop: &AtomicBool) -> Result<Self, Error> {
-        Ok(Self::from_facts(&gather(request, stop)?))
-    }
+/// Setting `stop` cuts the probe job short.
+pub(crate) fn checkup(request: &Request, stop: &AtomicBool) -> Result<Checkup, Error> {
+    Ok(Checkup::from_facts(&gather(request, stop)?))
 }
 
 pub(crate) fn gather(request: &Request, stop: &AtomicBool) -> Result<Facts, Error> {
