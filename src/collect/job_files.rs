@@ -27,7 +27,7 @@ impl FileRequests {
         for &job in findings.iter().flat_map(|finding| &finding.stderr_wanted).take(MAX_STDERR) {
             let job = model.job(job);
             let of_map = || Some(model.map_of(job.source)?.map.stderr(model.component_of(job)?));
-            let path = of_map().or_else(|| model.ad_of(job)?.stderr.clone());
+            let path = of_map().or_else(|| model.ad_of(job)?.launch.stderr.clone());
             stderr.extend(path.map(|path| (job.key(), path)));
         }
         (!stderr.is_empty()).then_some(Self { stderr })

@@ -242,3 +242,24 @@ bodies! {
         headline: Text<'a> = "EventHead",
     }
 }
+
+impl super::Event<'_> {
+    /// Its attributes, with those of its structured notes. Few events have these words, so few are parsed.
+    pub(crate) fn attributes_if_it_has(&self, words: &[&str]) -> Option<super::value::Ad<'_>> {
+        let body = if self.ad.is_some() { self.text } else { self.text.split_once('\n')?.1 };
+        let mut sink = Flattened(Vec::new());
+        let is_wanted = !body.is_empty() && words.iter().any(|word| body.contains(word));
+        (is_wanted && self.feed(super::Depth::Outcome, &mut sink)).then_some(super::value::Ad(sink.0))
+    }
+}
+
+struct Flattened<'a>(Vec<(Cow<'a, str>, Value<'a>)>);
+
+impl<'a> Sink<'a> for Flattened<'a> {
+    fn put(&mut self, name: &str, value: Value<'a>) {
+        match value {
+            Value::Ad(inner) => self.0.extend(inner.0),
+            value => self.0.push((name.to_owned().into(), value)),
+        }
+    }
+}

@@ -8,6 +8,7 @@ use super::record::Resources;
 use super::state::{Exit, State};
 use crate::event::JobId;
 use crate::event::value::{Ad, Value};
+use crate::submit::Launch;
 
 // The values of `JobStatus`.
 const IDLE: i64 = 1;
@@ -39,7 +40,7 @@ pub(crate) struct JobAd {
     pub resources: Resources,
     /// Its own log, and its DAG's nodes log, as the submitter named them.
     pub logs: Vec<PathBuf>,
-    pub stderr: Option<PathBuf>,
+    pub launch: Launch,
     pub success_exit_code: Option<i32>,
     /// How many jobs its cluster has, with those that are still to be made.
     pub cluster_size: Option<u32>,
@@ -57,6 +58,7 @@ impl JobAd {
         JobBatchName,DAGNodeName,RemoteHost,LastRemoteHost,NumJobStarts,UserLog,DAGManNodesLog,Iwd,Err,\
         HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
         TerminationPending,TotalSubmitProcs,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
+        Cmd,Args,Arguments,In,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage";
 
     /// An ad that says no more than this.
@@ -77,7 +79,7 @@ impl JobAd {
             attempts: 0,
             resources: Resources::default(),
             logs: Vec::new(),
-            stderr: None,
+            launch: Launch::default(),
             success_exit_code: None,
             cluster_size: None,
             is_spooled: false,
@@ -119,7 +121,7 @@ impl JobAd {
             attempts: count("NumJobStarts").unwrap_or(0),
             resources: resources(ad),
             logs: own_log.into_iter().chain(path(ad, "Iwd", "DAGManNodesLog")).collect(),
-            stderr: path(ad, "Iwd", "Err"),
+            launch: Launch::of(ad),
             success_exit_code,
             cluster_size: count("TotalSubmitProcs"),
             is_spooled,

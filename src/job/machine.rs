@@ -6,7 +6,7 @@ use super::name::{Name, Names};
 use super::notice::{Notice, Origin};
 use super::record::{Job, Resources};
 use super::state::{Exit, Phase, State};
-use super::step::{Change, Interruption, Reason, Step};
+use super::step::{Change, Interruption, Labels, Reason, Step};
 
 // Memory must grow with jobs and not with events, so a job remembers only so many.
 const MAX_BAD_ATTEMPTS: usize = 100;
@@ -40,8 +40,7 @@ impl Job {
                 self.schedd = schedd.map(|host| names.get(&host));
                 self.note = note;
                 if let Some(labels) = labels {
-                    self.node = labels.node.map(|node| names.get(&node));
-                    self.batch = labels.batch.map(|batch| names.get(&batch));
+                    self.label(*labels, names);
                 }
                 self.enter(Phase::Queued, at);
             }
@@ -103,8 +102,18 @@ impl Job {
                 self.saw_submit = true;
                 self.end(State::Succeeded, at);
             }
-            Change::Batch(batch) => self.batch = batch.map(|batch| names.get(&batch)),
+            Change::Attributes(labels) => self.label(*labels, names),
             _ => {}
+        }
+    }
+
+    fn label(&mut self, labels: Labels<'_>, names: &mut Names) {
+        self.node = labels.node.map(|node| names.get(&node)).or(self.node.take());
+        self.batch = labels.batch.map(|batch| names.get(&batch)).or(self.batch.take());
+        if let Some(new) = labels.notes {
+            let notes = self.trouble_mut().notes.get_or_insert_default();
+            notes.rerun_of = notes.rerun_of.or(new.rerun_of);
+            notes.launch = new.launch.or(std::mem::take(&mut notes.launch));
         }
     }
 

@@ -5,6 +5,7 @@ use super::name::Name;
 use super::notice::{Notice, Origin};
 use super::state::{Exit, Phase, State};
 use crate::event::JobId;
+use crate::submit::{Launch, Notes, RerunOf};
 
 /// A job's place among those of one snapshot.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,9 +30,10 @@ pub(crate) struct JobKey {
     first_seen: i64,
 }
 
-/// What only the less lucky jobs have. It is boxed to keep the rest small.
+/// What few jobs have, and mostly the unlucky ones. It is boxed to keep the rest small.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trouble {
+    pub notes: Option<Box<Notes>>,
     /// The hold that the job is on, or was on when it was removed.
     pub hold: Option<Notice>,
     pub holds: u32,
@@ -120,6 +122,16 @@ pub struct Job {
 }
 
 impl Job {
+    /// What its events say that it runs.
+    pub(crate) fn launch(&self) -> Option<&Launch> {
+        Some(&self.trouble()?.notes.as_ref()?.launch)
+    }
+
+    /// The job whose work it does again, if `htlog rerun` wrote it.
+    pub(crate) fn rerun_of(&self) -> Option<RerunOf> {
+        self.trouble()?.notes.as_ref()?.rerun_of.filter(|_| self.node.is_none())
+    }
+
     pub(super) fn unseen(this: JobRef, id: JobId, source: Option<u32>, at: Origin, time: i64) -> Self {
         Self {
             id,

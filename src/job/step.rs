@@ -9,6 +9,7 @@ use super::notice::{Notice, Origin};
 use super::record::Resources;
 use super::state::Exit;
 use crate::event::{Body, Depth, Event, EventCode, JobId, Slot};
+use crate::submit::Notes;
 
 type Text<'a> = Option<Cow<'a, str>>;
 
@@ -70,7 +71,8 @@ pub(super) enum Change<'a> {
     Skipped {
         node: Text<'a>,
     },
-    Batch(Text<'a>),
+    /// Attributes of the job's ad.
+    Attributes(Box<Labels<'a>>),
     FactoryOpened {
         schedd: Text<'a>,
     },
@@ -82,6 +84,14 @@ pub(super) enum Change<'a> {
 pub(super) struct Labels<'a> {
     pub node: Text<'a>,
     pub batch: Text<'a>,
+    pub notes: Option<Box<Notes>>,
+}
+
+impl<'a> Labels<'a> {
+    fn of(event: &Event<'_>, node: Text<'a>, batch: Text<'a>) -> Option<Box<Self>> {
+        let notes = Notes::of(event);
+        (node.is_some() || batch.is_some() || notes.is_some()).then(|| Box::new(Self { node, batch, notes }))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -204,7 +214,7 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {
             schedd: host(schedd),
             note: notes.and_then(|note| note.parse().ok()),
-            labels: (node.is_some() || batch.is_some()).then(|| Box::new(Labels { node, batch })),
+            labels: Labels::of(event, node, batch),
         },
         Body::Execute { host: address, slot_name, slot } => {
             let Slot { memory_mb, disk_kb } = slot.unwrap_or_default();
@@ -241,7 +251,7 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
         Body::RemoteError { message, code, subcode, critical: None | Some(true), host: slot, .. } => {
             Change::Error { notice: Box::new(notice(message, code, subcode)), host: host(slot) }
         }
-        Body::JobAd { batch: batch @ Some(_), .. } => Change::Batch(batch),
+        Body::JobAd { batch, .. } => Labels::of(event, None, batch).map_or(Change::Nothing, Change::Attributes),
         Body::PreSkip { notes } => {
             Change::Skipped { node: notes.and_then(|notes| Some(notes.strip_prefix("DAG Node: ")?.to_owned().into())) }
         }

@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::jobs::Jobs;
 use super::outcome::Outcome;
+use super::reruns::Reruns;
 use super::verdict;
 use super::workflow::{Kind, Label, Workflow};
 use crate::job::{FactoryState, Job, Name};
@@ -15,9 +16,24 @@ pub(super) fn clusters<'a>(
     taken_factories: &FxHashSet<usize>,
 ) -> Vec<Workflow> {
     let mut clusters = Clusters::default();
+    let (mut reruns, mut marked) = (Reruns::of(jobs), Vec::new());
     for job in free {
+        if job.rerun_of().is_some() {
+            marked.push(job);
+            continue;
+        }
+        let (earlier, latest) = reruns.take_tries(job);
         let workflow = clusters.get(&job.schedd, job.id.cluster);
-        workflow.push(Label::Proc, Outcome::of(job.state), &[], &[job.this]);
+        workflow.push(Label::Proc, Outcome::of(latest.state), &earlier, &[latest.this]);
+    }
+    // By schedd and cluster, how many jobs count under another cluster.
+    let mut moved = FxHashMap::<(Option<Name>, i32), u64>::default();
+    for job in marked {
+        if reruns.has(job) {
+            clusters.get(&job.schedd, job.id.cluster).push(Label::Proc, Outcome::of(job.state), &[], &[job.this]);
+        } else {
+            *moved.entry((job.schedd.clone(), job.id.cluster)).or_default() += 1;
+        }
     }
     for (index, factory) in jobs.snapshot.ledger.factories().iter().enumerate() {
         if !taken_factories.contains(&index) {
@@ -25,7 +41,7 @@ pub(super) fn clusters<'a>(
         }
     }
     for workflow in &mut clusters.workflows {
-        count_jobless(workflow, jobs);
+        count_jobless(workflow, jobs, &moved);
         verdict::judge(workflow, jobs);
     }
     clusters.workflows
@@ -48,20 +64,23 @@ impl<'a> Clusters<'a> {
 }
 
 /// Counts the jobs that a factory has still to make, or never made. Only the queue knows how many those are.
-fn count_jobless(workflow: &mut Workflow, jobs: Jobs<'_>) {
+fn count_jobless(workflow: &mut Workflow, jobs: Jobs<'_>, moved: &FxHashMap<(Option<Name>, i32), u64>) {
     let Some(&latest) = workflow.factories.last() else { return };
-    let made = || workflow.units.iter().flat_map(|unit| workflow.jobs_of(unit)).map(|&job| jobs.get(job));
+    let factory = &jobs.snapshot.ledger.factories()[latest];
+    let made = || workflow.units.iter().filter_map(|unit| workflow.jobs_of(unit).first()).map(|&job| jobs.get(job));
     let size = made().find_map(|job| jobs.ad_of(job)?.cluster_size).map(u64::from);
     let next_proc = made().map(|job| u64::from(job.id.proc.unsigned_abs()) + 1).max().unwrap_or(0);
     let rest = size.unwrap_or(0).saturating_sub(next_proc);
-    match jobs.snapshot.ledger.factories()[latest].state {
+    match factory.state {
         FactoryState::Making | FactoryState::Paused(_) => {
             (workflow.jobless, workflow.is_total_known) = ((Outcome::Waiting, rest), size.is_some());
         }
         FactoryState::Removed(_) | FactoryState::Died(_) => workflow.jobless = (Outcome::Blocked, rest),
         // It made jobs that no log has.
         FactoryState::Complete { jobs: total } => {
-            let unseen = u64::from(total.unwrap_or(0)).saturating_sub(workflow.units.len() as u64);
+            let seen =
+                workflow.units.len() as u64 + moved.get(&(factory.schedd.clone(), factory.cluster)).unwrap_or(&0);
+            let unseen = u64::from(total.unwrap_or(0)).saturating_sub(seen);
             workflow.jobless = (Outcome::Unknown, unseen);
         }
     }

@@ -10,6 +10,7 @@ mod outcome;
 mod progress;
 mod proof;
 mod queue;
+mod reruns;
 mod select;
 mod verdict;
 mod work;
