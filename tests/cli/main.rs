@@ -9,8 +9,10 @@ mod limits;
 mod maps;
 mod queue;
 mod snapshots;
+mod truth;
 mod untrusted;
 mod usage;
+mod verdicts;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
