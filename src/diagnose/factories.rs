@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Finding, Rule, Severity};
+use super::logs::LOG_INCOMPLETE;
 use super::rule_id::RuleId;
 use super::scene::Scene;
-use super::wording::quoted;
+use super::wording::{count, quoted};
 use crate::job::{Factory, FactoryState};
-use crate::model::Progress;
+use crate::model::{Outcome, Progress, Workflow};
 
 pub(super) const FACTORY_PAUSED: Rule = Rule {
     id: RuleId::FactoryPaused,
@@ -23,13 +24,22 @@ pub(super) fn stopped_factories(scene: Scene<'_>) -> Vec<Finding> {
     let factories = scene.snapshot().ledger.factories();
     let unfinished = scene.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded);
     let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
-    for factory in unfinished.flat_map(|workflow| &workflow.factories).map(|&index| &factories[index]) {
-        // A node's factory is in two logs.
-        if scene.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
-            findings.extend(finding(factory, scene));
+    for workflow in unfinished {
+        for factory in workflow.factories.iter().map(|&index| &factories[index]) {
+            // A node's factory is in two logs.
+            if scene.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
+                findings.extend(finding(factory, scene).or_else(|| unseen_jobs(factory, workflow)));
+            }
         }
     }
     findings
+}
+
+fn unseen_jobs(factory: &Factory, workflow: &Workflow) -> Option<Finding> {
+    let (Outcome::Unknown, unseen @ 1..) = workflow.jobless else { return None };
+    let summary = format!("cluster {} made {} that these logs do not have", factory.cluster, count(unseen, "job"));
+    let fix = "If its jobs have a log each, name the folder that has them all.";
+    Some(LOG_INCOMPLETE.finding(summary).fact("cluster", factory.cluster).fix(fix, None))
 }
 
 fn finding(factory: &Factory, scene: Scene<'_>) -> Option<Finding> {

@@ -61,7 +61,7 @@ const LOG_WRITE_FAILED: Rule = Rule {
     advice: "See that the log's folder has room, with `htlog doctor`.",
 };
 
-const LOG_INCOMPLETE: Rule = Rule {
+pub(super) const LOG_INCOMPLETE: Rule = Rule {
     id: RuleId::LogIncomplete,
     severity: Severity::Warning,
     title: "a log does not have the whole story of its jobs",
