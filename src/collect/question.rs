@@ -189,7 +189,7 @@ impl Part {
             let is_a_users = self.query.users.as_ref().is_some_and(|users| users.own(&ad));
             if !sources.is_empty() || (is_a_users && (is_queued || wanted.is_some())) {
                 let (asked_of, logged_at) = (self.query.schedd.clone(), wanted.copied().flatten());
-                jobs.push(QueuedJob { ad, asked_of, asked_at: now, sources, logged_at });
+                jobs.push(QueuedJob { ad, asked_of, asked_at: now, sources, logged_at, mismatch: None });
             }
         }
         (jobs, failure)

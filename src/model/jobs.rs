@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::job::{Job, JobAd, JobRef};
-use crate::snapshot::Snapshot;
+use crate::snapshot::{QueuedJob, Snapshot};
 
 /// A log with no event for this long no longer shows that its jobs are running.
 const SILENT_SECONDS: u64 = 24 * 3600;
@@ -79,8 +79,12 @@ impl<'a> Jobs<'a> {
         logged.chain(unlogged)
     }
 
+    pub fn queued(self, job: &Job) -> Option<&'a QueuedJob> {
+        self.amendments.ads.get(&job.this).map(|&index| &self.snapshot.queue.jobs[index])
+    }
+
     pub fn ad_of(self, job: &Job) -> Option<&'a JobAd> {
-        self.amendments.ads.get(&job.this).map(|&index| &self.snapshot.queue.jobs[index].ad)
+        self.queued(job).map(|queued| &queued.ad)
     }
 
     /// Whether only an old log says that it is on a host.

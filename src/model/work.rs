@@ -10,7 +10,7 @@ use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select};
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
-use crate::snapshot::{DiskFacts, Snapshot};
+use crate::snapshot::{DiskFacts, QueuedJob, Snapshot};
 
 /// Where a job belongs.
 #[derive(Clone, Copy, Debug)]
@@ -139,6 +139,10 @@ impl Model {
         let place = self.places[job.this.index()]?;
         let workflow = &self.workflows[place.workflow as usize];
         Some((workflow, place.unit.map(|unit| &workflow.units[unit as usize])))
+    }
+
+    pub fn queued(&self, job: &Job) -> Option<&QueuedJob> {
+        self.amended().queued(job)
     }
 
     pub fn ad_of(&self, job: &Job) -> Option<&JobAd> {

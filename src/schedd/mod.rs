@@ -3,6 +3,8 @@
 mod config;
 mod probe;
 mod queue;
+mod requirements;
+mod slots;
 mod whereabouts;
 
 use std::time::Duration;
@@ -10,6 +12,8 @@ use std::time::Duration;
 pub(crate) use config::{Config, Policy, Requirement};
 pub(crate) use probe::{Proof, prove};
 pub(crate) use queue::{Query, Users};
+pub(crate) use requirements::request_attribute;
+pub(crate) use slots::{Mismatch, UnmetClause, mismatches};
 pub(crate) use whereabouts::{Whereabouts, is_this_host};
 
 /// How long any one command may take.

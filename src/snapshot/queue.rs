@@ -1,9 +1,12 @@
 //! What the schedd said.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashSet;
 
 use crate::job::{JobAd, Origin, State};
 use crate::os::command::Failure;
+use crate::schedd::Mismatch;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct QueueFacts {
@@ -25,11 +28,13 @@ pub(crate) struct QueuedJob {
     pub sources: Vec<u32>,
     /// Its last change of state in the log, as of the question. The log may have said more since.
     pub logged_at: Option<Origin>,
+    /// Why no slot can run it, if it is idle and the pool was asked.
+    pub mismatch: Option<Arc<Mismatch>>,
 }
 
 impl QueuedJob {
     pub fn with_no_log(ad: JobAd) -> Self {
-        Self { ad, asked_of: None, asked_at: 0, sources: Vec::new(), logged_at: None }
+        Self { ad, asked_of: None, asked_at: 0, sources: Vec::new(), logged_at: None, mismatch: None }
     }
 }
 
