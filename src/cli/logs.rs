@@ -25,7 +25,7 @@ const MOST_ERRORS: usize = 20;
 
 #[derive(clap::Args)]
 pub(super) struct Choice {
-    /// Only this cluster or job, such as 12 or 12.0. May be given more than once
+    /// Only this cluster, job or range, such as 12, 12.0 or 12.0-3. May be given more than once
     #[arg(long = "job", short, value_name = "ID", value_delimiter = ',', visible_alias = "cluster")]
     jobs: Vec<JobPattern>,
     /// Only what was active since then, or still is: 2h, today, 2025-03-04 or "2025-03-04 10:00"

@@ -36,6 +36,9 @@ impl Show {
             let (jobs, id) = (story.namesakes, story.job.id);
             complain(format!("{jobs} jobs have had the id {id}; this is the latest, and --until picks an earlier one"));
         }
+        if self.id.is_range() {
+            complain(format!("this is the first job of {0}; `htlog jobs --job {0}` lists them all", self.id));
+        }
         self.output.result(&story, Page::story)?;
         Ok(exit)
     }

@@ -7,16 +7,62 @@ use super::factory::Factory;
 use super::record::Job;
 use crate::event::{Event, JobId};
 
-/// A cluster, or one job.
+/// A cluster, one job, or a range of either. A range has both its ends.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum JobPattern {
     Cluster(i32),
     Job(JobId),
+    Clusters { first: i32, last: i32 },
+    Procs { cluster: i32, first: i32, last: i32 },
 }
 
 impl JobPattern {
     pub fn matches(self, id: JobId) -> bool {
-        self == Self::Cluster(id.cluster) || self == Self::Job(id)
+        match self {
+            Self::Job(wanted) => id == wanted,
+            Self::Procs { cluster, first, last } => id.cluster == cluster && (first..=last).contains(&id.proc),
+            Self::Cluster(_) | Self::Clusters { .. } => self.has_cluster(id.cluster),
+        }
+    }
+
+    /// Whether it stands for every job of that cluster.
+    fn has_cluster(self, cluster: i32) -> bool {
+        match self {
+            Self::Cluster(wanted) => cluster == wanted,
+            Self::Clusters { first, last } => (first..=last).contains(&cluster),
+            Self::Job(_) | Self::Procs { .. } => false,
+        }
+    }
+
+    pub fn is_range(self) -> bool {
+        matches!(self, Self::Clusters { .. } | Self::Procs { .. })
+    }
+
+    /// The end of a range, or else itself. Until that has been seen, more of the range may come.
+    pub fn last(self) -> Self {
+        match self {
+            Self::Clusters { last, .. } => Self::Cluster(last),
+            Self::Procs { cluster, last, .. } => Self::Job(JobId::new(cluster, last)),
+            one => one,
+        }
+    }
+
+    fn one(text: &str) -> Option<Self> {
+        text.parse().ok().map(Self::Cluster).or_else(|| JobId::parse(text).map(Self::Job))
+    }
+
+    fn range(text: &str) -> Option<Self> {
+        let (first, last) = text.split_once('-')?;
+        let (cluster, first, last) = match (Self::one(first)?, Self::one(last)?) {
+            (Self::Cluster(first), Self::Cluster(last)) => (None, first, last),
+            (Self::Job(first), Self::Cluster(last)) => (Some(first.cluster), first.proc, last),
+            (Self::Job(first), Self::Job(last)) if first.cluster == last.cluster => {
+                (Some(first.cluster), first.proc, last.proc)
+            }
+            _ => return None,
+        };
+        let range = cluster.map_or(Self::Clusters { first, last }, |cluster| Self::Procs { cluster, first, last });
+        (first <= last).then_some(range)
     }
 }
 
@@ -25,6 +71,8 @@ impl fmt::Display for JobPattern {
         match self {
             Self::Cluster(cluster) => cluster.fmt(f),
             Self::Job(id) => id.fmt(f),
+            Self::Clusters { first, last } => write!(f, "{first}-{last}"),
+            Self::Procs { cluster, first, last } => write!(f, "{cluster}.{first}-{last}"),
         }
     }
 }
@@ -35,8 +83,8 @@ impl FromStr for JobPattern {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         // `condor_submit` prints "submitted to cluster 12."
         let text = text.trim().trim_end_matches('.');
-        let pattern = text.parse().ok().map(Self::Cluster).or_else(|| JobId::parse(text).map(Self::Job));
-        pattern.ok_or("expected a cluster such as 12, or a job such as 12.0")
+        let pattern = Self::one(text).or_else(|| Self::range(text));
+        pattern.ok_or("expected a cluster such as 12, a job such as 12.0, or a range such as 12.0-3 or 12-15")
     }
 }
 
@@ -72,7 +120,7 @@ impl Selection {
 
     /// Whether every job of the cluster is chosen, as far as ids go.
     pub fn has_cluster(&self, cluster: i32) -> bool {
-        self.jobs.is_empty() || self.jobs.contains(&JobPattern::Cluster(cluster))
+        self.jobs.is_empty() || self.jobs.iter().any(|pattern| pattern.has_cluster(cluster))
     }
 
     pub fn has_factory(&self, factory: &Factory) -> bool {
@@ -86,5 +134,21 @@ impl Selection {
             self.overlaps(time, time)
         };
         self.is_everything() || (self.has_id(event.job()) && in_time())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_has_both_its_ends_and_no_more() {
+        let ids = [(1, 0), (1, 1), (1, 3), (1, 4), (2, 1), (3, 0)].map(|(cluster, proc)| JobId::new(cluster, proc));
+        let matched = |text: &str| ids.map(|id| u8::from(text.parse::<JobPattern>().unwrap().matches(id)));
+        assert_eq!([matched("1.1-3"), matched(" 1.1-1.3")], [[0, 1, 1, 0, 0, 0]; 2]);
+        assert_eq!(matched("2-3"), [0, 0, 0, 0, 1, 1]);
+        for text in ["1.3-1", "3-2", "1.0-2.0", "1-2.0", "1.0-", "1-2-3"] {
+            assert!(text.parse::<JobPattern>().is_err(), "{text}");
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::source::Problem;
 /// The most that the inputs can prove.
 pub(super) fn of_inputs(jobs: Jobs<'_>, selection: &Selection) -> Progress {
     let snapshot = jobs.snapshot;
-    let is_seen = |wanted: &JobPattern| jobs.all().any(|job| wanted.matches(job.id));
+    let is_seen = |wanted: &JobPattern| jobs.all().any(|job| wanted.last().matches(job.id));
     if snapshot.queue.is_question_open || !selection.jobs.iter().all(is_seen) {
         return Progress::Pending;
     }

@@ -43,8 +43,10 @@ pub(crate) enum NoStory {
 }
 
 impl<'a> Story<'a> {
-    /// Of the jobs that have had this id, the latest.
+    /// Of the jobs that have had this id, the latest. A range stands for its first job.
     pub fn of(model: &'a Model, wanted: JobPattern) -> Result<Self, NoStory> {
+        let first = model.jobs().map(|job| job.id).filter(|&id| wanted.is_range() && wanted.matches(id)).min();
+        let wanted = first.map_or(wanted, JobPattern::Job);
         let jobs: Vec<&Job> = model.jobs().filter(|job| wanted.matches(job.id)).collect();
         let job = *jobs.iter().max_by_key(|job| job.first_seen).ok_or(NoStory::NoSuchJob(wanted))?;
         let mut ids: Vec<JobId> = jobs.iter().map(|job| job.id).collect();
