@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::logs::Logs;
-use super::output::{Output, complain, is_a_terminal, print, print_page};
+use super::output::{Output, complain, has_colour, is_a_terminal, print, print_page};
 use super::{Exit, values};
 use crate::collect::Options;
 use crate::diagnose::wording::count;
 use crate::diagnose::{RuleId, Scope, Severity};
 use crate::job::State;
 use crate::results::{JobFilter, JobRecord, Order};
-use crate::view::{Tone, csv, json};
+use crate::view::{Tone, csv, job_table, json};
 
 /// On a terminal. A pipe gets every row.
 const MOST_ROWS: usize = 50;
@@ -68,7 +68,8 @@ impl Jobs {
         } else if self.csv {
             print(|out| csv::write(out, JobRecord::COLUMNS, records))?;
         } else if model.snapshot().log_count() > 0 || !jobs.is_empty() {
-            page.jobs(records);
+            let has_colour = has_colour();
+            print(|out| job_table(records, page.width).try_for_each(|line| line.write(out, has_colour)))?;
             if !rest.is_empty() && self.limit.is_none() {
                 page.say(Tone::Faint, format!("and {}; --all or a pipe shows them", count(rest.len(), "more job")));
             }

@@ -1,7 +1,7 @@
 //! Jobs as rows, and one job's story.
 
 use super::page::{Line, Page, Tone};
-use super::table::{Column, Table, cell, optional};
+use super::table::{Column, Layout, cell, optional};
 use super::usage::amount;
 use crate::diagnose::wording::{count, duration, size};
 use crate::event::EventCode;
@@ -10,34 +10,48 @@ use crate::results::{JobRecord, Story};
 
 const MOST_MOMENTS: usize = 40;
 
+/// A table of jobs, a line at a time: it can have millions.
+pub(crate) fn job_table<'a>(
+    jobs: impl Iterator<Item = JobRecord<'a>> + Clone,
+    width: Option<usize>,
+) -> impl Iterator<Item = Line> {
+    let has_nodes = jobs.clone().any(|job| job.node.is_some());
+    let mut headings = vec![("job", Column::Text)];
+    headings.extend(has_nodes.then_some(("node", Column::Path)));
+    headings.extend([
+        ("state", Column::Text),
+        ("runs", Column::Number),
+        ("wall", Column::Number),
+        ("memory", Column::Number),
+        ("host", Column::Host),
+        ("why", Column::Prose),
+    ]);
+    let (mut layout, headings) = Layout::new(headings);
+    let rows = jobs.map(move |job| job_cells(&job, has_nodes));
+    for row in rows.clone() {
+        layout.measure(&row);
+    }
+    layout.fit(width);
+    [headings].into_iter().chain(rows).map(move |row| layout.line(row))
+}
+
+fn job_cells(job: &JobRecord<'_>, has_nodes: bool) -> Vec<Line> {
+    let mut cells = vec![cell(job.id.to_string())];
+    cells.extend(has_nodes.then(|| optional(job.node)));
+    cells.extend([
+        Line::of(Tone::of_state(job.state), job.state.name()),
+        cell(job.attempts.to_string()),
+        optional((job.attempts > 0).then(|| duration(job.wall_seconds))),
+        optional(job.memory_mb.filter(|&used| used > 0.0).map(size)),
+        optional(job.host),
+        cell(job.remark()),
+    ]);
+    cells
+}
+
 impl Page {
     pub fn jobs<'a>(&mut self, jobs: impl Iterator<Item = JobRecord<'a>> + Clone) {
-        let has_nodes = jobs.clone().any(|job| job.node.is_some());
-        let mut headings = vec![("job", Column::Text)];
-        headings.extend(has_nodes.then_some(("node", Column::Prose)));
-        headings.extend([
-            ("state", Column::Text),
-            ("runs", Column::Number),
-            ("wall", Column::Number),
-            ("memory", Column::Number),
-            ("host", Column::Prose),
-            ("why", Column::Prose),
-        ]);
-        let mut table = Table::new(headings);
-        for job in jobs {
-            let mut cells = vec![cell(job.id.to_string())];
-            cells.extend(has_nodes.then(|| optional(job.node)));
-            cells.extend([
-                Line::of(Tone::of_state(job.state), job.state.name()),
-                cell(job.attempts.to_string()),
-                optional((job.attempts > 0).then(|| duration(job.wall_seconds))),
-                optional(job.memory_mb.filter(|&used| used > 0.0).map(size)),
-                optional(job.host),
-                cell(job.remark()),
-            ]);
-            table.row(cells);
-        }
-        table.lay_out(self);
+        self.lines.extend(job_table(jobs, self.width));
     }
 
     pub fn story(&mut self, story: &Story<'_>) {

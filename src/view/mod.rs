@@ -8,6 +8,7 @@ mod findings;
 mod jobs;
 pub(crate) mod json;
 mod maps;
+mod names;
 mod page;
 mod plot;
 pub(crate) mod report;
@@ -16,4 +17,5 @@ mod status;
 mod table;
 mod usage;
 
+pub(crate) use jobs::job_table;
 pub(crate) use page::{Page, Tone, printable};

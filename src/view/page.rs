@@ -94,6 +94,22 @@ impl Line {
     pub fn width(&self) -> usize {
         self.0.iter().map(|(_, text)| text.width()).sum()
     }
+
+    pub fn text(&self) -> String {
+        self.0.iter().map(|(_, text)| text.as_str()).collect()
+    }
+
+    pub fn first_tone(&self) -> Tone {
+        self.0.first().map_or(Tone::Plain, |(tone, _)| *tone)
+    }
+
+    pub fn write(&self, out: &mut dyn Write, has_colour: bool) -> io::Result<()> {
+        for (tone, text) in &self.0 {
+            let style = if has_colour { tone.style() } else { Style::new() };
+            write!(out, "{style}{text}{style:#}")?;
+        }
+        writeln!(out)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -151,13 +167,6 @@ impl Page {
     }
 
     pub fn write(&self, out: &mut dyn Write, has_colour: bool) -> io::Result<()> {
-        for line in &self.lines {
-            for (tone, text) in line.spans() {
-                let style = if has_colour { tone.style() } else { Style::new() };
-                write!(out, "{style}{text}{style:#}")?;
-            }
-            writeln!(out)?;
-        }
-        Ok(())
+        self.lines.iter().try_for_each(|line| line.write(out, has_colour))
     }
 }

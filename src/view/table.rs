@@ -1,7 +1,6 @@
 //! Columns that line up, and fit the page.
 
-use unicode_width::UnicodeWidthChar;
-
+use super::names::{cut_apart, cut_at_the_end, cut_in_the_middle};
 use super::page::{Line, Page, Tone};
 
 const GUTTER: usize = 2;
@@ -13,12 +12,20 @@ pub(super) enum Column {
     Number,
     /// It gives up its end when the page is narrow.
     Prose,
-    /// It gives up its start.
+    /// A name or a path. It gives up its middle.
     Path,
+    /// It gives up its domain, and then its middle.
+    Host,
+}
+
+/// The columns' widths. Rows are measured first and drawn later, so none need be kept.
+pub(super) struct Layout {
+    columns: Vec<Column>,
+    widths: Vec<usize>,
 }
 
 pub(super) struct Table {
-    columns: Vec<Column>,
+    layout: Layout,
     rows: Vec<Vec<Line>>,
 }
 
@@ -36,64 +43,98 @@ pub(super) fn optional(text: Option<impl AsRef<str>>) -> Line {
     text.map_or_else(|| Line::of(Tone::Faint, "-"), cell)
 }
 
+impl Layout {
+    /// With the row of headings, which has been measured.
+    pub fn new<'h>(headings: impl IntoIterator<Item = (&'h str, Column)>) -> (Self, Vec<Line>) {
+        let (headings, columns): (Vec<Line>, _) =
+            headings.into_iter().map(|(heading, column)| (Line::of(Tone::Faint, heading), column)).unzip();
+        (Self { columns, widths: headings.iter().map(Line::width).collect() }, headings)
+    }
+
+    pub fn measure(&mut self, row: &[Line]) {
+        for (width, cell) in self.widths.iter_mut().zip(row) {
+            *width = cell.width().max(*width);
+        }
+    }
+
+    /// Narrows the columns that can give way: the hosts, and then the widest.
+    pub fn fit(&mut self, page_width: Option<usize>) {
+        let needed: usize = self.widths.iter().map(|width| width + GUTTER).sum();
+        let mut excess = needed.saturating_sub(page_width.map_or(usize::MAX, |width| width + GUTTER));
+        while excess > 0 {
+            let can_shrink =
+                |&at: &usize| !matches!(self.columns[at], Column::Text | Column::Number) && self.widths[at] > NARROWEST;
+            let narrowable = (0..self.widths.len()).filter(can_shrink);
+            let Some(at) = narrowable.max_by_key(|&at| (self.columns[at] == Column::Host, self.widths[at])) else {
+                return;
+            };
+            let cut = (excess / 8).clamp(1, self.widths[at] - NARROWEST);
+            self.widths[at] -= cut;
+            excess -= cut;
+        }
+    }
+
+    pub fn line(&self, row: Vec<Line>) -> Line {
+        // Spaces are added only before a cell, so that no line ends in them.
+        let (mut line, mut spaces) = (Line::default(), 0);
+        for ((cell, &width), &column) in row.into_iter().zip(&self.widths).zip(&self.columns) {
+            let cell = if cell.width() > width { shortened(&cell, width, column) } else { cell };
+            let spare = width.saturating_sub(cell.width());
+            let (before, after) = if column == Column::Number { (spare, 0) } else { (0, spare) };
+            spaces += before;
+            if cell.width() > 0 {
+                line = line.and(Tone::Plain, " ".repeat(std::mem::take(&mut spaces)));
+                line.append(cell);
+            }
+            spaces += after + GUTTER;
+        }
+        line
+    }
+}
+
 impl Table {
     pub fn new<'h>(headings: impl IntoIterator<Item = (&'h str, Column)>) -> Self {
-        let (headings, columns) =
-            headings.into_iter().map(|(heading, column)| (Line::of(Tone::Faint, heading), column)).unzip();
-        Self { columns, rows: vec![headings] }
+        let (layout, headings) = Layout::new(headings);
+        Self { layout, rows: vec![headings] }
     }
 
     pub fn row(&mut self, cells: impl IntoIterator<Item = Line>) {
-        self.rows.push(cells.into_iter().collect());
+        let row: Vec<Line> = cells.into_iter().collect();
+        self.layout.measure(&row);
+        self.rows.push(row);
     }
 
-    pub fn lay_out(self, page: &mut Page) {
-        let widest = |at: usize| self.rows.iter().filter_map(|row| row.get(at)).map(Line::width).max().unwrap_or(0);
-        let mut widths: Vec<usize> = (0..self.columns.len()).map(widest).collect();
-        let mut excess = widths
-            .iter()
-            .map(|width| width + GUTTER)
-            .sum::<usize>()
-            .saturating_sub(page.width.map_or(usize::MAX, |width| width + GUTTER));
-        let can_shrink = |at: &usize| matches!(self.columns[*at], Column::Prose | Column::Path);
-        while let Some(at) = (0..widths.len())
-            .filter(can_shrink)
-            .max_by_key(|&at| widths[at])
-            .filter(|&at| excess > 0 && widths[at] > NARROWEST)
-        {
-            let cut = (excess / 8).clamp(1, widths[at] - NARROWEST);
-            (widths[at], excess) = (widths[at] - cut, excess - cut);
+    pub fn lay_out(mut self, page: &mut Page) {
+        self.layout.fit(page.width);
+        for (at, &column) in self.layout.columns.iter().enumerate() {
+            if column == Column::Path {
+                let cells: Vec<&mut Line> = self.rows.iter_mut().filter_map(|row| row.get_mut(at)).collect();
+                keep_apart(cells, self.layout.widths[at]);
+            }
         }
         for row in self.rows {
-            let (mut line, mut owed) = (Line::default(), 0);
-            for ((cell, &width), &column) in row.into_iter().zip(&widths).zip(&self.columns) {
-                let cell = if cell.width() > width { shortened(&cell, width, column) } else { cell };
-                let spare = width.saturating_sub(cell.width());
-                let (before, after) = if column == Column::Number { (spare, 0) } else { (0, spare) };
-                owed += before;
-                if cell.width() > 0 {
-                    line = line.and(Tone::Plain, " ".repeat(std::mem::take(&mut owed)));
-                    line.append(cell);
-                }
-                owed += after + GUTTER;
-            }
-            page.push(line);
+            page.push(self.layout.line(row));
+        }
+    }
+}
+
+fn keep_apart(cells: Vec<&mut Line>, width: usize) {
+    let texts: Vec<String> = cells.iter().map(|cell| cell.text()).collect();
+    let names: Vec<&str> = texts.iter().map(String::as_str).collect();
+    for (cell, name) in cells.into_iter().zip(cut_apart(&names, width)) {
+        if cell.width() > width {
+            *cell = Line::of(cell.first_tone(), name);
         }
     }
 }
 
 fn shortened(cell: &Line, width: usize, column: Column) -> Line {
-    let Some((tone, text)) = cell.spans().first() else { return Line::default() };
-    let mut room = width.saturating_sub(2);
-    let fits = |c: &char| room.checked_sub(c.width().unwrap_or(0)).map(|left| room = left).is_some();
-    Line::of(
-        *tone,
-        match column {
-            Column::Path => format!(
-                "..{}",
-                text.chars().rev().take_while(fits).collect::<Vec<_>>().iter().rev().collect::<String>()
-            ),
-            _ => format!("{}..", text.chars().take_while(fits).collect::<String>()),
-        },
-    )
+    let text = cell.text();
+    let is_an_address = text.parse::<std::net::IpAddr>().is_ok();
+    let short = match column {
+        Column::Host if !is_an_address => cut_in_the_middle(text.split('.').next().unwrap_or_default(), width),
+        Column::Host | Column::Path => cut_in_the_middle(&text, width),
+        _ => cut_at_the_end(&text, width),
+    };
+    Line::of(cell.first_tone(), short)
 }
