@@ -110,7 +110,12 @@ enum Command {
 
 /// Runs the command that the process was given.
 pub fn run() -> ExitCode {
-    let outcome = with_a_command(std::env::args_os().collect()).and_then(|words| match Command::parse_from(words) {
+    ExitCode::from(run_words(std::env::args_os().collect()))
+}
+
+/// Runs the command in `words`, of which the first is the program's name, and gives its exit status.
+pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
+    let outcome = with_a_command(words).and_then(|words| match Command::parse_from(words) {
         Command::Status(command) => command.run(),
         Command::Holds(command) => command.run(),
         Command::Jobs(command) => command.run(),
@@ -131,7 +136,7 @@ pub fn run() -> ExitCode {
         complain(format!("{error:#}"));
         Exit::BadInput
     });
-    ExitCode::from(exit as u8)
+    exit as u8
 }
 
 /// The place of the first word that is neither an option nor an option's value.
