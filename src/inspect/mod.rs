@@ -7,5 +7,5 @@ mod watcher;
 
 pub use inspection::{Inspection, explain};
 pub(crate) use pace::Pace;
-pub(crate) use wait::WaitRules;
+pub use wait::WaitRules;
 pub use watcher::Watcher;

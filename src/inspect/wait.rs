@@ -13,15 +13,29 @@ const LONGEST_POLL: Duration = Duration::from_millis(200);
 
 /// When to stop waiting early.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct WaitRules {
-    pub timeout: Option<Duration>,
-    /// Stop at the first unit that has failed for good.
-    pub fail_fast: bool,
-    /// How long holds must have blocked all that is left.
-    pub hold_grace: Duration,
+#[must_use]
+pub struct WaitRules {
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) fail_fast: bool,
+    pub(crate) hold_grace: Duration,
 }
 
 impl WaitRules {
+    /// Gives up after this long.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Stops at the first unit that has failed for good.
+    pub fn fail_fast(self, fail_fast: bool) -> Self {
+        Self { fail_fast, ..self }
+    }
+
+    /// Gives holds this long to be released before they count as blocking.
+    pub fn hold_grace(self, hold_grace: Duration) -> Self {
+        Self { hold_grace, ..self }
+    }
+
     fn progress(&self, inspection: &Inspection) -> Progress {
         let is_sure = !inspection.model.snapshot().queue.is_question_open;
         if self.fail_fast && is_sure && inspection.model.has_failure() {

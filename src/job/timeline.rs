@@ -9,19 +9,24 @@ use crate::event::{Body, Event, EventCode, JobId, Timestamp};
 
 /// One event of a job that is being shown.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct Moment {
+#[non_exhaustive]
+pub struct Moment {
     #[serde(skip)]
-    pub job: JobId,
+    pub(crate) job: JobId,
     #[serde(skip)]
-    pub source: u32,
+    pub(crate) source: u32,
+    /// When it happened.
     pub time: Timestamp,
+    /// HTCondor's number for its type.
     pub code: u16,
+    /// Its line in the log.
     pub line: u64,
+    /// What happened, in plain words.
     pub text: String,
 }
 
 impl Moment {
-    pub fn of(event: &Event<'_>, source: u32) -> Self {
+    pub(crate) fn of(event: &Event<'_>, source: u32) -> Self {
         let (name, detail) = (event.kind().name.replace('-', " "), narrate(event));
         let text = match event.event_code() {
             EventCode::SUBMIT
@@ -39,7 +44,7 @@ impl Moment {
         Self { job: event.job(), source, time: event.time(), code: event.code(), line: event.line(), text }
     }
 
-    pub fn is(&self, code: EventCode) -> bool {
+    pub(crate) fn is(&self, code: EventCode) -> bool {
         EventCode(self.code) == code
     }
 }

@@ -7,16 +7,21 @@ use super::state::{Phase, State};
 
 /// The spread of one figure over the jobs that have it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub(crate) struct Spread {
+#[non_exhaustive]
+pub struct Spread {
+    /// How many jobs have it.
     pub jobs: usize,
+    /// The middle one.
     pub median: f64,
+    /// The 95th percentile.
     pub p95: f64,
+    /// The largest.
     pub peak: f64,
 }
 
 impl Spread {
     /// Percentiles are by nearest rank, so each is a figure that some job had.
-    pub fn of(figures: impl Iterator<Item = f64>) -> Option<Self> {
+    pub(crate) fn of(figures: impl Iterator<Item = f64>) -> Option<Self> {
         let mut figures: Vec<f64> = figures.collect();
         figures.sort_unstable_by(f64::total_cmp);
         let at = |percent: usize| {
@@ -27,28 +32,34 @@ impl Spread {
     }
 }
 
+/// What a job requests and uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Resource {
+#[non_exhaustive]
+pub enum Resource {
+    /// In MiB.
     Memory,
+    /// In MiB.
     Disk,
+    /// In cores.
     Cpus,
+    /// In devices.
     Gpus,
 }
 
 impl Resource {
-    pub const ALL: [Self; 4] = [Self::Memory, Self::Disk, Self::Cpus, Self::Gpus];
+    pub(crate) const ALL: [Self; 4] = [Self::Memory, Self::Disk, Self::Cpus, Self::Gpus];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["memory", "disk", "cpus", "gpus"][self as usize]
     }
 
     /// Whether it is counted in MiB, and not in devices.
-    pub fn is_size(self) -> bool {
+    pub(crate) fn is_size(self) -> bool {
         matches!(self, Self::Memory | Self::Disk)
     }
 
-    pub fn used(self, job: &Job) -> Option<f64> {
+    pub(crate) fn used(self, job: &Job) -> Option<f64> {
         let resources = job.resources();
         match self {
             Self::Memory => resources.memory_used_mb.map(f64::from),
@@ -62,7 +73,7 @@ impl Resource {
         }
     }
 
-    pub fn requested(self, job: &Job) -> Option<f64> {
+    pub(crate) fn requested(self, job: &Job) -> Option<f64> {
         let resources = job.resources();
         match self {
             Self::Memory => resources.memory_requested_mb.map(f64::from),
@@ -75,21 +86,31 @@ impl Resource {
 
 /// Seconds, added up over jobs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub(crate) struct Times {
+#[non_exhaustive]
+pub struct Times {
+    /// Waiting for a machine.
     pub queued: u64,
+    /// Moving input and output.
     pub transferring: u64,
+    /// Running.
     pub running: u64,
+    /// Suspended.
     pub suspended: u64,
+    /// Held.
     pub held: u64,
+    /// CPU time, if the logs have it.
     pub cpu: Option<u64>,
+    /// Running, in attempts that were evicted.
     pub lost_to_evictions: u64,
+    /// Running, in attempts that ended in a hold.
     pub lost_to_holds: u64,
+    /// Running, in attempts that failed.
     pub lost_to_failures: u64,
 }
 
 impl Times {
     /// `age` gives the seconds since a job's last event, which an idle or held job has spent waiting.
-    pub fn of(jobs: &[&Job], age: impl Fn(&Job) -> u64) -> Self {
+    pub(crate) fn of(jobs: &[&Job], age: impl Fn(&Job) -> u64) -> Self {
         let mut times = Self::default();
         for job in jobs {
             match job.phase {

@@ -16,15 +16,25 @@ use crate::snapshot::MapFiles;
 /// An outcome in HTMap's words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum ComponentState {
+#[non_exhaustive]
+pub enum ComponentState {
+    /// It has no job yet.
     Unmaterialized,
+    /// Its job waits for a machine.
     Idle,
+    /// Its job runs.
     Running,
+    /// Its job is suspended on its machine.
     Suspended,
+    /// Its job is held.
     Held,
+    /// Its function returned.
     Completed,
+    /// Its function raised, or its job failed.
     Errored,
+    /// Its job was removed.
     Removed,
+    /// Nothing tells.
     Unknown,
 }
 
@@ -41,19 +51,20 @@ impl ComponentState {
         (Self::Unknown, "unknown", Outcome::Unknown),
     ];
 
-    pub fn all() -> [Self; 9] {
+    pub(crate) fn all() -> [Self; 9] {
         Self::TABLE.map(|(state, ..)| state)
     }
 
-    pub fn of(outcome: Outcome) -> Self {
+    pub(crate) fn of(outcome: Outcome) -> Self {
         Self::all().into_iter().find(|state| state.outcome() == outcome).unwrap_or(Self::Unmaterialized)
     }
 
+    /// Its name in JSON, such as `errored`.
     pub fn name(self) -> &'static str {
         Self::TABLE[self as usize].1
     }
 
-    pub fn outcome(self) -> Outcome {
+    pub(crate) fn outcome(self) -> Outcome {
         Self::TABLE[self as usize].2
     }
 }

@@ -16,8 +16,9 @@ mod verdict;
 mod work;
 mod workflow;
 
-pub(crate) use map::{ComponentState, Components};
-pub(crate) use outcome::{Outcome, Tally};
+pub use map::ComponentState;
+pub(crate) use map::Components;
+pub use outcome::{Outcome, Tally};
 pub use progress::Progress;
 pub(crate) use work::Model;
 pub(crate) use workflow::{Kind, Label, Unit, Workflow};

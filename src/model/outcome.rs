@@ -6,25 +6,35 @@ use serde::{Serialize, Serializer};
 
 use crate::job::{Counts, State};
 
+/// Where a unit of work stands, over all its tries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Outcome {
+#[non_exhaustive]
+pub enum Outcome {
     /// It has no job yet, and can still get one.
     Waiting,
+    /// Its job waits for a machine.
     Idle,
+    /// Its job runs.
     Running,
+    /// Its job is suspended on its machine.
     Suspended,
+    /// Its job is held.
     Held,
+    /// It is known to have succeeded.
     Succeeded,
+    /// It has failed for good.
     Failed,
+    /// Its job was removed.
     Removed,
     /// It has no job, and never will.
     Blocked,
+    /// Nothing tells.
     Unknown,
 }
 
 impl Outcome {
-    pub const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 10] = [
         Self::Waiting,
         Self::Idle,
         Self::Running,
@@ -37,7 +47,7 @@ impl Outcome {
         Self::Unknown,
     ];
 
-    pub fn of(state: State) -> Self {
+    pub(crate) fn of(state: State) -> Self {
         match state {
             State::Idle => Self::Idle,
             State::Running => Self::Running,
@@ -51,7 +61,7 @@ impl Outcome {
     }
 
     /// The nearest state that a job can be in. A job that is still to be made counts as idle.
-    pub fn state(self) -> Option<State> {
+    pub(crate) fn state(self) -> Option<State> {
         Some(match self {
             Self::Waiting | Self::Idle => State::Idle,
             Self::Running => State::Running,
@@ -65,6 +75,7 @@ impl Outcome {
         })
     }
 
+    /// Its name in JSON, such as `held`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Waiting => "waiting",
@@ -72,6 +83,7 @@ impl Outcome {
         }
     }
 
+    /// Whether nothing more will happen to it.
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Failed | Self::Removed | Self::Blocked)
     }
@@ -79,30 +91,32 @@ impl Outcome {
 
 /// How many units have each outcome. It displays as `2 running, 1 held`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Tally([u64; Outcome::ALL.len()]);
+pub struct Tally([u64; Outcome::ALL.len()]);
 
 impl Tally {
+    /// The number of units with `outcome`.
     pub fn get(&self, outcome: Outcome) -> u64 {
         self.0[outcome as usize]
     }
 
+    /// The number of units.
     pub fn total(&self) -> u64 {
         self.0.iter().sum()
     }
 
-    pub fn add(&mut self, outcome: Outcome, units: u64) {
+    pub(crate) fn add(&mut self, outcome: Outcome, units: u64) {
         self.0[outcome as usize] += units;
     }
 
-    pub fn present(self) -> impl Iterator<Item = (Outcome, u64)> {
+    pub(crate) fn present(self) -> impl Iterator<Item = (Outcome, u64)> {
         Outcome::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 
-    pub fn ended(&self) -> u64 {
+    pub(crate) fn ended(&self) -> u64 {
         self.present().filter(|(outcome, _)| outcome.has_ended()).map(|(_, units)| units).sum()
     }
 
-    pub fn as_job_counts(&self) -> Counts {
+    pub(crate) fn as_job_counts(&self) -> Counts {
         let mut counts = Counts::default();
         for (outcome, units) in self.present() {
             if let Some(state) = outcome.state() {

@@ -7,19 +7,24 @@ use crate::diagnose::{self, Finding, Scope};
 use crate::job::State;
 use crate::model::{Model, Outcome};
 
+/// The held jobs, by root cause.
 #[derive(Debug, Serialize)]
-pub(crate) struct Holds<'a> {
+#[non_exhaustive]
+pub struct Holds<'a> {
+    /// How many jobs there are.
     pub jobs: u64,
+    /// How many are held.
     pub held: u64,
     /// The groups that have a held job, most first, if a grouping was asked for.
     pub groups: Vec<Group<'a>>,
+    /// A finding for each cause.
     pub findings: Vec<Finding>,
     #[serde(skip)]
-    pub has_input: bool,
+    pub(crate) has_input: bool,
 }
 
 impl<'a> Holds<'a> {
-    pub fn of(model: &'a Model, grouping: Option<Grouping>) -> Self {
+    pub(crate) fn of(model: &'a Model, grouping: Option<Grouping>) -> Self {
         let counts = model.counts();
         let mut groups = grouping.map(|grouping| groups(model, grouping)).unwrap_or_default();
         groups.retain(|group| group.tally.get(Outcome::Held) > 0);

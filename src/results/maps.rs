@@ -13,23 +13,38 @@ use crate::job::usage::Resource;
 use crate::model::{ComponentState, Components, Model};
 use crate::source::{Error, Problem};
 
+/// HTMap's maps, and what is wrong with them.
 #[derive(Debug, Serialize)]
-pub(crate) struct Maps<'a> {
+#[non_exhaustive]
+pub struct Maps<'a> {
+    /// Each map.
     pub maps: Vec<MapRecord<'a>>,
+    /// What is wrong with any of them, worst first.
     pub findings: Vec<Finding>,
+    /// The inputs that could not be read. A map that has no log is a finding instead.
     #[serde(skip)]
     pub errors: Vec<Error>,
 }
 
+/// One map.
 #[derive(Debug, Serialize)]
-pub(crate) struct MapRecord<'a> {
+#[non_exhaustive]
+pub struct MapRecord<'a> {
+    /// Its tag.
     pub tag: &'a str,
+    /// Its folder in `HTMAP_DIR`.
     pub folder: Cow<'a, str>,
+    /// How many components it has.
     pub components: u64,
+    /// How many are in each state.
     pub states: BTreeMap<ComponentState, u64>,
+    /// The most memory that a component used, in MiB.
     pub peak_memory_mb: Option<f64>,
+    /// The time that its components ran, added up.
     pub wall_seconds: Option<u64>,
+    /// Their CPU time, added up.
     pub cpu_seconds: Option<u64>,
+    /// What is wrong with it, worst first.
     pub findings: Vec<Finding>,
     /// The components in the states that were asked for, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,19 +60,28 @@ struct MapRow<'r, 'a> {
     states: &'r BTreeMap<ComponentState, u64>,
 }
 
+/// One component of a map.
 #[derive(Debug, Serialize)]
-pub(crate) struct ComponentRecord<'a> {
+#[non_exhaustive]
+pub struct ComponentRecord<'a> {
+    /// Its map's tag.
     pub tag: &'a str,
+    /// Its number, from 0.
     pub component: u32,
+    /// Its state.
     pub state: ComponentState,
+    /// The job of its latest try.
     pub job: Option<JobId>,
+    /// How long that job ran.
     pub wall_seconds: Option<u64>,
+    /// The memory that it used, in MiB.
     pub memory_mb: Option<f64>,
+    /// Why it is held or has failed.
     pub reason: Option<String>,
 }
 
 impl<'a> Maps<'a> {
-    pub fn of(model: &'a Model, listed: &[ComponentState]) -> Self {
+    pub(crate) fn of(model: &'a Model, listed: &[ComponentState]) -> Self {
         let maps = model.maps().map(|map| MapRecord::of(map, model, listed)).collect();
         let mut errors = model.snapshot().errors();
         // A map with no log is a finding here, and not bad input.
@@ -65,18 +89,18 @@ impl<'a> Maps<'a> {
         Self { maps, findings: diagnose::findings(model, Scope::All), errors }
     }
 
-    pub fn listed(&self) -> impl Iterator<Item = &ComponentRecord<'a>> {
+    pub(crate) fn listed(&self) -> impl Iterator<Item = &ComponentRecord<'a>> {
         self.maps.iter().flat_map(|map| map.listed.iter().flatten())
     }
 }
 
 impl<'a> MapRecord<'a> {
-    pub fn columns() -> Vec<&'static str> {
+    pub(crate) fn columns() -> Vec<&'static str> {
         let states = ComponentState::all().map(ComponentState::name);
         [&["tag", "components"][..], &states, &["peak_memory_mb", "wall_seconds", "cpu_seconds", "folder"]].concat()
     }
 
-    pub fn as_row(&self) -> impl Serialize {
+    pub(crate) fn as_row(&self) -> impl Serialize {
         MapRow { map: self, states: &self.states }
     }
 
@@ -100,10 +124,14 @@ impl<'a> MapRecord<'a> {
 }
 
 impl<'a> ComponentRecord<'a> {
-    pub const COLUMNS: &'static [&'static str] =
+    pub(crate) const COLUMNS: &'static [&'static str] =
         &["tag", "component", "state", "job", "wall_seconds", "memory_mb", "reason"];
 
-    pub fn in_states(map: Components<'a>, model: &'a Model, states: &[ComponentState]) -> impl Iterator<Item = Self> {
+    pub(crate) fn in_states(
+        map: Components<'a>,
+        model: &'a Model,
+        states: &[ComponentState],
+    ) -> impl Iterator<Item = Self> {
         let in_state = move |&state| (0..map.total() as u32).filter(move |&number| map.state_of(number) == state);
         states.iter().flat_map(in_state).map(move |number| Self::of(map, model, number))
     }
