@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::EventCode;
 use super::syntax::{Lines, after, integer};
-use super::value::{Sink, Value};
+use super::value::{Sink, Value, is_named};
 
 /// What a slot gave a job.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -106,7 +106,7 @@ macro_rules! bodies {
             fn put(&mut self, name: &str, value: Value<'a>) {
                 match self {
                     $(Self::$variant { $($field),* } => {
-                        $(if name.len() == $name.len() && (name == $name || name.eq_ignore_ascii_case($name)) {
+                        $(if is_named(name, $name) {
                             return *$field = Field::from_value(value);
                         })*
                     })*

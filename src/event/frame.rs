@@ -203,15 +203,21 @@ impl<'a> Framer<'a> {
     fn close_ad(&mut self, form: Closer, end: usize, next_line: u64) {
         let from = std::mem::replace(&mut self.last_closer, end);
         let span = &self.text[from..end];
-        if memmem::find(span.as_bytes(), AD_SIGNATURE).is_none() {
-            return;
-        }
-        let record = ad_start(span, form).filter(|start| span.len() - start <= MAX_RECORD).and_then(|start| {
-            let text = &span[start..];
+        let ad_from = |start: usize| {
+            let text = Some(&span[start..]).filter(|text| text.len() <= MAX_RECORD)?;
             let ad = if form == Closer::Json { json::ad(text) } else { xml::ad(text) }?;
-            let line = next_line - 1 - count_lines(text.trim_ascii_end());
+            // In an undamaged log it starts where the last record ended, and no lines need be counted.
+            let is_next = from + start == self.done.0;
+            let line = if is_next { self.done.1 } else { next_line - 1 - count_lines(text.trim_ascii_end()) };
             Some((from + start, Event { header: Header::of_ad(&ad)?, line, text, ad: Some(Box::new(ad)) }))
-        });
+        };
+        let mut record = if span.starts_with(['{', '<']) { ad_from(0) } else { None };
+        if record.is_none() {
+            if memmem::find(span.as_bytes(), AD_SIGNATURE).is_none() {
+                return;
+            }
+            record = ad_start(span, form).and_then(ad_from);
+        }
         self.close(record, end, next_line);
     }
 

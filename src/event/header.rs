@@ -4,7 +4,7 @@ use nom::IResult;
 
 use super::syntax::{leading_integer, refuse};
 use super::time::Timestamp;
-use super::value::{Ad, Sink, Value};
+use super::value::{Ad, Sink, Value, is_named};
 use super::{EventCode, Kind};
 
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +18,7 @@ pub(super) struct Header {
 pub(super) fn is_reserved(name: &str) -> bool {
     ["MyType", "EventTypeNumber", "EventTime", "Cluster", "Proc", "Subproc", "htlog"]
         .iter()
-        .any(|reserved| name.eq_ignore_ascii_case(reserved))
+        .any(|reserved| is_named(name, reserved))
 }
 
 // These work on bytes, since each cut of a `str` checks for a character's edge.

@@ -1,45 +1,99 @@
 //! Ads in HTCondor's JSON: reading log records and what `condor_q -json` prints, and writing values.
 
-use serde::{Serialize, Serializer};
-use serde_json::Value as Json;
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Error, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::classad;
 use super::value::{Ad, Value};
 
-type Object = serde_json::Map<String, Json>;
-
-pub(super) fn ad(text: &str) -> Option<Ad<'static>> {
-    serde_json::from_str(text).ok().map(convert_ad)
+pub(super) fn ad(text: &str) -> Option<Ad<'_>> {
+    serde_json::from_str::<Value<'_>>(text).ok()?.into_ad()
 }
 
 /// A list of ads, or one. For no ads HTCondor's tools print nothing at all.
-pub(crate) fn ads(text: &str) -> Option<Vec<Ad<'static>>> {
-    match text.trim_ascii().as_bytes() {
-        [] => Some(Vec::new()),
-        [b'{', ..] => ad(text).map(|ad| vec![ad]),
-        _ => Some(serde_json::from_str::<Vec<Object>>(text).ok()?.into_iter().map(convert_ad).collect()),
+pub(crate) fn ads(text: &str) -> Option<Vec<Ad<'_>>> {
+    if text.trim_ascii().is_empty() {
+        return Some(Vec::new());
+    }
+    match serde_json::from_str(text).ok()? {
+        Value::List(items) => items.into_iter().map(Value::into_ad).collect(),
+        one => Some(vec![one.into_ad()?]),
     }
 }
 
-fn convert_ad(object: Object) -> Ad<'static> {
-    Ad(object.into_iter().map(|(name, value)| (name.into(), convert(value))).collect())
+// serde_json refuses nesting past 128, which bounds this recursion.
+impl<'de> Deserialize<'de> for Value<'de> {
+    #[inline]
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(ValueVisitor)
+    }
 }
 
-// serde_json refuses nesting past 128, which bounds this recursion.
-fn convert(json: Json) -> Value<'static> {
-    match json {
-        Json::Null => Value::Undefined,
-        Json::Bool(truth) => truth.into(),
-        Json::Number(number) => match number.as_i64() {
-            Some(whole) => whole.into(),
-            None => number.as_f64().map_or(Value::Undefined, Value::Real),
-        },
-        Json::String(text) => match text.strip_prefix("/Expr(").and_then(|rest| rest.strip_suffix(")/")) {
-            Some(expression) => Value::Expression(expression.to_owned().into()),
-            None => Value::Text(text.into()),
-        },
-        Json::Array(items) => Value::List(items.into_iter().map(convert).collect()),
-        Json::Object(object) => Value::Ad(convert_ad(object)),
+/// serde's own `Cow` always copies.
+#[derive(Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+struct ValueVisitor;
+
+fn expression(text: &str) -> Option<&str> {
+    text.strip_prefix("/Expr(")?.strip_suffix(")/")
+}
+
+impl<'de> Visitor<'de> for ValueVisitor {
+    type Value = Value<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a ClassAd value")
+    }
+
+    fn visit_unit<E: Error>(self) -> Result<Self::Value, E> {
+        Ok(Value::Undefined)
+    }
+
+    fn visit_bool<E: Error>(self, truth: bool) -> Result<Self::Value, E> {
+        Ok(truth.into())
+    }
+
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
+        Ok(number.into())
+    }
+
+    fn visit_u64<E: Error>(self, number: u64) -> Result<Self::Value, E> {
+        Ok(i64::try_from(number).map_or(Value::Real(number as f64), Value::Integer))
+    }
+
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
+        Ok(Value::Real(number))
+    }
+
+    fn visit_borrowed_str<E: Error>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(expression(text).map_or(text.into(), |inner| Value::Expression(inner.into())))
+    }
+
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(match expression(text) {
+            Some(inner) => Value::Expression(inner.to_owned().into()),
+            None => Value::Text(text.to_owned().into()),
+        })
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+        let mut items = Vec::new();
+        while let Some(item) = list.next_element()? {
+            items.push(item);
+        }
+        Ok(Value::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut ad = Ad::with_room();
+        while let Some((Name(name), value)) = object.next_entry()? {
+            ad.0.push((name, value));
+        }
+        Ok(Value::Ad(ad))
     }
 }
 

@@ -28,7 +28,7 @@ pub(crate) use kind::{EventCode, Kind};
 pub use time::Timestamp;
 
 use header::Header;
-use value::{Ad, Sink, Value};
+use value::{Ad, Sink, Value, is_named};
 
 /// How much of a body to parse. The accounting is most of a log, and few commands need it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -139,11 +139,7 @@ struct Integers<const N: usize> {
 impl<'a, const N: usize> Sink<'a> for Integers<N> {
     #[inline(always)]
     fn put(&mut self, name: &str, value: Value<'a>) {
-        if let Some(at) = self
-            .names
-            .iter()
-            .position(|&wanted| name.len() == wanted.len() && (name == wanted || name.eq_ignore_ascii_case(wanted)))
-        {
+        if let Some(at) = self.names.iter().position(|&wanted| is_named(name, wanted)) {
             self.values[at] = value.integer();
         }
     }

@@ -43,9 +43,9 @@ pub(super) fn integer(input: &str) -> IResult<&str, i64> {
 
 /// Most lines are so short that a call to `memchr` costs more than its search.
 #[inline(always)]
-pub(super) fn find_newline(bytes: &[u8]) -> Option<usize> {
+pub(super) fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
     let (chunks, rest) = bytes.as_chunks::<16>();
-    let in_chunk = |chunk: &[u8; 16]| u8x16::from_array(*chunk).simd_eq(u8x16::splat(b'\n')).to_bitmask() as u16;
+    let in_chunk = |chunk: &[u8; 16]| u8x16::from_array(*chunk).simd_eq(u8x16::splat(wanted)).to_bitmask() as u16;
     for (index, found) in chunks.iter().map(in_chunk).enumerate() {
         if found != 0 {
             return Some(index * 16 + found.trailing_zeros() as usize);
@@ -55,7 +55,7 @@ pub(super) fn find_newline(bytes: &[u8]) -> Option<usize> {
         Some(last) => Some(in_chunk(last))
             .filter(|&found| found != 0)
             .map(|found| bytes.len() - 16 + found.trailing_zeros() as usize),
-        None => rest.iter().position(|&byte| byte == b'\n'),
+        None => rest.iter().position(|&byte| byte == wanted),
     }
 }
 
@@ -67,7 +67,7 @@ impl<'a> Lines<'a> {
     /// The next line, even if it is blank.
     #[inline]
     pub fn take_line(&mut self) -> &'a str {
-        let end = find_newline(self.0.as_bytes()).map_or(self.0.len(), |at| at + 1);
+        let end = find_byte(self.0.as_bytes(), b'\n').map_or(self.0.len(), |at| at + 1);
         let (line, rest) = self.0.split_at(end);
         self.0 = rest;
         line.trim_ascii_end()

@@ -10,7 +10,7 @@ use nom::sequence::preceded;
 
 use super::classad::{self, Syntax};
 use super::header::is_reserved;
-use super::syntax::{Lines, after, find_newline, integer, leading_integer, words};
+use super::syntax::{Lines, after, find_byte, integer, leading_integer, words};
 use super::value::{Ad, Sink, Value};
 use super::{Depth, EventCode};
 
@@ -115,7 +115,7 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
     #[inline(always)]
     fn text(&mut self, name: &str, text: &'a str) -> Option<()> {
         let text = text.trim_ascii();
-        if find_newline(text.as_bytes()).is_some() {
+        if find_byte(text.as_bytes(), b'\n').is_some() {
             self.sink.put(name, Value::Text(unindented(text).into()));
         } else if !text.is_empty() {
             self.sink.put(name, text.into());

@@ -24,7 +24,11 @@ pub(crate) enum Value<'a> {
     Lines(&'a str),
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    pub(super) fn into_ad(self) -> Option<Ad<'a>> {
+        if let Self::Ad(ad) = self { Some(ad) } else { None }
+    }
+
     pub fn borrowed(&self) -> Value<'_> {
         match self {
             Self::Text(text) => Value::Text(Cow::Borrowed(text)),
@@ -67,19 +71,32 @@ impl From<bool> for Value<'_> {
     }
 }
 
+/// Names ignore letter case, but nearly always have the usual one, which is quicker to compare.
+#[inline(always)]
+pub(super) fn is_named(name: &str, wanted: &str) -> bool {
+    name.len() == wanted.len() && (name == wanted || name.eq_ignore_ascii_case(wanted))
+}
+
 /// Attributes in the order given. Names ignore letter case.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Ad<'a>(pub Vec<(Cow<'a, str>, Value<'a>)>);
 
 impl<'a> Ad<'a> {
+    /// An empty ad with room for most events' attributes.
+    pub(super) fn with_room() -> Self {
+        Self(Vec::with_capacity(10))
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Value<'a>)> {
         self.0.iter().map(|(name, value)| (name.as_ref(), value))
     }
 
+    #[inline(always)]
     pub fn get(&self, wanted: &str) -> Option<&Value<'a>> {
-        self.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value)
+        self.iter().find(|(name, _)| is_named(name, wanted)).map(|(_, value)| value)
     }
 
+    #[inline(always)]
     pub fn integer(&self, name: &str) -> Option<i64> {
         self.get(name)?.integer()
     }

@@ -1,71 +1,125 @@
-//! Ads in HTCondor's XML.
+//! Ads in HTCondor's XML. It has a few short tags and nothing else, and a general parser takes several times as long.
 
-use quick_xml::Reader;
-use quick_xml::events::{BytesStart, Event as Token};
+use std::borrow::Cow;
 
 use super::classad::{self, MAX_NESTING};
+use super::syntax::find_byte;
 use super::value::{Ad, Value};
 
-pub(super) fn ad(text: &str) -> Option<Ad<'static>> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    let root = child(&mut reader)??;
-    match value(&mut reader, &root, 0)? {
-        Value::Ad(ad) => Some(ad),
-        _ => None,
-    }
+pub(super) fn ad(text: &str) -> Option<Ad<'_>> {
+    let mut parser = Parser { text, at: 0 };
+    let ad = parser.value(0)?.into_ad()?;
+    text[parser.at..].trim_ascii().is_empty().then_some(ad)
 }
 
-/// The next child of the open element, `Some(None)` at its end, or `None` for broken XML.
-fn child<'a>(reader: &mut Reader<&'a [u8]>) -> Option<Option<BytesStart<'a>>> {
-    loop {
-        match reader.read_event().ok()? {
-            Token::Start(element) => return Some(Some(element)),
-            Token::End(_) => return Some(None),
-            Token::Eof => return None,
-            _ => {}
+struct Parser<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl<'a> Parser<'a> {
+    /// Takes `expected` if it is next, after any white space.
+    #[inline(always)]
+    fn take(&mut self, expected: &str) -> Option<()> {
+        let bytes = self.text.as_bytes();
+        if !bytes[self.at..].starts_with(expected.as_bytes()) {
+            self.at = bytes.len() - bytes[self.at..].trim_ascii_start().len();
         }
+        bytes[self.at..].starts_with(expected.as_bytes()).then(|| self.at += expected.len())
     }
-}
 
-fn attribute(element: &BytesStart<'_>, name: &str) -> Option<String> {
-    let attribute = element.try_get_attribute(name).ok()??;
-    Some(quick_xml::escape::unescape(&attribute.value).ok()?.into_owned())
-}
-
-fn value(reader: &mut Reader<&[u8]>, element: &BytesStart<'_>, depth: usize) -> Option<Value<'static>> {
-    if depth > MAX_NESTING {
-        return None;
+    /// Takes the text before the next `end`, which must be ASCII, and that too.
+    #[inline(always)]
+    fn take_through(&mut self, end: u8) -> Option<&'a str> {
+        let start = self.at;
+        self.at += find_byte(&self.text.as_bytes()[start..], end)? + 1;
+        self.text.get(start..self.at - 1)
     }
-    let name = element.name();
-    let tag: &str = name.as_ref();
-    if tag == "c" {
-        let mut ad = Ad::default();
-        while let Some(entry) = child(reader)? {
-            let inner = child(reader)??;
-            ad.0.push((attribute(&entry, "n")?.into(), value(reader, &inner, depth + 1)?));
-            reader.read_to_end(entry.name()).ok()?;
+
+    #[inline(always)]
+    fn quoted(&mut self) -> Option<&'a str> {
+        let quote = self.take("\"").map(|()| b'"').or_else(|| self.take("'").map(|()| b'\''))?;
+        self.take_through(quote).filter(|text| find_byte(text.as_bytes(), b'<').is_none())
+    }
+
+    #[inline(always)]
+    fn value(&mut self, depth: usize) -> Option<Value<'a>> {
+        self.take("<")?;
+        let tag = self.take_through(b'>')?;
+        Some(match tag {
+            "c" if depth < MAX_NESTING => Value::Ad(self.attributes(depth + 1)?),
+            "l" if depth < MAX_NESTING => Value::List(self.items(depth + 1)?),
+            "i" | "r" | "s" | "e" | "at" | "rt" => {
+                let text = self.take_through(b'<')?;
+                self.take("/")?;
+                (self.take_through(b'>')? == tag).then(|| literal(tag, text))??
+            }
+            _ => self.empty_element(tag)?,
+        })
+    }
+
+    fn attributes(&mut self, depth: usize) -> Option<Ad<'a>> {
+        let mut ad = Ad::with_room();
+        while self.take("<a n=").is_some() {
+            let name = unescape(self.quoted()?)?;
+            self.take(">")?;
+            ad.0.push((name, self.value(depth)?));
+            self.take("</a>")?;
         }
-        return Some(Value::Ad(ad));
+        self.take("</c>").map(|()| ad)
     }
-    if tag == "l" {
+
+    fn items(&mut self, depth: usize) -> Option<Vec<Value<'a>>> {
         let mut items = Vec::new();
-        while let Some(item) = child(reader)? {
-            items.push(value(reader, &item, depth + 1)?);
+        while self.take("</l>").is_none() {
+            items.push(self.value(depth)?);
         }
-        return Some(Value::List(items));
+        Some(items)
     }
-    let escaped = reader.read_text(name).ok()?;
-    let text = quick_xml::escape::unescape(&escaped).ok()?;
-    let literal = match tag {
-        "s" => Some(Value::Text(classad::unescape(&text).into_owned().into())),
-        "i" => text.trim_ascii().parse().ok().map(Value::Integer),
-        "r" => text.trim_ascii().parse().ok().map(Value::Real),
-        "b" => Some(Value::Bool(attribute(element, "v")? == "t")),
-        "un" => Some(Value::Undefined),
+
+    /// The value of `<b v="t"/>`, `<un/>` and the like, from what is between the angle brackets.
+    fn empty_element(&mut self, inside: &str) -> Option<Value<'a>> {
+        let (name, rest) = inside.split_at(inside.find([' ', '/']).unwrap_or(inside.len()));
+        if !rest.ends_with('/') {
+            self.take("</")?;
+            self.take_through(b'>').filter(|closer| *closer == name)?;
+        }
+        match name {
+            "b" => Some(Value::Bool(rest.split(['"', '\'']).nth(1)? == "t")),
+            "un" => Some(Value::Undefined),
+            "er" => Some(Value::Expression("error".into())),
+            "s" => Some("".into()),
+            "l" => Some(Value::List(Vec::new())),
+            "c" => Some(Value::Ad(Ad::default())),
+            _ => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn unescape(text: &str) -> Option<Cow<'_, str>> {
+    match find_byte(text.as_bytes(), b'&') {
+        Some(_) => quick_xml::escape::unescape(text).ok(),
+        None => Some(text.into()),
+    }
+}
+
+#[inline(always)]
+fn literal<'a>(tag: &str, escaped: &'a str) -> Option<Value<'a>> {
+    let number = match tag {
+        "i" => escaped.trim_ascii().parse().ok().map(Value::Integer),
+        "r" => escaped.trim_ascii().parse().ok().map(Value::Real),
         _ => None,
     };
-    Some(literal.unwrap_or_else(|| Value::Expression(text.into_owned().into())))
+    if number.is_some() {
+        return number;
+    }
+    let text = unescape(escaped)?;
+    Some(match tag {
+        "s" if find_byte(text.as_bytes(), b'\\').is_some() => Value::Text(classad::unescape(&text).into_owned().into()),
+        "s" => Value::Text(text),
+        _ => Value::Expression(text),
+    })
 }
 
 #[cfg(test)]
@@ -79,6 +133,22 @@ mod tests {
             serde_json::to_value(Value::Ad(ad.unwrap())).unwrap(),
             serde_json::json!({"S": "<café\\>", "L": [1, true, ""]})
         );
+    }
+
+    #[test]
+    fn another_writers_spelling_gives_the_same_values() {
+        let ad = ad("<c>\r\n <a n='S'> <s/> </a><a n='B'><b v='f'></b></a><a n='U'><un /></a>\r\n</c>\r\n");
+        assert_eq!(
+            serde_json::to_value(Value::Ad(ad.unwrap())).unwrap(),
+            serde_json::json!({"S": "", "B": false, "U": null})
+        );
+    }
+
+    #[test]
+    fn tags_that_do_not_match_are_refused() {
+        for text in [r#"<c><a n="S"><s>x</i></a></c>"#, r#"<c><a n="S"><s>x</s></c>"#, "<c></c><c></c>"] {
+            assert!(ad(text).is_none(), "{text}");
+        }
     }
 
     #[test]

@@ -53,7 +53,9 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
             self.sink.put("CriticalError", 0.into());
         }
         let (message, codes) = message_and_codes(self.lines.0);
-        codes.into_iter().for_each(|codes| self.hold_codes(codes));
+        if let Some(codes) = codes {
+            self.hold_codes(codes);
+        }
         self.text("ErrorMsg", message)
     }
 
