@@ -39,11 +39,11 @@ mod view;
 pub use cli::run as run_command_line;
 pub use collect::{AskQueue, read_events};
 pub use diagnose::{Finding, Fix, Severity};
-pub use event::{Body, Event, JobId, Slot, Timestamp};
+pub use event::{Body, Event, JobId, ParseJobIdError, Slot, Timestamp};
 pub use inspect::{Inspection, Watcher, explain};
 pub use job::{Counts, Job, State};
 pub use model::Progress;
-pub use source::Error;
+pub use source::{Cursor, Entry, Error, ErrorKind, ParseCursorError, Reader};
 
 #[cfg(doctest)]
 #[doc = include_str!("../docs/library.md")]

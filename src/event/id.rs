@@ -1,6 +1,7 @@
 //! Job ids.
 
 use std::fmt;
+use std::str::FromStr;
 
 use serde::{Serialize, Serializer};
 
@@ -46,6 +47,23 @@ impl JobId {
     }
 }
 
+/// Text that is not a [`JobId`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not a job id such as 12.0")]
+pub struct ParseJobIdError(String);
+
+impl FromStr for JobId {
+    type Err = ParseJobIdError;
+
+    /// Reads `12.0`, or `012.000.000` as a log has it. A bare `12` is the id of events about that whole cluster.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let id = text.trim();
+        let whole_cluster = || Some(Self::new(id.parse().ok()?, -1));
+        let parsed = Self::parse(id).or_else(whole_cluster).filter(|id| id.cluster >= 0);
+        parsed.ok_or_else(|| ParseJobIdError(text.into()))
+    }
+}
+
 impl fmt::Display for JobId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.proc {
@@ -59,5 +77,21 @@ impl fmt::Display for JobId {
 impl Serialize for JobId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_parses_back_from_what_it_displays() {
+        for text in ["12.0", "12", "0.2147483647.3"] {
+            assert_eq!(text.parse::<JobId>().unwrap().to_string(), text);
+        }
+        assert_eq!(" 012.003.000\n".parse(), Ok(JobId::new(12, 3)));
+        for text in ["", "12.", "a.b", "-1.0", "1.2.3.4", "99999999999.0"] {
+            assert!(text.parse::<JobId>().is_err(), "{text}");
+        }
     }
 }

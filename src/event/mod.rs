@@ -10,6 +10,7 @@ mod id;
 pub(crate) mod json;
 mod kind;
 mod marks;
+mod record;
 mod resources;
 mod syntax;
 mod text;
@@ -23,8 +24,9 @@ pub use body::{Body, Slot};
 pub(crate) use calendar::{Calendar, YearSurvey};
 pub(crate) use damage::{Damage, DamageKind};
 pub(crate) use frame::{Frames, MAX_RECORD, Remainder, complete_prefix, frame, has_record_start};
-pub use id::JobId;
+pub use id::{JobId, ParseJobIdError};
 pub(crate) use kind::{EventCode, Kind};
+pub(crate) use record::Record;
 pub use time::Timestamp;
 
 use header::Header;

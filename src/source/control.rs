@@ -56,6 +56,15 @@ impl Control {
         None
     }
 
+    pub(super) fn on_one<T: Send + 'static>(
+        &self,
+        patience: Duration,
+        path: &Path,
+        work: impl Fn(&Path) -> Result<T, Problem> + Clone + Send + 'static,
+    ) -> Result<T, Problem> {
+        self.on_each(patience, &[path], work).pop().unwrap_or(Err(Problem::Stopped))
+    }
+
     /// Does `work` on each path, side by side, and gives the results in order.
     pub(super) fn on_each<T: Send + 'static>(
         &self,

@@ -17,6 +17,56 @@ impl Error {
     pub(crate) fn new(path: &Path, problem: impl Into<Problem>) -> Self {
         Self { path: path.into(), problem: problem.into() }
     }
+
+    /// The file or folder, as it was given or found.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What went wrong, for a program to act on.
+    pub fn kind(&self) -> ErrorKind {
+        match self.problem {
+            Problem::Missing => ErrorKind::NotFound,
+            Problem::Unreadable { errno: Some(Errno::ACCESS | Errno::PERM), .. } => ErrorKind::PermissionDenied,
+            Problem::Unreadable { .. } | Problem::Packed { .. } => ErrorKind::Unreadable,
+            Problem::Unresponsive => ErrorKind::Unresponsive,
+            Problem::Stopped => ErrorKind::Stopped,
+            Problem::NoLogs => ErrorKind::NoLogs,
+            Problem::NotALog(_) | Problem::Unframed | Problem::Gap(_) => ErrorKind::NotALog,
+            Problem::ForeignCursor => ErrorKind::ForeignCursor,
+            Problem::Other(_) => ErrorKind::Invalid,
+        }
+    }
+
+    /// The `errno` behind it, if the system gave one.
+    pub fn raw_os_error(&self) -> Option<i32> {
+        let missing = (self.problem == Problem::Missing).then_some(Errno::NOENT);
+        self.problem.errno().or(missing).map(Errno::raw_os_error)
+    }
+}
+
+/// The kinds of [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no such file or folder.
+    NotFound,
+    /// This user may not read it. On AFS, that is often a token that has expired.
+    PermissionDenied,
+    /// Reading or unpacking it failed.
+    Unreadable,
+    /// Its filesystem does not answer.
+    Unresponsive,
+    /// The caller stopped the read before its end.
+    Stopped,
+    /// The folder has no event log.
+    NoLogs,
+    /// The file is no event log, or stops being one.
+    NotALog,
+    /// The cursor belongs to another log.
+    ForeignCursor,
+    /// It was read, but what it holds is not valid or is over a limit.
+    Invalid,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -29,6 +79,8 @@ pub(crate) enum Problem {
     Unresponsive,
     #[error("the read was stopped before its end")]
     Stopped,
+    #[error("the cursor was made for another log; read this one from its start")]
+    ForeignCursor,
     #[error("it is packed with {format}, which htlog cannot read; unpack it with `{command}`")]
     Packed { format: &'static str, command: &'static str },
     #[error("no HTCondor event log in this folder; name the file from your submit file's `log =` line")]
@@ -36,7 +88,8 @@ pub(crate) enum Problem {
     #[error("not an HTCondor event log: no record starts like `000 (12.000.000) 2025-03-04 10:00:00`; it begins {0:?}")]
     NotALog(String),
     #[error(
-        "it has event headers, but no unindented `...` line ends any of them; was it indented, or saved with CR line ends?"
+        "it has event headers, but no unindented `...` line ends any of them; \
+         was it indented, or saved with CR line ends?"
     )]
     Unframed,
     #[error("gave up after {0} MiB with no event in them")]

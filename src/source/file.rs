@@ -15,8 +15,8 @@ use crate::os::{Answer, Requests, note_progress, open_without_waiting};
 
 /// One call asks for no more than this, so that a slow server is seen to make progress.
 const STEP_BYTES: usize = 128 << 10;
-/// A read that must wait for another thread takes at least this much.
-const LEAST_FETCH_BYTES: usize = 256 << 10;
+/// Reads that must wait for another thread start at the first size, and double up to the second.
+const FETCH_BYTES: [usize; 2] = [8 << 10, 256 << 10];
 
 /// A file's device and inode.
 pub(super) type Identity = (u64, u64);
@@ -105,15 +105,14 @@ pub(super) struct TimedFile {
 
 impl TimedFile {
     pub fn open(path: &Path, control: &Control) -> Result<Self, Problem> {
-        let mut opened = control.on_each(PATIENCE, &[path], |path| Ok(freshly(path, open)?));
-        let (file, stamp) = opened.pop().unwrap_or(Err(Problem::Stopped))?;
+        let (file, stamp) = control.on_one(PATIENCE, path, |path| Ok(freshly(path, open)?))?;
         Ok(Self::new(path, file, stamp, control))
     }
 
-    pub fn new(path: &Path, file: File, stamp: Stamp, control: &Control) -> Self {
+    pub fn new(path: &Path, file: impl Into<Arc<File>>, stamp: Stamp, control: &Control) -> Self {
         Self {
             path: path.into(),
-            file: Arc::new(file),
+            file: file.into(),
             stamp,
             offset: 0,
             fetched: io::Cursor::default(),
@@ -123,9 +122,9 @@ impl TimedFile {
         }
     }
 
-    pub fn seek(&mut self, offset: u64) {
-        self.offset = offset;
-        self.fetched = io::Cursor::default();
+    /// Another reader of the same file, from `offset` on.
+    pub fn at(&self, offset: u64) -> Self {
+        Self { offset, ..Self::new(&self.path, self.file.clone(), self.stamp, &self.control) }
     }
 
     /// What the kernel has in memory needs no other thread. NFS, FUSE and old kernels refuse to say.
@@ -165,7 +164,8 @@ impl Read for TimedFile {
             read = match self.read_cached(bytes) {
                 Some(read) => read,
                 None => {
-                    self.fetched = io::Cursor::new(self.fetch(bytes.len().max(LEAST_FETCH_BYTES))?);
+                    let least = (2 * self.fetched.get_ref().len()).clamp(FETCH_BYTES[0], FETCH_BYTES[1]);
+                    self.fetched = io::Cursor::new(self.fetch(bytes.len().max(least))?);
                     self.fetched.read(bytes)?
                 }
             };

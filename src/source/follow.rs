@@ -171,9 +171,9 @@ impl Follower {
 
     /// Why a named file that exists can't be followed, if it plainly is no log.
     pub fn refusal(path: &Path) -> Option<Error> {
-        let doubted = Control::default().on_each(PATIENCE, &[path], |path| Ok(path.is_file() && !find::is_log(path)));
+        let doubted = Control::default().on_one(PATIENCE, path, |path| Ok(path.is_file() && !find::is_log(path)));
         let mut problem = None;
-        if doubted == [Ok(true)] {
+        if doubted == Ok(true) {
             scan(&[Input::new(path, true)], &mut problem, |pieces, turn| {
                 turn.take(|problem| **problem = pieces.iter().find_map(|piece| piece.ending.clone()?.problem));
                 match pieces.iter().any(|piece| !piece.events.is_empty()) {

@@ -2,6 +2,7 @@
 
 mod chunker;
 mod control;
+mod cursor;
 mod error;
 mod feeder;
 mod file;
@@ -16,6 +17,8 @@ mod packing;
 mod piece;
 mod position;
 mod prefetch;
+mod reader;
+mod resume;
 mod rotation;
 mod scan;
 mod searcher;
@@ -26,11 +29,13 @@ mod waker;
 mod walk;
 
 pub(crate) use control::Control;
-pub use error::Error;
+pub use cursor::{Cursor, ParseCursorError};
 pub(crate) use error::Problem;
+pub use error::{Error, ErrorKind};
 pub(crate) use follow::Follower;
 pub(crate) use followed::News;
 pub(crate) use input::Input;
 pub(crate) use log::Log;
 pub(crate) use piece::{Ending, Piece};
+pub use reader::{Entry, Reader};
 pub(crate) use scan::{scan, scan_with};

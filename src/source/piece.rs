@@ -37,6 +37,10 @@ impl<'a> Decoded<'a> {
         Self { text, was_lossy }
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
     pub fn frame(&self, is_end: bool) -> Frames<'_> {
         let mut frames = frame(&self.text, is_end);
         if self.was_lossy {
@@ -64,6 +68,11 @@ pub(super) struct Placer {
 }
 
 impl Placer {
+    /// For a file whose first `lines` were read earlier.
+    pub fn resuming(lines: u64) -> Self {
+        Self { lines, has_events: lines > 0, ..Self::default() }
+    }
+
     /// Numbers and dates the `frames` of `text`. `survey` makes a first pass over the file, if it can be read twice.
     pub fn place(
         &mut self,

@@ -1,5 +1,7 @@
 //! Following loses and repeats nothing.
 
+mod resume;
+
 use std::io::{BufRead, BufReader};
 use std::process::Child;
 use std::sync::mpsc;
