@@ -18,6 +18,8 @@ pub(crate) mod time;
 pub(crate) mod value;
 mod xml;
 
+use std::fmt;
+
 use serde::ser::{Serialize, SerializeMap, Serializer};
 
 pub use body::{Body, Slot};
@@ -41,7 +43,7 @@ pub(crate) enum Depth {
 
 /// One record of a log. It borrows the reader's buffer, and parses its body only when asked.
 ///
-/// It serializes to a map with HTCondor's own attribute names and values.
+/// It serializes to a map with HTCondor's own attribute names and values, and displays as its record.
 #[derive(Clone, Debug)]
 pub struct Event<'a> {
     header: Header,
@@ -119,9 +121,26 @@ impl<'a> Event<'a> {
     /// Writes every attribute. Gives the record's text if the attributes don't hold all of it.
     pub(crate) fn write_attributes<M: SerializeMap>(&self, map: &mut M) -> Result<Option<&'a str>, M::Error> {
         let mut sink = MapSink { map, result: Ok(()) };
-        self.header.feed(&mut sink);
-        let understood = self.feed(Depth::Accounting, &mut sink);
+        let understood = self.feed_attributes(&mut sink);
         sink.result.map(|()| (!understood).then_some(self.text))
+    }
+
+    /// Gives every attribute to `sink`, and says whether the body was understood.
+    pub(crate) fn feed_attributes<'s>(&'s self, sink: &mut impl Sink<'s>) -> bool {
+        self.header.feed(sink);
+        self.feed(Depth::Accounting, sink)
+    }
+}
+
+impl fmt::Display for Event<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.ad.is_some() {
+            return f.write_str(self.text);
+        }
+        let ([cluster, proc, subproc], mut buffer) = (self.header.id, [0; 30]);
+        let (date, clock) = self.header.time.spell(&mut buffer).split_once('T').unwrap_or_default();
+        let (code, text) = (self.code(), self.text.trim_ascii_start());
+        write!(f, "{code:03} ({cluster:03}.{proc:03}.{subproc:03}) {date} {clock} {text}")
     }
 }
 

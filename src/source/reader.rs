@@ -119,7 +119,7 @@ impl Reader {
     ///
     /// After `None` or an error, a later call looks at the log again, and gives what has come since.
     pub fn next_entry(&mut self) -> Result<Option<Entry<'_>>, Error> {
-        while self.chunk.records.is_empty() && self.chunk.damaged_lines.is_empty() {
+        while !self.has_buffered() {
             self.start = self.after(self.chunk.bytes);
             self.chunk = Chunk::default();
             let outcome = match self.restart.take() {
@@ -151,6 +151,16 @@ impl Reader {
     /// The place just after the last event that was given.
     pub fn cursor(&self) -> Cursor {
         self.after(stored_len(&self.buffer.bytes()[..self.chunk.bytes], self.chunk.given))
+    }
+
+    /// Whether the next entry needs no I/O.
+    pub(crate) fn has_buffered(&self) -> bool {
+        !self.chunk.records.is_empty() || !self.chunk.damaged_lines.is_empty()
+    }
+
+    /// Whether more can come once its end has been reached. That is not so for a pipe.
+    pub fn can_grow(&self) -> bool {
+        !self.is_stream
     }
 
     fn at(path: &Path, cursor: Cursor) -> Self {
