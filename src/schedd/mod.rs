@@ -11,7 +11,8 @@ use std::time::Duration;
 
 pub(crate) use config::{Config, Policy, Requirement};
 pub(crate) use probe::{Proof, prove};
-pub(crate) use queue::{Query, Users};
+pub(crate) use queue::Query;
+pub use queue::Users;
 pub(crate) use requirements::request_attribute;
 pub(crate) use slots::{Mismatch, UnmetClause, mismatches};
 pub(crate) use whereabouts::{Whereabouts, is_this_host};

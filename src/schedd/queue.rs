@@ -15,13 +15,26 @@ const MAX_LISTED: usize = 100;
 
 /// Whose jobs are wanted.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Users {
+#[non_exhaustive]
+pub enum Users {
+    /// Those of the user who runs this program.
     Mine,
+    /// These users'.
     Named(Vec<String>),
+    /// Everyone's.
     All,
 }
 
 impl Users {
+    /// The users as a person names them: `all` is everyone.
+    pub(crate) fn named(names: &[String]) -> Option<Self> {
+        if names.iter().any(|name| name.eq_ignore_ascii_case("all")) {
+            Some(Self::All)
+        } else {
+            (!names.is_empty()).then(|| Self::Named(names.to_vec()))
+        }
+    }
+
     /// `None` stands for whoever the schedd lists.
     fn names(&self) -> Option<Vec<String>> {
         match self {
