@@ -14,7 +14,7 @@ use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
 use crate::job::Selection;
-use crate::source::{Follower, Log, News, Piece};
+use crate::source::{ErrorKind, Follower, Log, News, Piece};
 use crate::view::events::Format;
 
 #[derive(clap::Args)]
@@ -63,7 +63,9 @@ impl Tail {
 }
 
 fn report_damage(log: &str, damage: &[Damage]) {
-    damage.iter().for_each(|damage| complain(format!("{log}:{}: {damage}", damage.line)));
+    for damage in damage {
+        complain(format!("{log}:{}: {damage}", damage.line));
+    }
 }
 
 fn write_out(bytes: &[u8]) -> io::Result<()> {
@@ -71,31 +73,45 @@ fn write_out(bytes: &[u8]) -> io::Result<()> {
     out.write_all(bytes).and_then(|()| out.flush())
 }
 
-impl Filter {
-    fn wanted<'p>(
-        &self,
-        piece: &'p Piece<'p>,
-        selection: &Selection,
-    ) -> impl DoubleEndedIterator<Item = &'p Event<'p>> {
+/// Which events are printed, and how.
+struct Printer {
+    codes: Vec<u16>,
+    selection: Selection,
+    format: Format,
+}
+
+impl Printer {
+    fn wanted<'p>(&self, piece: &'p Piece<'p>) -> impl DoubleEndedIterator<Item = &'p Event<'p>> {
         piece.events.iter().filter(move |event| {
-            (self.codes.is_empty() || self.codes.contains(&event.code())) && selection.has_event(event)
+            (self.codes.is_empty() || self.codes.contains(&event.code())) && self.selection.has_event(event)
         })
     }
 
-    fn setup(&self) -> (Selection, Format) {
-        (self.logs.choice.options(Scope::States).selection, Format { is_json: self.json, has_colour: has_colour() })
+    fn append(&self, bytes: &mut Vec<u8>, piece: &Piece<'_>, log: &str) {
+        for event in self.wanted(piece) {
+            self.format.append(bytes, event, log);
+        }
+    }
+}
+
+impl Filter {
+    fn printer(&self) -> Printer {
+        Printer {
+            codes: self.codes.clone(),
+            selection: self.logs.choice.options(Scope::States).selection,
+            format: Format { is_json: self.json, has_colour: has_colour() },
+        }
     }
 
     fn print(&self) -> Result<Exit> {
-        let (selection, format) = self.setup();
+        let printer = self.printer();
         let mut written = Ok(());
         let snapshot = scan_events(
             &self.logs.paths,
             |pieces, inputs| {
                 let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.bytes * 2).sum());
                 for piece in pieces {
-                    let log = inputs[piece.input].path.to_string_lossy();
-                    self.wanted(piece, &selection).for_each(|event| format.append(&mut bytes, event, &log));
+                    printer.append(&mut bytes, piece, &inputs[piece.input].path.to_string_lossy());
                 }
                 bytes
             },
@@ -106,68 +122,93 @@ impl Filter {
         );
         for log in snapshot.logs.iter().filter(|log| log.is_read() && written.is_ok()) {
             report_damage(&log.name(), &log.damage);
-            if let Some(more) = log.damaged_places.checked_sub(log.damage.len() as u64).filter(|&more| more > 0) {
+            let more = log.damaged_places - log.damage.len() as u64;
+            if more > 0 {
                 complain(format!("{}: and {more} more damaged places", log.name()));
             }
-            log.cut_at(time::now())
-                .into_iter()
-                .for_each(|line| complain(format!("{}:{line}: the last record is not whole", log.name())));
+            if let Some(line) = log.cut_at(time::now()) {
+                complain(format!("{}:{line}: the last record is not whole", log.name()));
+            }
         }
         checked(written)?;
         Ok(report_errors(&snapshot))
     }
 
     /// With `last`, only that many of the events that are already there are printed.
-    fn follow(&self, mut last: Option<usize>) -> Result<Exit> {
+    fn follow(&self, last: Option<usize>) -> Result<Exit> {
         let (Some(paths), exit) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
-        let (selection, format) = self.setup();
         let mut follower = Follower::new(&paths, htmap::logs);
-        let (mut logs, mut earlier, mut written) = (Vec::<Log>::new(), Vec::<(i64, Vec<u8>)>::new(), Ok(()));
-        let mut is_first = true;
-        while written.is_ok() && !follower.is_exhausted() && !reader_has_gone() {
-            follower.poll(Duration::from_millis(500), &mut |news| {
-                let piece = match news {
-                    News::Log(input) => return logs.push(Log::new(input, &logs)),
-                    News::Piece(piece) => piece,
-                    News::Rewritten => return,
-                };
-                let log = &mut logs[piece.input];
-                let was = log.problem().cloned();
-                log.absorb(piece);
-                if let Some(error) = log.error().filter(|_| log.problem() != was.as_ref()) {
-                    complain(format!("{error}; waiting for it"));
-                }
-                let name = log.path.to_string_lossy();
-                let line = |event: &Event<'_>, mut bytes: Vec<u8>| {
-                    format.append(&mut bytes, event, &name);
-                    bytes
-                };
-                if let Some(most) = last.filter(|_| !log.is_stdin()) {
-                    let latest: Vec<_> = self.wanted(piece, &selection).rev().take(most).collect();
-                    // Within one log the order written stands, even if its clock stepped back.
-                    earlier.extend(
-                        latest.iter().rev().map(|event| (event.time().unix_seconds(), line(event, Vec::new()))),
-                    );
-                    if piece.input > 0 {
-                        earlier.sort_by_key(|(time, _)| *time);
-                    }
-                    earlier.drain(..earlier.len().saturating_sub(most));
-                } else if written.is_ok() {
-                    report_damage(&name, &piece.damage);
-                    written =
-                        write_out(&self.wanted(piece, &selection).fold(Vec::new(), |bytes, event| line(event, bytes)));
-                }
-            });
-            if std::mem::take(&mut is_first) {
-                follower.errors.iter().for_each(complain);
-                if logs.is_empty() {
-                    complain("no log is there yet; waiting for one");
-                }
-                last = None;
-                written = written.and_then(|()| earlier.drain(..).try_for_each(|(_, line)| write_out(&line)));
-            }
+        let mut stream =
+            Stream { printer: self.printer(), logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };
+        follower.look_at_everything(&mut |news| stream.take(news));
+        for error in follower.errors.iter().filter(|error| error.kind() != ErrorKind::NoLogs) {
+            complain(error);
         }
-        checked(written)?;
-        Ok(if logs.iter().any(|log| log.problem().is_some() && !log.is_missing()) { Exit::BadInput } else { exit })
+        if stream.logs.is_empty() {
+            complain("no log is there yet; waiting for one");
+        }
+        stream.print_earlier();
+        while stream.written.is_ok() && !follower.is_exhausted() && !reader_has_gone() {
+            follower.poll(Duration::from_millis(500), &mut |news| stream.take(news));
+        }
+        checked(stream.written)?;
+        let has_bad_log = stream.logs.iter().any(|log| log.problem().is_some() && !log.is_missing());
+        Ok(if has_bad_log { Exit::BadInput } else { exit })
+    }
+}
+
+/// Prints what a follower tells.
+struct Stream {
+    printer: Printer,
+    logs: Vec<Log>,
+    /// During the first reading, how many of its events are to be printed.
+    last: Option<usize>,
+    /// Those events so far, each with its time.
+    earlier: Vec<(i64, Vec<u8>)>,
+    written: io::Result<()>,
+}
+
+impl Stream {
+    fn take(&mut self, news: News<'_>) {
+        match news {
+            News::Log(input) => self.logs.push(Log::new(input, &self.logs)),
+            News::Piece(piece) => self.take_piece(piece),
+            News::Rewritten => {}
+        }
+    }
+
+    fn take_piece(&mut self, piece: &Piece<'_>) {
+        let log = &mut self.logs[piece.input];
+        let earlier_problem = log.problem().cloned();
+        log.absorb(piece);
+        if let Some(error) = log.error().filter(|_| log.problem() != earlier_problem.as_ref()) {
+            complain(format!("{error}; waiting for it"));
+        }
+        let name = log.path.to_string_lossy();
+        if let Some(most) = self.last.filter(|_| !log.is_stdin()) {
+            let latest: Vec<_> = self.printer.wanted(piece).rev().take(most).collect();
+            for event in latest.into_iter().rev() {
+                let mut line = Vec::new();
+                self.printer.format.append(&mut line, event, &name);
+                self.earlier.push((event.time().unix_seconds(), line));
+            }
+            // Within one log the order written stands, even if its clock stepped back.
+            if piece.input > 0 {
+                self.earlier.sort_by_key(|(time, _)| *time);
+            }
+            self.earlier.drain(..self.earlier.len().saturating_sub(most));
+        } else if self.written.is_ok() {
+            report_damage(&name, &piece.damage);
+            let mut bytes = Vec::new();
+            self.printer.append(&mut bytes, piece, &name);
+            self.written = write_out(&bytes);
+        }
+    }
+
+    fn print_earlier(&mut self) {
+        self.last = None;
+        if self.written.is_ok() {
+            self.written = self.earlier.drain(..).try_for_each(|(_, line)| write_out(&line));
+        }
     }
 }

@@ -17,8 +17,8 @@ use crate::inspect::{Inspection, Watcher};
 use crate::job::{JobPattern, Selection};
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
-use crate::source::Follower;
 use crate::source::find::DEFAULT_SEARCH_LIMIT;
+use crate::source::refusals;
 
 /// How many unreadable inputs are named. The rest are counted.
 const MOST_ERRORS: usize = 20;
@@ -127,7 +127,9 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
         ));
     }
     let errors = snapshot.errors();
-    errors.iter().take(MOST_ERRORS).for_each(complain);
+    for error in errors.iter().take(MOST_ERRORS) {
+        complain(error);
+    }
     if errors.len() > MOST_ERRORS {
         complain(format!("and {} more inputs could not be read", errors.len() - MOST_ERRORS));
     }
@@ -138,8 +140,12 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
 pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
-    let is_kept = |path: &&PathBuf| Follower::refusal(path).inspect(|error| complain(error)).is_none();
-    let kept: Vec<PathBuf> = paths.iter().filter(is_kept).cloned().collect();
+    let refused = refusals(paths);
+    for error in &refused {
+        complain(error);
+    }
+    let mut kept = paths.to_vec();
+    kept.retain(|path| refused.iter().all(|error| error.path() != path));
     let exit = if kept.len() < paths.len() { Exit::BadInput } else { Exit::Done };
     (Some(kept).filter(|kept| !kept.is_empty() || paths.is_empty()), exit)
 }

@@ -11,7 +11,7 @@ use crate::job::{Ledger, Step};
 use crate::os;
 use crate::snapshot::{MapFiles, Snapshot};
 use crate::source::find::find;
-use crate::source::{Error, Input, Log, Piece, scan};
+use crate::source::{Error, Input, Log, Piece, Problem, scan};
 
 pub(crate) struct LogReader {
     options: Options,
@@ -60,16 +60,20 @@ impl LogReader {
     pub fn add_piece(&self, snapshot: &mut Snapshot, piece: &Piece<'_>) {
         self.apply(snapshot, piece, steps(piece, self.options.depth()));
         let map = snapshot.map_index(Some(snapshot.logs[piece.input].source));
-        if let Some(index) = map.filter(|_| piece.ending.is_some()) {
-            snapshot.maps[index].map.read_again();
-        }
         let log = &mut snapshot.logs[piece.input];
-        if !log.is_missing() && log.problem().and_then(|it| it.errno()) != Some(rustix::io::Errno::ISDIR) {
+        // While its folder can't be read, what was last known of a map stands.
+        if piece.ending.is_none() || log.problem().is_some_and(|problem| *problem != Problem::Missing) {
             return;
         }
-        // A map that was removed lacks no log, and a named path that turns out to be a folder is none.
+        if let Some(index) = map {
+            snapshot.maps[index].map.read_again();
+        }
+        if !log.is_missing() {
+            return;
+        }
+        // A map that was removed lacks no log, and a folder that is still to come is none.
         let removed_map = map.filter(|&index| !snapshot.maps[index].map.folder.exists());
-        if removed_map.is_some() || log.path.is_dir() || self.options.awaited_folder.as_ref() == Some(&log.path) {
+        if removed_map.is_some() || self.options.awaited_folder.as_ref() == Some(&log.path) {
             log.ending = None;
         }
         if let Some(index) = removed_map {
@@ -134,7 +138,9 @@ pub fn read_events(log: impl AsRef<Path>, mut each: impl FnMut(&Event<'_>) + Sen
         turn.take(|(log, each)| {
             for piece in pieces {
                 log.absorb(piece);
-                piece.events.iter().for_each(&mut **each);
+                for event in &piece.events {
+                    each(event);
+                }
             }
         });
         ControlFlow::Continue(())

@@ -10,6 +10,8 @@ use crate::os::{Answer, Requests};
 
 /// How long a filesystem may be silent before a read gives up on it.
 pub(super) const PATIENCE: Duration = Duration::from_secs(8);
+/// The same before a follower says that it can't see. It gives nothing up, so this can be short.
+pub(super) const BRIEF_PATIENCE: Duration = Duration::from_secs(3);
 const STOP_CHECK: Duration = Duration::from_millis(20);
 
 /// Clones share the flag and the counts.

@@ -1,6 +1,5 @@
 //! From the paths that a user gives to the files that may be logs.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -10,31 +9,19 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::control::{Control, PATIENCE};
 use super::error::{Error, Problem};
-use super::file::{self, Identity, Stamp, freshly, read_at};
-use super::input::{Input, SNIFF_BYTES, decoded_head, may_be_a_log};
+use super::file::{Identity, Stamp, freshly};
+use super::input::{Input, decoded_head, head, may_be_a_log};
 use super::log::Log;
-use super::names::{is_data, is_named_like_a_log, shape};
+use super::names::{is_data, is_named_like_a_log};
 use super::piece::Ending;
 use super::rotation::{earlier_parts, in_order, is_global_log};
+use super::series::{PassedOver, Series};
 pub(crate) use super::walk::DEFAULT_SEARCH_LIMIT;
 use super::walk::{Listings, Tree, Walk};
 use crate::os::is_unresponsive;
 
-/// Files whose names differ only in their numbers come from one line of a submit file. Where there are more than
-/// this many, a few of them tell whether they are logs.
-const LARGEST_UNSAMPLED_SERIES: usize = 32;
-const SAMPLES: usize = 4;
-
 /// Lets the caller say which logs a folder has, where it knows better than a search.
 pub(crate) type Layout = fn(&Path) -> Option<Vec<PathBuf>>;
-
-/// A series of files that was not opened, since those that were tried are no logs.
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
-pub(crate) struct PassedOver {
-    /// Their paths, with `*` for each number.
-    pub pattern: String,
-    pub files: usize,
-}
 
 #[derive(Debug, Default)]
 pub(crate) struct Found {
@@ -115,13 +102,6 @@ pub(crate) fn is_log(path: &Path) -> bool {
     head(path).is_ok_and(|head| may_be_a_log(&head))
 }
 
-fn head(path: &Path) -> Result<Vec<u8>, Problem> {
-    let (file, stamp) = file::open(path)?;
-    let mut head = Vec::new();
-    read_at(&file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
-    Ok(head)
-}
-
 /// What a path that the user gave turned out to be.
 #[derive(Clone)]
 enum Target {
@@ -174,8 +154,7 @@ pub(super) struct Finder {
     laid_out_logs: usize,
     /// Where each link leads, if that is a file.
     links: FxHashMap<PathBuf, Option<PathBuf>>,
-    /// Whether each series may have logs.
-    series: FxHashMap<String, bool>,
+    series: Series,
 }
 
 impl Finder {
@@ -189,7 +168,7 @@ impl Finder {
             listings: Arc::default(),
             laid_out_logs: 0,
             links: FxHashMap::default(),
-            series: FxHashMap::default(),
+            series: Series::default(),
         }
     }
 
@@ -237,7 +216,7 @@ impl Finder {
                 }
             }
         }
-        self.pass_over_series(&mut found, patience);
+        found.passed_over = self.series.pass_over(&mut found.inputs, &self.control, patience);
         found
     }
 
@@ -293,46 +272,6 @@ impl Finder {
         found.inputs.extend(in_order(&candidates).into_iter().chain(broken));
         found.files.extend(files.into_iter().chain(links));
         found.errors.extend(errors);
-    }
-
-    /// Drops the long series, such as each job's stdout, that are no logs. Opening them would be most of the work.
-    fn pass_over_series(&mut self, found: &mut Found, patience: Duration) {
-        let mut series: BTreeMap<String, Vec<usize>> = BTreeMap::new();
-        let mut has_plain_log = false;
-        for (index, input) in found.inputs.iter().enumerate().filter(|(_, input)| !input.named) {
-            if is_named_like_a_log(&input.path) {
-                has_plain_log = true;
-            } else {
-                series.entry(shape(&input.path)).or_default().push(index);
-            }
-        }
-        // With no likelier file, each one is tried.
-        series.retain(|_, members| has_plain_log && members.len() > LARGEST_UNSAMPLED_SERIES);
-        let unknown: Vec<_> = series.iter().filter(|(pattern, _)| !self.series.contains_key(*pattern)).collect();
-        let mut samples = Vec::new();
-        for (_, members) in &unknown {
-            let places = (0..SAMPLES).map(|sample| sample * (members.len() - 1) / (SAMPLES - 1));
-            samples.extend(places.map(|place| &found.inputs[members[place]].path));
-        }
-        let answers = self.control.on_each(patience, &samples, |path| Ok(may_be_a_log(&head(path)?)));
-        for ((pattern, _), answers) in unknown.into_iter().zip(answers.chunks(SAMPLES)) {
-            self.series.insert(pattern.clone(), answers.iter().any(|answer| *answer != Ok(false)));
-        }
-        let mut is_dropped = vec![false; found.inputs.len()];
-        for (pattern, members) in series.into_iter().filter(|(pattern, _)| !self.series[pattern]) {
-            found.passed_over.push(PassedOver { pattern, files: members.len() });
-            for member in members {
-                is_dropped[member] = true;
-            }
-        }
-        let mut has_earlier_part = false;
-        for (mut input, is_dropped) in std::mem::take(&mut found.inputs).into_iter().zip(is_dropped) {
-            input.continues &= has_earlier_part;
-            has_earlier_part = input.continues || !is_dropped;
-            if !is_dropped {
-                found.inputs.push(input);
-            }
-        }
     }
 }
 

@@ -1,28 +1,25 @@
 //! Follows many logs. Looks at them are made on other threads, and what they bring is told on the caller's.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::ops::ControlFlow;
 use std::path::{self, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control::{Control, spread};
+use super::control::{BRIEF_PATIENCE, Control, spread};
 use super::error::{Error, Problem};
 use super::file::Identity;
-use super::find::{self, Found, Layout, PassedOver};
+use super::find::{Found, Layout};
 use super::followed::{Followed, News, Tell};
 use super::input::Input;
 use super::pace::{self, ACTIVE_INTERVAL, ATTRIBUTES_EXPIRE, Activity};
-use super::scan::scan;
 use super::searcher::Searcher;
+use super::series::PassedOver;
 use super::tail::{Content, Look, Manner, Tail};
 use super::track::Track;
 use super::waker::Waker;
 use crate::os::{Answer, Requests};
 
-/// How long a filesystem may be silent before we say that we can't see. Nothing is given up, so it can be short.
-const PATIENCE: Duration = Duration::from_secs(3);
 /// A poll ends after this even with no news, since its caller has other things to look after.
 const LONGEST_POLL: Duration = Duration::from_secs(1);
 /// How long a poll waits for the looks that are under way, beyond its timeout or its first news.
@@ -93,7 +90,7 @@ impl Follower {
     }
 
     pub fn with(paths: &[PathBuf], layout: Layout, control: &Control) -> Self {
-        let requests = Requests::new(PATIENCE);
+        let requests = Requests::new(BRIEF_PATIENCE);
         Self {
             files: Vec::new(),
             passed_over: Vec::new(),
@@ -145,7 +142,7 @@ impl Follower {
 
     /// Searches the folders and reads every log now, whatever is due. Says whether anything changed.
     pub fn look_at_everything(&mut self, tell: &mut Tell<'_>) -> bool {
-        let found = self.searcher.search_now(PATIENCE);
+        let found = self.searcher.search_now(BRIEF_PATIENCE);
         self.owed_since = Instant::now();
         self.owed = self.followed.iter().filter(|(_, file)| !file.is_stalled).map(|(&id, _)| id).collect();
         self.owed.retain(|id| !self.followed[id].was_read_once || self.followed[id].due.is_some());
@@ -167,22 +164,6 @@ impl Follower {
     pub fn is_exhausted(&self) -> bool {
         let is_done = |file: &Followed| file.was_read_once && !file.must_be_read_again();
         self.has_looked && self.found.folders.is_empty() && self.followed.values().all(is_done)
-    }
-
-    /// Why a named file that exists can't be followed, if it plainly is no log.
-    pub fn refusal(path: &Path) -> Option<Error> {
-        let doubted = Control::default().on_one(PATIENCE, path, |path| Ok(path.is_file() && !find::is_log(path)));
-        let mut problem = None;
-        if doubted == Ok(true) {
-            scan(&[Input::new(path, true)], &mut problem, |pieces, turn| {
-                turn.take(|problem| **problem = pieces.iter().find_map(|piece| piece.ending.clone()?.problem));
-                match pieces.iter().any(|piece| !piece.events.is_empty()) {
-                    true => ControlFlow::Break(()),
-                    false => ControlFlow::Continue(()),
-                }
-            });
-        }
-        problem.filter(|problem| !problem.can_clear()).map(|problem| Error::new(path, problem))
     }
 
     /// Starts the looks that are due, waits for one until `deadline`, and says whether anything changed.
@@ -379,7 +360,7 @@ impl Follower {
         let continues = file.input.continues && is_in_order && self.arrivals.has_earlier_part;
         self.arrivals.has_earlier_part = true;
         tell(News::Log(&Input { continues, ..file.input.clone() }));
-        if file.is_part && !is_in_order {
+        if file.is_part && self.has_looked {
             tell(News::Rewritten);
         }
         if let Some(folder) = absolute(&file.input.path).parent() {

@@ -1,6 +1,7 @@
 //! One file or stream: decoding it, and telling whether it is a log.
 
 use std::borrow::Cow;
+use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustix::io::Errno;
 
 use super::error::Problem;
+use super::file::{self, Stamp, read_at};
 use super::names::is_named_like_a_log;
 use super::packing::{MAGIC_BYTES, Packing};
 use crate::event::{classad, has_record_start};
@@ -43,6 +45,19 @@ impl Input {
             _ => is_named_like_a_log(&self.path),
         }
     }
+}
+
+/// The first bytes of the file at `path`, as they are stored.
+pub(super) fn head(path: &Path) -> io::Result<Vec<u8>> {
+    let (file, stamp) = file::open(path)?;
+    head_of(&file, stamp)
+}
+
+pub(super) fn head_of(file: &File, stamp: Stamp) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    // Asking for no more than the length saves the round trip that would find the end.
+    read_at(file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
+    Ok(head)
 }
 
 /// Whether a file that starts so is text that HTCondor could append to.

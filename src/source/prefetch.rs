@@ -11,7 +11,7 @@ use super::chunker::CHUNK_BYTES;
 use super::control::{Control, PATIENCE, spread};
 use super::error::Problem;
 use super::file::{self, Stamp, TimedFile, freshly, read_at};
-use super::input::{Input, SNIFF_BYTES, may_be_a_log};
+use super::input::{Input, head_of, may_be_a_log};
 use crate::os::{Answer, Requests};
 
 /// How many inputs are asked for and not yet answered.
@@ -36,10 +36,9 @@ impl Fetched {
         }
         let (file, stamp) = file::open(&input.path)?;
         let mut bytes = Vec::new();
-        // Asking for no more than the length saves the round trip that would find the end.
         let len = usize::try_from(stamp.len).unwrap_or(usize::MAX);
         if !input.named {
-            read_at(&file, 0, len.min(SNIFF_BYTES), &mut bytes)?;
+            bytes = head_of(&file, stamp)?;
             if !may_be_a_log(&bytes) {
                 return Ok(Self::NoLog);
             }

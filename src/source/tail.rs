@@ -5,8 +5,8 @@ use std::io;
 use std::path::PathBuf;
 
 use super::error::Problem;
-use super::file::{self, Identity, Stamp, freshly, read_at};
-use super::input::{Input, SNIFF_BYTES, is_plain, may_be_a_log};
+use super::file::{self, Identity, Stamp, freshly};
+use super::input::{Input, head_of, is_plain, may_be_a_log};
 use super::piece::Piece;
 use super::track::Track;
 
@@ -149,8 +149,7 @@ impl Tail {
             look.link_target = input.path.canonicalize().ok();
         }
         if self.track.position.offset == 0 {
-            let mut head = Vec::new();
-            read_at(file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
+            let head = head_of(file, stamp)?;
             self.is_trusted = self.is_trusted || may_be_a_log(&head);
             self.content = match (self.is_trusted, is_plain(&head)) {
                 (true, true) => Content::Text,
