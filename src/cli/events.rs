@@ -14,7 +14,7 @@ use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
 use crate::job::Selection;
-use crate::source::{ErrorKind, Follower, Log, News, Piece};
+use crate::source::{Control, ErrorKind, Follower, Log, News, Piece};
 use crate::view::events::Format;
 
 #[derive(clap::Args)]
@@ -137,7 +137,7 @@ impl Filter {
     /// With `last`, only that many of the events that are already there are printed.
     fn follow(&self, last: Option<usize>) -> Result<Exit> {
         let (Some(paths), exit) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
-        let mut follower = Follower::new(&paths, htmap::logs);
+        let mut follower = Follower::new(&paths, htmap::logs, &Control::default());
         let mut stream =
             Stream { printer: self.printer(), logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };
         follower.look_at_everything(&mut |news| stream.take(news));

@@ -78,7 +78,7 @@ impl Watcher {
         let (paths, reader) = (Start::of(paths, &options).paths, LogReader::new(&options));
         let model = Model::of(reader.empty_snapshot(), options.selection.clone());
         Self {
-            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs)),
+            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default())),
             inspection: Inspection { model, scope: options.scope },
             question: Repeated::new(),
             look: Repeated::new(),
@@ -195,7 +195,7 @@ impl Watcher {
     /// What was read is no longer what the logs hold, so all is read again.
     fn start_afresh(&mut self, started: i64) -> bool {
         self.reader = LogReader::new(&self.options);
-        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs));
+        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default()));
         self.inspection.model =
             Model::of(Snapshot { started, ..self.reader.empty_snapshot() }, self.options.selection.clone());
         // Their results would point into the logs as they were.

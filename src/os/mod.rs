@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 use rustix::fs::{Mode, OFlags};
 
 pub(crate) use requests::{Answer, Requests, note_progress};
-pub(crate) use stalls::is_unresponsive;
+pub(crate) use stalls::{absolute, is_unresponsive};
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
 pub(crate) struct TimedTask<T>(Receiver<T>);

@@ -26,7 +26,8 @@ fn suspects() -> MutexGuard<'static, Vec<Weak<Suspect>>> {
     suspects
 }
 
-fn absolute(path: &Path) -> PathBuf {
+/// `path` from the root, with links unresolved. It touches no filesystem.
+pub(crate) fn absolute(path: &Path) -> PathBuf {
     path::absolute(path).unwrap_or_else(|_| path.into())
 }
 

@@ -3,16 +3,16 @@
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use super::control::Control;
-use super::error::Problem;
-use super::file::Identity;
-use super::input::{Input, SNIFF_BYTES};
-use super::names::is_named_like_a_log;
 use super::pace::{ACTIVE_FOR, Activity};
-use super::piece::{Ending, Piece};
-use super::scan::scan_with;
-use super::tail::{Content, Tail};
+use super::tail::{Content, Look, Tail};
 use crate::event::{EventCode, time};
+use crate::source::control::Control;
+use crate::source::error::Problem;
+use crate::source::file::Identity;
+use crate::source::input::{Input, SNIFF_BYTES};
+use crate::source::names::is_named_like_a_log;
+use crate::source::piece::{Ending, Piece};
+use crate::source::scan::scan_with;
 
 pub(crate) enum News<'n> {
     /// A log to follow. Logs are numbered from 0 in the order announced.
@@ -41,6 +41,7 @@ pub(super) struct Followed {
     pub is_dropped: bool,
     /// Whether it is packed or a stream, and has been read.
     pub was_read_once: bool,
+    pub is_stream: bool,
     pub is_stalled: bool,
     pub identities: Vec<Identity>,
     pub open_files: usize,
@@ -67,6 +68,7 @@ impl Followed {
             is_missed: false,
             is_dropped: false,
             was_read_once: false,
+            is_stream: false,
             is_stalled: false,
             identities: Vec::new(),
             open_files: 0,
@@ -84,8 +86,19 @@ impl Followed {
         self.told_ending.as_ref()?.problem.as_ref()
     }
 
+    /// Whether a fresh read would now differ from what was told, by more than new events.
+    pub fn is_contradicted_by(&self, tail: &Tail, look: &Look) -> bool {
+        let was_taken_for_a_log = match tail.content {
+            Content::Folder => true,
+            Content::NoLog => self.told_problem().is_some(),
+            _ => false,
+        };
+        look.is_rewritten || (look.problem.is_none() && (was_taken_for_a_log || self.must_be_read_again()))
+    }
+
     /// Tells what `tail` fetched, and how the log stands now.
     pub fn deliver(&mut self, tail: &mut Tail, problem: Option<Problem>, control: &Control, tell: &mut Tell<'_>) {
+        self.is_empty = tail.content == Content::NoLog && tail.track.stamp.len == 0;
         let Some(number) = self.number else { return };
         if matches!(tail.content, Content::Packed | Content::Stream) && !self.was_read_once {
             self.read_once(number, control, tell);

@@ -5,9 +5,9 @@ use std::sync::mpsc::{self, Receiver, TryRecvError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use super::control::{Control, PATIENCE};
-use super::find::{Finder, Found, Layout};
 use super::pace::{ACTIVE_INTERVAL, search_interval};
+use crate::source::control::{BRIEF_PATIENCE, Control, PATIENCE};
+use crate::source::find::{Finder, Found, Layout};
 
 /// A folder's time does not show every change on every filesystem, so now and then all is listed anew.
 const FORGET_AFTER: Duration = Duration::from_secs(600);
@@ -41,9 +41,9 @@ impl Searcher {
     }
 
     /// Searches on this thread, and relies on no earlier search.
-    pub fn search_now(&mut self, patience: Duration) -> Found {
+    pub fn search_now(&mut self) -> Found {
         let mut finder = self.new_finder();
-        let found = finder.find(patience);
+        let found = finder.find(BRIEF_PATIENCE);
         self.finish(finder, &found);
         found
     }
@@ -80,7 +80,7 @@ impl Searcher {
             }
             Err(TryRecvError::Empty) => None,
             // No thread could be had.
-            Err(TryRecvError::Disconnected) => Some(self.search_now(PATIENCE)),
+            Err(TryRecvError::Disconnected) => Some(self.search_now()),
         }
     }
 

@@ -47,6 +47,12 @@ pub(super) fn interval(activity: Activity, files: usize) -> Duration {
     }
 }
 
+/// Part of `interval`, so that files that were read together do not come due together.
+pub(super) fn staggered(interval: Duration, file: usize) -> Duration {
+    const STEPS: usize = 60;
+    (times(interval, file % STEPS + 1) / STEPS as u32).max(interval.min(ACTIVE_INTERVAL))
+}
+
 pub(super) fn search_interval(requests: usize, files: usize) -> Duration {
     let cost = times(PER_SEARCH_REQUEST, requests) + times(PER_SEARCHED_FILE, files);
     cost.clamp(ACTIVE_INTERVAL, LONGEST_SEARCH_INTERVAL)

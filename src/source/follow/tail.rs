@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io;
 use std::path::PathBuf;
 
-use super::error::Problem;
-use super::file::{self, Identity, Stamp, freshly};
-use super::input::{Input, head_of, is_plain, may_be_a_log};
-use super::piece::Piece;
 use super::track::Track;
+use crate::source::error::Problem;
+use crate::source::file::{self, Identity, Stamp, freshly};
+use crate::source::input::{Input, head_of, is_plain, may_be_a_log};
+use crate::source::piece::Piece;
 
 /// How many renamed or deleted files of one log are still read.
 const MAX_FORMER_FILES: usize = 2;

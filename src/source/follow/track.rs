@@ -3,14 +3,14 @@
 use std::fs::File;
 use std::io;
 
-use super::chunker::{CHUNK_BYTES, Gap, chunk_end};
-use super::control::Control;
-use super::file::{Stamp, read_at};
-use super::input::Input;
-use super::piece::{Decoded, Ending, Piece, Placer};
-use super::position::Position;
-use super::scan::survey_years;
 use crate::event::{Remainder, complete_prefix, time};
+use crate::source::chunker::{CHUNK_BYTES, Gap, chunk_end};
+use crate::source::control::Control;
+use crate::source::file::{Stamp, read_at};
+use crate::source::input::Input;
+use crate::source::piece::{Decoded, Ending, Piece, Placer};
+use crate::source::position::Position;
+use crate::source::scan::survey_years;
 
 /// After this many quiet seconds, a last `...` counts without its newline.
 const SETTLED_SECONDS: i64 = 5;
@@ -18,7 +18,7 @@ const SETTLED_SECONDS: i64 = 5;
 const FIRST_FETCH_BYTES: usize = 32 << 10;
 const LATER_FETCH_BYTES: usize = 2 * CHUNK_BYTES;
 
-pub(super) fn is_settled(written: i64) -> bool {
+fn is_settled(written: i64) -> bool {
     time::now() - written >= SETTLED_SECONDS
 }
 
