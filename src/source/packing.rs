@@ -77,6 +77,10 @@ impl<R: Read> ZstdFrames<R> {
             Err(FrameDecoderError::ReadFrameHeaderError(ReadFrameHeaderError::SkipFrame { length, .. })) => {
                 io::copy(&mut self.packed.by_ref().take(length.into()), &mut io::sink())?;
             }
+            Err(FrameDecoderError::WindowSizeTooBig { .. }) => {
+                let limit = format!("its zstd window is over the limit of {MAX_WINDOW_MIB} MiB");
+                return Err(io::Error::other(format!("{limit}; unpack it with `zstd -d --long=31`")));
+            }
             Err(error) => return Err(io::Error::other(error)),
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Damage to one record loses no other.
 
+mod search;
+
 use proptest::prelude::*;
 
 use super::*;

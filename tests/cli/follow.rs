@@ -139,6 +139,48 @@ fn a_watcher_finds_new_logs_and_agrees_with_a_fresh_read() {
     assert_eq!((watcher.inspection().counts(), fresh.total()), (fresh, 5));
 }
 
+/// All that a live view and a fresh read must agree on.
+fn summary(inspection: &Inspection) -> (htlog::Counts, htlog::Progress, Vec<String>) {
+    let mut errors: Vec<String> = inspection.errors().iter().map(ToString::to_string).collect();
+    errors.sort();
+    (inspection.counts(), inspection.progress(), errors)
+}
+
+#[test]
+fn a_watcher_agrees_with_a_fresh_read_whatever_happens_to_its_files() {
+    let desk = Desk::new();
+    let job = |cluster: u32| submitted(&format!("{cluster}.0")) + &ended(&format!("{cluster}.0"), 0);
+    let rename = |from, to| fs::rename(desk.path(from), desk.path(to)).unwrap();
+    let steps: [(&str, &dyn Fn()); 12] = [
+        ("nothing is there", &|| fs::create_dir(desk.path("run")).unwrap()),
+        ("an empty log", &|| desk.write("run/blank.log", "")),
+        ("a named file that is no log", &|| desk.write("named", "Dear Alice,\n")),
+        ("it becomes one", &|| desk.write("named", job(1))),
+        ("a log beside the empty one", &|| desk.write("run/a.log", job(2))),
+        ("a hole at its end", &|| append(&desk.path("run/a.log"), "\0\0\0\0")),
+        ("the hole is filled", &|| desk.write("run/a.log", job(2) + &submitted("3.0"))),
+        ("it is rotated", &|| rename("run/a.log", "run/a.log.old")),
+        ("its next part", &|| desk.write("run/a.log", ended("3.0", 1))),
+        ("a part is deleted", &|| fs::remove_file(desk.path("run/a.log.old")).unwrap()),
+        ("a log is moved away", &|| rename("run/a.log", "a.log")),
+        ("the named file becomes a folder", &|| {
+            fs::remove_file(desk.path("named")).unwrap();
+            desk.write("named/b.log", job(4));
+        }),
+    ];
+    let paths = [desk.path("run"), desk.path("named")];
+    let mut watcher = Watcher::new(&paths, AskQueue::Never);
+    watcher.poll(Duration::ZERO);
+    for (name, step) in steps {
+        step();
+        let (fresh, started) = (summary(&Inspection::read(&paths, AskQueue::Never)), Instant::now());
+        while summary(watcher.inspection()) != fresh && started.elapsed() < PATIENCE {
+            watcher.poll(Duration::from_millis(100));
+        }
+        assert_eq!(summary(watcher.inspection()), fresh, "{name}");
+    }
+}
+
 #[test]
 fn a_failed_write_does_not_make_a_cut_log_look_alive() {
     let desk = Desk::new();

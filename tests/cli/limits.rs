@@ -24,6 +24,25 @@ fn a_gzip_bomb_of_nuls_is_given_up_on() {
 }
 
 #[test]
+fn a_zstd_bomb_of_empty_records_is_given_up_on() {
+    let desk = Desk::new();
+    let text = ("x".repeat(4000) + "\n...\n").repeat(256);
+    let frame = ruzstd::encoding::compress_to_vec(text.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    desk.write("a.log.zst", frame.repeat(4096));
+    let outcome = desk.run(&["status", "a.log.zst"]);
+    assert!(outcome.status == 2 && outcome.err.contains("gave up after 16 MiB"), "{}", outcome.err);
+}
+
+#[test]
+fn a_packed_log_that_asks_for_a_huge_window_is_refused() {
+    let desk = Desk::new();
+    // A zstd frame whose header asks for 2 GiB.
+    desk.write("a.log.zst", b"\x28\xb5\x2f\xfd\x00\xa8\x01\x00\x00");
+    let outcome = desk.run(&["status", "a.log.zst"]);
+    assert!(outcome.status == 2 && outcome.err.contains("over the limit of 128 MiB"), "{}", outcome.err);
+}
+
+#[test]
 fn endless_nesting_loses_only_its_record() {
     let desk = Desk::new();
     let json = format!("{{\n\"EventTypeNumber\": 0, \"a\": {}\n}}\n", "[".repeat(100_000));
