@@ -15,12 +15,11 @@ mod usage;
 mod values;
 mod wait;
 mod watch;
+mod words;
 
 use std::ffi::OsString;
-use std::path::Path;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
 use clap::{CommandFactory, Parser};
 
 use output::complain;
@@ -38,7 +37,7 @@ enum Exit {
 
 /// Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
 ///
-/// With no command, `htlog [PATH...]` is `htlog status`.
+/// With no command, `htlog [PATH...]` is `htlog status`, and `htlog 12.0` is `htlog show 12.0`.
 #[derive(Parser)]
 #[command(
     name = "htlog",
@@ -115,7 +114,8 @@ pub fn run() -> ExitCode {
 
 /// Runs the command in `words`, of which the first is the program's name, and gives its exit status.
 pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
-    let outcome = with_a_command(words).and_then(|words| match Command::parse_from(words) {
+    let words = words::with_a_command(words, &Command::command());
+    let outcome = words.and_then(|words| match Command::parse_from(words) {
         Command::Status(command) => command.run(),
         Command::Holds(command) => command.run(),
         Command::Jobs(command) => command.run(),
@@ -137,46 +137,4 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
         Exit::BadInput
     });
     exit as u8
-}
-
-/// The place of the first word that is neither an option nor an option's value.
-fn first_plain_word(words: &[OsString]) -> Option<usize> {
-    let is_option = |at: usize| words[at].as_encoded_bytes().starts_with(b"-");
-    (1..words.len()).find(|&at| !is_option(at) && (at == 1 || !takes_a_value(&words[at - 1].to_string_lossy())))
-}
-
-/// Whether `word` is an option, of any command, whose value is the next word.
-fn takes_a_value(word: &str) -> bool {
-    let is_named = |option: &clap::Arg| {
-        let mut long = option.get_long_and_visible_aliases().into_iter().flatten();
-        long.any(|name| word.strip_prefix("--") == Some(name))
-            || option.get_short().is_some_and(|letter| word == format!("-{letter}"))
-    };
-    let command = Command::command();
-    let mut options = command.get_subcommands().flat_map(clap::Command::get_arguments);
-    options.any(|option| option.get_action().takes_values() && is_named(option))
-}
-
-/// Puts the command first, or `status` if there is none.
-fn with_a_command(mut words: Vec<OsString>) -> Result<Vec<OsString>> {
-    let is_command = |word: &str| word == "help" || <Command as clap::Subcommand>::has_subcommand(word);
-    match first_plain_word(&words).and_then(|at| Some((at, words[at].to_str()?))) {
-        Some((at, word)) if is_command(word) => words[1..=at].rotate_right(1),
-        _ if words.get(1).is_some_and(|word| ["-h", "--help", "-V", "--version"].iter().any(|flag| word == flag)) => {}
-        Some((1, word)) if !word.contains(['/', '.']) && !Path::new(word).exists() => {
-            let command = Command::command();
-            let likeness = |name: &&str| (strsim::jaro(&word.to_lowercase(), name) * 100.0) as u32;
-            match command
-                .get_subcommands()
-                .map(clap::Command::get_name)
-                .max_by_key(likeness)
-                .filter(|name| likeness(name) >= 72)
-            {
-                Some(name) => bail!("{word}: no such command, file or folder; did you mean `htlog {name}`?"),
-                None => bail!("{word}: no such command, file or folder; `htlog --help` lists the commands"),
-            }
-        }
-        _ => words.insert(words.len().min(1), "status".into()),
-    }
-    Ok(words)
 }
