@@ -1,11 +1,13 @@
 //! `htlog watch`.
 
+use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
+use rustc_hash::FxHashSet;
 
 use super::Exit;
 use super::doctor::catch_signals;
@@ -17,21 +19,23 @@ use crate::diagnose::{RuleId, Scope};
 use crate::event::JobId;
 use crate::htmap::Settings;
 use crate::inspect::{Pace, Watcher};
-use crate::model::Tally;
+use crate::model::{Model, Progress, Tally, Workflow};
 use crate::os;
 use crate::results::Update;
+use crate::snapshot::Snapshot;
 use crate::view::screen::Screen;
 use crate::view::{Tone, json};
 
 const KEY_CHECK: Duration = Duration::from_millis(40);
 /// Rates and times left change even when the logs don't.
 const REFRESH: Duration = Duration::from_secs(10);
+const LONGEST_ROTATION: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub(super) struct Watch {
     #[command(flatten)]
     logs: Logs,
-    /// Watch the maps in HTMAP_DIR
+    /// Watch the maps in HTMAP_DIR. With no terminal, stop when they have all ended
     #[arg(long)]
     maps: bool,
     #[command(flatten)]
@@ -58,7 +62,8 @@ impl Watch {
 
     fn show(&self, terminal: &mut DefaultTerminal, watcher: &mut Watcher) -> Result<Exit> {
         let stop = catch_signals()?;
-        let mut screen = Screen::new(self.by.grouping, has_colour());
+        let mut screen = Screen::new(self.by.grouping, has_colour(), self.output.all);
+        let mut rotations = Rotations::default();
         let (mut pace, mut updated) = (Pace::new(), Instant::now());
         while !stop.load(Ordering::Relaxed) {
             let mut is_touched = false;
@@ -78,11 +83,15 @@ impl Watch {
             }
             pace.is_owed |= updated.elapsed() >= REFRESH;
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
+            let width = terminal.size()?.width.into();
             let update = |watcher: &Watcher| {
-                terminal.size().map(|size| screen.update(&watcher.inspection().model, size.width.into()))
+                let model = &watcher.inspection().model;
+                (!rotations.may_be_under_way(model.snapshot())).then(|| screen.update(model, width))
             };
-            if pace.poll(watcher, timeout, update).transpose()?.is_some() {
-                (updated, is_touched) = (Instant::now(), true);
+            match pace.poll(watcher, timeout, update) {
+                Some(Some(())) => (updated, is_touched) = (Instant::now(), true),
+                Some(None) => look_again(&mut pace),
+                None => {}
             }
             if is_touched {
                 terminal.draw(|frame| screen.draw(frame))?;
@@ -93,12 +102,21 @@ impl Watch {
 
     fn print_changes(&self, mut watcher: Watcher) -> Result<()> {
         announce_absences(watcher.inspection().model.snapshot());
-        let (mut pace, mut last) = (Pace::new(), None);
+        let (mut pace, mut rotations, mut last) = (Pace::new(), Rotations::default(), None);
         while !reader_has_gone() && (pace.is_owed || !watcher.is_exhausted()) {
             let print_change = |watcher: &Watcher| {
-                self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &mut last)
+                let model = &watcher.inspection().model;
+                let is_settled = !rotations.may_be_under_way(model.snapshot());
+                is_settled.then(|| self.print_change(&Update::of(model, self.by.grouping), &mut last))
             };
-            pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
+            match pace.poll(&mut watcher, Duration::from_millis(500), print_change) {
+                Some(Some(printed)) => printed?,
+                Some(None) => look_again(&mut pace),
+                None => {}
+            }
+            if self.maps && !pace.is_owed && has_all_ended(&watcher.inspection().model) {
+                break;
+            }
         }
         Ok(())
     }
@@ -118,12 +136,49 @@ impl Watch {
         }
         let mut page = self.output.page();
         page.say(Tone::Plain, format!("{}  {}", update.time.plain(), status.work.outcomes));
-        for finding in &status.findings {
+        for finding in status.findings.iter().filter(|finding| finding.caused_by.is_none()) {
             if before.iter().all(|(rule, _)| *rule != finding.rule) {
-                page.headline(finding);
+                page.finding_in_brief(finding);
             }
         }
         print_page(&page)
+    }
+}
+
+fn look_again(pace: &mut Pace) {
+    std::thread::sleep(KEY_CHECK);
+    pace.is_owed = true;
+}
+
+/// Held work has not ended: it can be released.
+fn has_all_ended(model: &Model) -> bool {
+    let goes_on = |workflow: &Workflow| matches!(workflow.progress, Progress::Pending | Progress::Blocked);
+    model.workflows().next().is_some() && !model.workflows().any(goes_on) && !model.snapshot().queue.is_question_open
+}
+
+/// A log that is rotated is absent for a moment, which is not worth an alarm.
+#[derive(Default)]
+struct Rotations {
+    /// The logs that were there at the last update that was shown.
+    present: FxHashSet<PathBuf>,
+    missed_since: Option<Instant>,
+}
+
+impl Rotations {
+    fn may_be_under_way(&mut self, snapshot: &Snapshot) -> bool {
+        let has_gone = snapshot.logs.iter().any(|log| log.is_missing() && self.present.contains(&log.path));
+        if has_gone && self.missed_since.get_or_insert_with(Instant::now).elapsed() < LONGEST_ROTATION {
+            return true;
+        }
+        self.missed_since = None;
+        for log in &snapshot.logs {
+            if log.is_missing() {
+                self.present.remove(&log.path);
+            } else if log.is_read() && !self.present.contains(&log.path) {
+                self.present.insert(log.path.clone());
+            }
+        }
+        false
     }
 }
 

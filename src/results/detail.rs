@@ -1,12 +1,14 @@
-//! One group of a live view, opened.
+//! What a live view shows when a key opens it.
 
 use super::groups::Group;
 use super::jobs::JobRecord;
 use super::maps::ComponentRecord;
+use super::rows::Row;
 use crate::diagnose::{self, Finding};
-use crate::job::State;
+use crate::job::{Job, State};
 use crate::model::{ComponentState, Model};
 
+/// Nobody scrolls further.
 const MOST_ROWS: usize = 2000;
 const WORST_FIRST: [ComponentState; 9] = {
     use ComponentState::*;
@@ -14,23 +16,46 @@ const WORST_FIRST: [ComponentState; 9] = {
 };
 
 #[derive(Debug)]
-pub(crate) struct GroupDetail<'a> {
+pub(crate) struct RowDetail<'a> {
     pub findings: Vec<Finding>,
     /// Worst first.
     pub jobs: Vec<JobRecord<'a>>,
-    /// The same, if the group is a map.
+    /// The same, if the row is a map.
     pub components: Option<Vec<ComponentRecord<'a>>>,
 }
 
-impl<'a> GroupDetail<'a> {
-    pub fn of(group: &Group<'a>, model: &'a Model) -> Self {
-        let mut jobs = group.jobs.clone();
+impl<'a> RowDetail<'a> {
+    pub fn of(row: &Row, groups: &[Group<'a>], model: &'a Model) -> Self {
+        let mut jobs: Vec<&Job> = row.jobs(groups).collect();
+        let members = row.members.iter().map(|&index| &groups[index]);
+        let managers = members.filter(|group| group.is_whole_workflow).filter_map(|group| group.workflow.manager());
+        jobs.extend(managers.map(|job| model.job(job)));
+        let only = if let [index] = row.members[..] { Some(&groups[index]) } else { None };
+        let source = only.and_then(|group| group.source);
+        let findings = diagnose::findings_of(model, &jobs, source);
         jobs.sort_by_key(|job| (job.state != State::Held, job.state != State::Failed, job.has_ended(), job.id));
-        let map = model.as_map(group.workflow).filter(|_| group.source.is_some());
+        let map = only.and_then(|group| model.as_map(group.workflow)).filter(|_| source.is_some());
         Self {
-            findings: diagnose::findings_of(model, &group.jobs, group.source),
+            findings,
             jobs: jobs.into_iter().take(MOST_ROWS).map(|job| JobRecord::of(job, model)).collect(),
             components: map.map(|map| ComponentRecord::in_states(map, model, &WORST_FIRST).take(MOST_ROWS).collect()),
         }
+    }
+}
+
+/// The jobs that failed and still count.
+#[derive(Debug)]
+pub(crate) struct FailedJobs<'a> {
+    /// The latest first.
+    pub latest: Vec<JobRecord<'a>>,
+    pub total: usize,
+}
+
+impl<'a> FailedJobs<'a> {
+    pub fn of(model: &'a Model) -> Self {
+        let mut jobs: Vec<&Job> = model.current_jobs().filter(|job| job.state == State::Failed).collect();
+        jobs.retain(|job| !model.is_manager(job));
+        jobs.sort_by_key(|job| (std::cmp::Reverse(job.last_seen), job.id));
+        Self { total: jobs.len(), latest: jobs.iter().take(MOST_ROWS).map(|job| JobRecord::of(job, model)).collect() }
     }
 }

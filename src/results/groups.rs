@@ -4,26 +4,29 @@ use rustc_hash::FxHashMap;
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
 use crate::job::Job;
-use crate::model::{Kind, Model, Outcome, Tally, Workflow};
+use crate::model::{Kind, Model, Tally, Workflow};
 
-/// The rate is that of the jobs that ended in this many seconds.
-const RATE_WINDOW: u64 = 900;
-
+/// What makes a group.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Grouping {
-    /// By map, DAG or batch where a job has one, and else by cluster.
+#[non_exhaustive]
+pub enum Grouping {
+    /// A map, DAG or batch where a job has one, and else its cluster.
     #[default]
     Batch,
+    /// A cluster.
     Cluster,
+    /// A log.
     Log,
+    /// The user who submitted the jobs.
     Owner,
+    /// The host of each job's last attempt.
     Host,
 }
 
 impl Grouping {
-    pub const ALL: [Self; 5] = [Self::Batch, Self::Cluster, Self::Log, Self::Owner, Self::Host];
+    pub(crate) const ALL: [Self; 5] = [Self::Batch, Self::Cluster, Self::Log, Self::Owner, Self::Host];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["batch", "cluster", "log", "owner", "host"][self as usize]
     }
 }
@@ -39,17 +42,23 @@ enum Key<'a> {
     Host(Option<&'a str>),
 }
 
+/// Units of work that belong together.
 #[derive(Debug)]
-pub(crate) struct Group<'a> {
+#[non_exhaustive]
+pub struct Group<'a> {
+    /// Such as `cluster 12`, a batch's name, a DAG's file or a map's tag.
     pub name: String,
     /// The jobs of every try.
     pub jobs: Vec<&'a Job>,
+    /// Its units by outcome.
     pub tally: Tally,
-    /// The workflow of its first unit.
-    pub workflow: &'a Workflow,
-    /// Its log, if it has one of its own.
-    pub source: Option<u32>,
+    /// Whether no more units can come than are counted.
     pub is_total_known: bool,
+    /// The workflow of its first unit, and whether the group is just that workflow.
+    pub(crate) workflow: &'a Workflow,
+    pub(crate) is_whole_workflow: bool,
+    /// Its log, if it has one of its own.
+    pub(crate) source: Option<u32>,
 }
 
 struct Groups<'a> {
@@ -107,35 +116,11 @@ impl<'a> Groups<'a> {
                 Key::Host(host) => (host.unwrap_or("no host").into(), None),
             };
             let (jobs, tally) = (Vec::new(), Tally::default());
-            self.groups.push(Group { name, jobs, tally, workflow, source, is_total_known: true });
+            let is_whole_workflow = matches!(key, Key::Workflow(_));
+            self.groups.push(Group { name, jobs, tally, is_total_known: true, workflow, is_whole_workflow, source });
         }
         self.groups[place].is_total_known &= workflow.is_total_known;
         &mut self.groups[place]
-    }
-}
-
-impl Group<'_> {
-    pub fn is_done(&self) -> bool {
-        self.is_total_known && self.tally.ended() == self.tally.total()
-    }
-
-    /// Jobs ended each second, of late.
-    pub fn rate(&self, model: &Model) -> Option<f64> {
-        let age = |job: &Job| model.snapshot().age(job);
-        let lifetime = |job: &&Job| age(job) + job.last_seen.saturating_sub(job.first_seen).unsigned_abs();
-        let window = self.jobs.iter().map(lifetime).max()?.min(RATE_WINDOW);
-        let ended = self.jobs.iter().filter(|job| job.has_ended() && age(job) <= window).count();
-        (ended > 1 && window > 0 && self.active() > 0).then(|| ended as f64 / window as f64)
-    }
-
-    /// For the units that are not held, at the present rate.
-    pub fn seconds_left(&self, model: &Model) -> Option<u64> {
-        self.rate(model).filter(|_| self.is_total_known).map(|rate| (self.active() as f64 / rate).ceil() as u64)
-    }
-
-    fn active(&self) -> u64 {
-        let active = [Outcome::Waiting, Outcome::Idle, Outcome::Running, Outcome::Suspended];
-        active.into_iter().map(|outcome| self.tally.get(outcome)).sum()
     }
 }
 

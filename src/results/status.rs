@@ -3,50 +3,74 @@
 use serde::Serialize;
 
 use super::groups::{Group, Grouping, groups};
+use super::rows::{Row, rows};
 use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
 use crate::job::{Counts, Job, State};
 use crate::model::{Kind, Label, Model, Progress, Tally, Unit, Workflow};
 
+/// Where the work stands, and what is wrong.
 #[derive(Debug, Serialize)]
-pub(crate) struct Status<'a> {
+#[non_exhaustive]
+pub struct Status<'a> {
+    /// How many logs were read.
     pub logs: usize,
+    /// How many events they have.
     pub events: u64,
     /// Every job, with DAGMan's own and those that were tried again.
     pub jobs: u64,
+    /// Those jobs by state.
     pub states: Counts,
+    /// The procs, nodes and components, each counted once.
     pub work: Totals,
+    /// Whether more can happen.
     pub progress: Progress,
+    /// The work in groups, in the order first seen.
     pub groups: Vec<Group<'a>>,
+    /// The DAG nodes that have had a job.
     pub nodes: Vec<NodeRecord<'a>>,
+    /// The inputs that could not be read.
     pub errors: Vec<String>,
+    /// What is wrong, worst first.
     pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub(crate) rows: Vec<Row>,
 }
 
 /// The user's units, each counted once.
 #[derive(Debug, Default, Serialize)]
-pub(crate) struct Totals {
+#[non_exhaustive]
+pub struct Totals {
+    /// How many there are.
     pub units: u64,
+    /// The same by outcome.
     pub outcomes: Tally,
+    /// Whether no more can come.
     pub is_total_known: bool,
     /// The same for procs, nodes and components apart.
     #[serde(skip)]
-    pub procs: Tally,
+    pub(crate) procs: Tally,
     #[serde(skip)]
-    pub nodes: Tally,
+    pub(crate) nodes: Tally,
     #[serde(skip)]
-    pub components: Tally,
+    pub(crate) components: Tally,
 }
 
+/// A DAG node that has had a job.
 #[derive(Debug, Serialize)]
-pub(crate) struct NodeRecord<'a> {
+#[non_exhaustive]
+pub struct NodeRecord<'a> {
+    /// Its name in the DAG.
     pub name: &'a str,
+    /// Its state, in which a POST script has the last word.
     pub state: State,
+    /// How many times it was submitted.
     pub tries: usize,
+    /// The jobs of all its tries, oldest first.
     #[serde(rename = "jobs")]
-    ids: Vec<JobId>,
+    pub ids: Vec<JobId>,
     #[serde(skip)]
-    pub jobs: Vec<&'a Job>,
+    pub(crate) jobs: Vec<&'a Job>,
 }
 
 /// A status at one moment of a live view.
@@ -58,12 +82,13 @@ pub(crate) struct Update<'a> {
 }
 
 impl<'a> Status<'a> {
-    pub fn of(model: &'a Model, grouping: Grouping) -> Self {
+    pub(crate) fn of(model: &'a Model, grouping: Grouping) -> Self {
         let (snapshot, states) = (model.snapshot(), model.counts());
         let mut nodes = Vec::new();
         for workflow in model.workflows().filter(|workflow| workflow.is_dag()) {
             nodes.extend(workflow.selected_units().filter_map(|unit| NodeRecord::of(model, workflow, unit)));
         }
+        let groups = groups(model, grouping);
         Self {
             findings: diagnose::findings(model, Scope::All),
             logs: snapshot.log_count(),
@@ -72,25 +97,36 @@ impl<'a> Status<'a> {
             states,
             work: Totals::of(model),
             progress: model.progress(),
-            groups: groups(model, grouping),
+            rows: rows(&groups, model),
+            groups,
             nodes,
             errors: snapshot.errors().iter().map(ToString::to_string).collect(),
         }
     }
 
-    pub fn goes_on(&self) -> bool {
+    pub(crate) fn goes_on(&self) -> bool {
         matches!(self.progress, Progress::Pending | Progress::Blocked)
     }
 }
 
 impl<'a> Update<'a> {
-    pub fn of(model: &'a Model, grouping: Grouping) -> Self {
+    pub(crate) fn of(model: &'a Model, grouping: Grouping) -> Self {
         Self { time: Timestamp::local(model.snapshot().now), status: Status::of(model, grouping) }
     }
 }
 
 impl Totals {
-    pub fn of(model: &Model) -> Self {
+    /// What to call the units.
+    pub(crate) fn noun(&self) -> &'static str {
+        match self.units {
+            0 => "job",
+            units if units == self.nodes.total() => "DAG node",
+            units if units == self.components.total() => "map component",
+            _ => "job",
+        }
+    }
+
+    pub(crate) fn of(model: &Model) -> Self {
         let mut totals = Self { is_total_known: true, ..Self::default() };
         for workflow in model.workflows() {
             let of_its_kind = match workflow.kind {
@@ -109,7 +145,7 @@ impl Totals {
 
 impl<'a> NodeRecord<'a> {
     /// `None` for a unit that is no node, or has had no job.
-    pub fn of(model: &'a Model, workflow: &'a Workflow, unit: &'a Unit) -> Option<Self> {
+    pub(crate) fn of(model: &'a Model, workflow: &'a Workflow, unit: &'a Unit) -> Option<Self> {
         let Label::Node(name) = &unit.label else { return None };
         let jobs: Vec<&Job> = workflow.jobs_of(unit).iter().map(|&job| model.job(job)).collect();
         let tries = jobs.chunk_by(|a, b| a.id.cluster == b.id.cluster).count();
@@ -118,7 +154,7 @@ impl<'a> NodeRecord<'a> {
     }
 
     /// Whether its own jobs' states don't tell the whole story.
-    pub fn has_history(&self) -> bool {
+    pub(crate) fn has_history(&self) -> bool {
         let is_overruled =
             |job: &&Job| job.post.is_some_and(|post| post.is_success() != (job.state == State::Succeeded));
         self.tries > 1 || self.jobs.iter().any(is_overruled)

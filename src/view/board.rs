@@ -4,7 +4,10 @@ use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, count_cell, optional};
 use crate::diagnose::wording::{duration, number};
 use crate::model::{Model, Outcome, Tally};
-use crate::results::Group;
+use crate::results::{Group, Row};
+
+/// A narrower screen leaves the rate out, so that the names have room.
+const WIDTH_FOR_RATE: usize = 96;
 
 /// In the order stacked. Each has its own character, for screens with no colour.
 const MARKS: [(Outcome, char); 10] = [
@@ -37,37 +40,42 @@ fn bar(tally: Tally, width: u64) -> Line {
     line.and(Tone::Faint, "]")
 }
 
-pub(super) fn legend(tally: Tally) -> Line {
-    let mut line = Line::default();
-    for (outcome, mark) in present(tally) {
-        line =
-            line.and(Tone::of_outcome(outcome), format!("{mark} {} {}  ", number(tally.get(outcome)), outcome.name()));
-    }
-    line
-}
-
 impl Page {
+    /// The counts, each with its mark.
+    pub(super) fn legend(&mut self, tally: Tally) {
+        let mut line = Line::default();
+        for (outcome, mark) in present(tally) {
+            let entry = format!("{mark} {} {}", number(tally.get(outcome)), outcome.name());
+            if self.width.is_some_and(|width| line.width() + entry.len() > width) {
+                self.push(std::mem::take(&mut line));
+            }
+            line = line.and(Tone::of_outcome(outcome), entry).and(Tone::Plain, "  ");
+        }
+        self.push(line);
+    }
+
     /// A line of headings, and a line for each row.
-    pub(super) fn board(&mut self, rows: &[Group<'_>], model: &Model) {
-        let bar_width = (self.width.unwrap_or(80).saturating_sub(64) as u64).clamp(10, 40);
-        let numbers = ["ended", "run", "held", "fail", "per min", "left"].map(|name| (name, Column::Number));
-        let mut table = Table::new([("group", Column::Path), ("", Column::Text)].into_iter().chain(numbers));
+    pub(super) fn board(&mut self, rows: &[Row], groups: &[Group<'_>], model: &Model) {
+        let width = self.width.unwrap_or(80);
+        let (bar_width, has_rate) = ((width.saturating_sub(76) as u64 / 2).clamp(10, 40), width >= WIDTH_FOR_RATE);
+        let numbers = ["ended", "run", "held", "fail", "left"].into_iter().chain(has_rate.then_some("per min"));
+        let numbers = numbers.map(|name| (name, Column::Number));
+        let mut table = Table::new([("work", Column::Path), ("", Column::Text)].into_iter().chain(numbers));
         for row in rows {
             let of = |outcome| count_cell(row.tally.get(outcome), Tone::of_outcome(outcome));
-            let ended =
-                format!("{}/{}{}", row.tally.ended(), row.tally.total(), if row.is_total_known { "" } else { "+" });
-            let rate = row.rate(model).map(|rate| format!("{:.1}", rate * 60.0));
-            let (name, left) = (cell(&row.name), optional(row.seconds_left(model).map(duration)));
-            table.row([
-                name,
+            let more = if row.is_total_known { "" } else { "+" };
+            let rate = row.rate(groups, model);
+            let mut cells = vec![
+                cell(&row.name),
                 bar(row.tally, bar_width),
-                cell(ended),
+                cell(format!("{}/{}{more}", row.tally.ended(), row.tally.total())),
                 of(Outcome::Running),
                 of(Outcome::Held),
                 of(Outcome::Failed),
-                optional(rate),
-                left,
-            ]);
+                optional(rate.and_then(|rate| row.seconds_left(rate)).map(duration)),
+            ];
+            cells.extend(has_rate.then(|| optional(rate.map(|rate| format!("{:.1}", rate * 60.0)))));
+            table.row(cells);
         }
         table.lay_out(self);
     }
@@ -83,7 +91,6 @@ mod tests {
         counts.add(Outcome::Held, 1);
         counts.add(Outcome::Succeeded, 3000);
         counts.add(Outcome::Idle, 3000);
-        let text: String = bar(counts, 10).spans().iter().map(|(_, text)| text.as_str()).collect();
-        assert_eq!(text, "[####!.....]");
+        assert_eq!(bar(counts, 10).text(), "[####!.....]");
     }
 }

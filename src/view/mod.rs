@@ -10,6 +10,7 @@ pub(crate) mod json;
 mod maps;
 mod names;
 mod page;
+mod panes;
 mod plot;
 pub(crate) mod report;
 pub(crate) mod screen;

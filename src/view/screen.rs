@@ -5,72 +5,116 @@ use ratatui::crossterm::event::KeyCode;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::{Line as ScreenLine, Span, Text};
 
-use super::board::legend;
 use super::page::{Line, Page, Tone};
 use crate::diagnose::wording::count;
 use crate::model::Model;
-use crate::results::{GroupDetail, Grouping, Update};
+use crate::results::{FailedJobs, Grouping, RowDetail, Status, Update, with_finished_folded};
+
+/// Nobody scrolls further, and rows of trouble come first.
+const MOST_ROWS: usize = 2000;
+const FEWEST_ROWS_SHOWN: usize = 3;
+const MOST_ERRORS: usize = 3;
+
+/// What is under the header.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Pane {
+    /// The rows, and each finding with its first fix.
+    #[default]
+    Overview,
+    /// The chosen row's findings and jobs.
+    Row,
+    Findings,
+    Errors,
+}
 
 #[derive(Default)]
 pub(crate) struct Screen {
     has_colour: bool,
     grouping: Grouping,
+    pane: Pane,
+    shows_finished: bool,
     header: Vec<Line>,
     /// The headings, and then a line a row.
     board: Vec<Line>,
-    /// The findings, or the open row's jobs and findings.
-    below: Vec<Line>,
+    /// The first group of each row. Rows change places, and the choice stays with its work.
+    row_keys: Vec<String>,
     selected: usize,
-    is_open: bool,
+    /// Until the user picks a row, the first is chosen, whichever that is.
+    has_picked: bool,
+    below: Vec<Line>,
+    /// How many of those lines it takes to show the first fix.
+    lines_to_first_fix: usize,
     scroll: usize,
     page_height: usize,
 }
 
 impl Screen {
-    pub fn new(grouping: Grouping, has_colour: bool) -> Self {
-        Self { grouping, has_colour, ..Self::default() }
+    pub fn new(grouping: Grouping, has_colour: bool, shows_finished: bool) -> Self {
+        Self { grouping, has_colour, shows_finished, ..Self::default() }
     }
 
-    /// Lays everything out again, for new facts, a new width or a newly opened row.
+    /// Lays everything out again, for new facts, a new width or another pane.
     pub fn update(&mut self, model: &Model, width: usize) {
         let Update { time, status } = Update::of(model, self.grouping);
+        let mut rows = if self.shows_finished { status.rows.clone() } else { with_finished_folded(&status.rows) };
+        rows.truncate(MOST_ROWS);
         let groups = &status.groups;
-        self.selected = self.selected.min(groups.len().saturating_sub(1));
-        let mut page = Page::new(Some(width.saturating_sub(2)), false);
-        page.board(groups, model);
-        self.board = if groups.is_empty() { Vec::new() } else { page.lines };
-        let (jobs, logs) = (count(status.work.units, "job"), count(status.logs, "log"));
-        let title = format!("  {jobs} in {logs}, as of {}", time.plain());
-        self.header = vec![Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title), legend(status.work.outcomes)];
+        let picked = self.row_keys.get(self.selected).filter(|_| self.has_picked);
+        let is_picked = |&index: &usize| Some(&groups[index].name) == picked;
+        let moved_to = rows.iter().position(|row| row.members.iter().any(is_picked));
+        self.selected = moved_to.unwrap_or(self.selected).min(rows.len().saturating_sub(1));
+        self.row_keys = rows.iter().map(|row| groups[row.members[0]].name.clone()).collect();
+
         let mut page = Page::new(Some(width), false);
-        if let Some(group) = groups.get(self.selected).filter(|_| self.is_open) {
-            let detail = GroupDetail::of(group, model);
-            page.is_whole = true;
-            page.findings(&detail.findings);
-            page.gap();
-            match &detail.components {
-                Some(components) => page.components(components.iter()),
-                None => page.jobs(detail.jobs.iter().cloned()),
-            }
-        } else {
-            for error in status.errors.iter().take(5) {
-                page.say(Tone::Bad, error);
-            }
-            page.findings(&status.findings);
-            if page.lines.is_empty() {
-                let words =
-                    if groups.is_empty() { "No jobs yet. They will appear as they come." } else { "No findings." };
-                page.say(Tone::Faint, words);
-            }
+        let (units, logs) = (count(status.work.units, status.work.noun()), count(status.logs, "log"));
+        let title = format!("  {units} in {logs}, as of {}", time.plain());
+        page.push(Line::of(Tone::Strong, "htlog watch").and(Tone::Plain, title));
+        page.legend(status.work.outcomes);
+        self.header = page.lines;
+
+        let mut page = Page::new(Some(width.saturating_sub(2)), false);
+        if !rows.is_empty() {
+            page.board(&rows, groups, model);
+        }
+        self.board = page.lines;
+
+        let mut page = Page::new(Some(width), self.pane != Pane::Overview);
+        match (self.pane, rows.get(self.selected)) {
+            (Pane::Row, Some(row)) => page.row_detail(&RowDetail::of(row, groups, model)),
+            (Pane::Errors, _) => page.failed_jobs(&FailedJobs::of(model)),
+            (Pane::Findings, _) if !status.findings.is_empty() => page.findings(&status.findings),
+            _ => self.lines_to_first_fix = overview(&mut page, &status, width),
         }
         self.below = page.lines.into_iter().flat_map(|line| folded(line, width)).collect();
     }
 
     /// Acts on a key, and says whether the screen must be laid out again.
     pub fn press(&mut self, key: KeyCode) -> bool {
+        let is_overview = self.pane == Pane::Overview;
+        let pane = match key {
+            KeyCode::Enter | KeyCode::Right if is_overview && !self.row_keys.is_empty() => Pane::Row,
+            KeyCode::Char('f') if self.pane != Pane::Findings => Pane::Findings,
+            KeyCode::Char('e') if self.pane != Pane::Errors => Pane::Errors,
+            KeyCode::Char('a') => {
+                self.shows_finished = !self.shows_finished;
+                Pane::Overview
+            }
+            KeyCode::Enter | KeyCode::Esc | KeyCode::Left | KeyCode::Char('f' | 'e') => Pane::Overview,
+            _ => {
+                self.go(key);
+                return false;
+            }
+        };
+        self.has_picked |= pane == Pane::Row;
+        (self.pane, self.scroll) = (pane, 0);
+        true
+    }
+
+    fn go(&mut self, key: KeyCode) {
         let step = |at: &mut usize, by: isize| *at = at.saturating_add_signed(by);
-        let (rows, page) = (self.board.len().saturating_sub(1), self.page_height.max(2) as isize - 1);
-        let moved = if self.is_open || rows < 2 { &mut self.scroll } else { &mut self.selected };
+        let (rows, page) = (self.row_keys.len(), self.page_height.max(2) as isize - 1);
+        let was_selected = self.selected;
+        let moved = if self.pane != Pane::Overview || rows < 2 { &mut self.scroll } else { &mut self.selected };
         match key {
             KeyCode::Up | KeyCode::Char('k') => step(moved, -1),
             KeyCode::Down | KeyCode::Char('j') => step(moved, 1),
@@ -78,47 +122,56 @@ impl Screen {
             KeyCode::End | KeyCode::Char('G') => *moved = usize::MAX,
             KeyCode::PageUp | KeyCode::Char('b') => step(&mut self.scroll, -page),
             KeyCode::PageDown | KeyCode::Char(' ') => step(&mut self.scroll, page),
-            KeyCode::Enter | KeyCode::Right | KeyCode::Esc | KeyCode::Left => {
-                (self.is_open, self.scroll) =
-                    (!self.is_open && rows > 0 && matches!(key, KeyCode::Enter | KeyCode::Right), 0);
-                return true;
-            }
             _ => {}
         }
         self.selected = self.selected.min(rows.saturating_sub(1));
-        false
+        self.has_picked |= self.selected != was_selected;
     }
 
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         let height = usize::from(frame.area().height);
         let mut lines: Vec<ScreenLine<'_>> = self.header.iter().map(|line| self.styled("", line)).collect();
-        if let Some((headings, rows)) = self.board.split_first() {
-            // The rows get what the findings leave, and at least a third of the screen.
-            let room = if self.is_open {
-                1
-            } else {
-                height.saturating_sub(self.header.len() + 4 + self.below.len()).max(height / 3).max(1)
-            };
-            let first = (self.selected + 1).saturating_sub(room);
-            lines.push(self.styled("  ", headings));
-            let shown = rows.iter().enumerate().skip(first).take(room);
-            lines.extend(shown.map(|(at, row)| self.styled(if at == self.selected { "> " } else { "  " }, row)));
-            let hidden = rows.len().saturating_sub(room);
-            lines.push(if hidden > 0 && !self.is_open {
-                format!("  row {} of {}", self.selected + 1, rows.len()).into()
-            } else {
-                ScreenLine::default()
-            });
+        // The headings, the line under the rows and the keys take three.
+        let free = height.saturating_sub(lines.len() + 3);
+        match self.pane {
+            Pane::Overview => {
+                let for_findings = self.below.len().min(free / 2).max(self.lines_to_first_fix);
+                lines.extend(self.rows(free.saturating_sub(for_findings).max(FEWEST_ROWS_SHOWN)));
+            }
+            Pane::Row => lines.extend(self.rows(1)),
+            Pane::Findings | Pane::Errors => lines.push(ScreenLine::default()),
         }
         self.page_height = height.saturating_sub(lines.len() + 1);
         self.scroll = self.scroll.min(self.below.len().saturating_sub(self.page_height));
         lines.extend(self.below.iter().skip(self.scroll).take(self.page_height).map(|line| self.styled("", line)));
         lines.resize(height.saturating_sub(1), ScreenLine::default());
-        let more = self.below.len().saturating_sub(self.scroll + self.page_height);
-        let keys = if self.is_open { "up/down scroll  esc back" } else { "up/down row  enter open" };
-        let more = if more > 0 { format!("  ({} below)", count(more, "line")) } else { String::new() };
-        lines.push(ScreenLine::styled(format!("{keys}  space/b page  q quit{more}"), Modifier::REVERSED));
+        lines.push(ScreenLine::styled(self.keys(), Modifier::REVERSED));
         frame.render_widget(Text::from(lines), frame.area());
+    }
+
+    fn rows(&self, room: usize) -> Vec<ScreenLine<'static>> {
+        let Some((headings, rows)) = self.board.split_first() else { return Vec::new() };
+        let first = (self.selected + 1).saturating_sub(room);
+        let mut lines = vec![self.styled("  ", headings)];
+        for (at, row) in rows.iter().enumerate().skip(first).take(room) {
+            lines.push(self.styled(if at == self.selected { "> " } else { "  " }, row));
+        }
+        let is_cut = rows.len() > room && self.pane == Pane::Overview;
+        let place = if is_cut { format!("row {} of {}", self.selected + 1, rows.len()) } else { String::new() };
+        lines.push(self.styled("  ", &Line::of(Tone::Faint, place)));
+        lines
+    }
+
+    fn keys(&self) -> String {
+        let keys = match self.pane {
+            Pane::Overview if self.shows_finished => "q quit  f all fixes  e errors  enter open row  a fold rows",
+            Pane::Overview => "q quit  f all fixes  e errors  enter open row  a all rows",
+            _ => "q quit  esc back  up/down scroll  b page up",
+        };
+        match self.below.len().saturating_sub(self.scroll + self.page_height) {
+            0 => keys.into(),
+            more => format!("{keys}  space {more} more"),
+        }
     }
 
     fn styled(&self, prefix: &str, line: &Line) -> ScreenLine<'static> {
@@ -135,6 +188,25 @@ impl Screen {
         };
         [Span::raw(prefix.to_owned())].into_iter().chain(line.spans().iter().map(span)).collect()
     }
+}
+
+/// Gives the lines that it takes to show the first fix.
+fn overview(page: &mut Page, status: &Status<'_>, width: usize) -> usize {
+    for error in status.errors.iter().take(MOST_ERRORS) {
+        page.say(Tone::Bad, error);
+    }
+    let mut causes = status.findings.iter().filter(|finding| finding.caused_by.is_none());
+    if let Some(first) = causes.next() {
+        page.finding_in_brief(first);
+    } else if page.lines.is_empty() {
+        let is_empty = status.groups.is_empty();
+        page.say(Tone::Faint, if is_empty { "No jobs yet. They will appear as they come." } else { "No findings." });
+    }
+    let height = page.lines.iter().map(|line| line.width().div_ceil(width.max(1)).max(1)).sum();
+    for finding in causes.take(MOST_ROWS) {
+        page.finding_in_brief(finding);
+    }
+    height
 }
 
 /// Breaks a line that is too wide, such as a long command, where a terminal would.
@@ -157,3 +229,6 @@ fn folded(line: Line, width: usize) -> Vec<Line> {
     }
     lines
 }
+
+#[cfg(test)]
+mod tests;

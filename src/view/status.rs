@@ -5,7 +5,7 @@ use super::table::{Column, Table, cell, count_cell};
 use crate::diagnose::wording::{count, list, number};
 use crate::job::Job;
 use crate::model::{Outcome, Tally};
-use crate::results::{Group, Holds, NodeRecord, Status, Totals, WaitOutcome, Waited};
+use crate::results::{Holds, NodeRecord, Status, Totals, WaitOutcome, Waited, with_finished_folded};
 
 const MOST_ROWS: usize = 10;
 
@@ -18,8 +18,7 @@ impl Page {
             line = line.and(Tone::of_outcome(outcome), format!("{} {}", number(units), outcome.name()));
         }
         if self.width.is_some_and(|width| line.width() > width) {
-            let text: String = line.spans().iter().map(|(_, text)| text.as_str()).collect();
-            self.wrap(Line::default(), 2, Tone::Plain, &text);
+            self.wrap(Line::default(), 2, Tone::Plain, &line.text());
         } else {
             self.push(line);
         }
@@ -48,8 +47,11 @@ impl Page {
                 logs => format!("from {} in {}", count(status.events, "event"), count(logs, "log")),
             };
             self.say(Tone::Faint, source);
-            if status.groups.len() > 1 {
-                self.groups(&status.groups);
+            if status.rows.len() > 1 {
+                let is_long = status.rows.len() > self.limit(MOST_ROWS);
+                let folded = is_long.then(|| with_finished_folded(&status.rows));
+                let rows = folded.as_ref().unwrap_or(&status.rows);
+                self.groups(rows.iter().map(|row| (row.name.as_str(), row.tally)));
             }
             self.gap();
             for node in status.nodes.iter().filter(|node| node.has_history()).take(self.limit(MOST_ROWS)) {
@@ -66,7 +68,7 @@ impl Page {
             self.say(Tone::Good, format!("No job is held, of {}.", count(holds.jobs, "job")));
         }
         if !holds.groups.is_empty() {
-            self.groups(&holds.groups);
+            self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally)));
         }
         self.findings(&holds.findings);
     }
@@ -87,26 +89,21 @@ impl Page {
         self.findings(&status.findings);
     }
 
-    /// The groups that need a look come first, and of those the latest.
-    fn groups(&mut self, groups: &[Group<'_>]) {
-        let mut shown: Vec<(usize, &Group<'_>)> = groups.iter().enumerate().collect();
-        shown.sort_by_key(|&(at, group)| {
-            (group.tally.get(Outcome::Held), !group.is_done(), group.tally.get(Outcome::Failed) > 0, at)
-        });
-        shown.drain(..groups.len().saturating_sub(self.limit(MOST_ROWS)));
-        shown.sort_by_key(|&(at, _)| at);
-        let total: Tally = shown.iter().map(|(_, group)| group.tally).sum();
+    fn groups<'g>(&mut self, groups: impl ExactSizeIterator<Item = (&'g str, Tally)>) {
+        let all = groups.len();
+        let shown: Vec<(&str, Tally)> = groups.take(self.limit(MOST_ROWS)).collect();
+        let total: Tally = shown.iter().map(|&(_, tally)| tally).sum();
         let outcomes: Vec<Outcome> = total.present().map(|(outcome, _)| outcome).collect();
         let numbers = ["total"].into_iter().chain(outcomes.iter().map(|outcome| outcome.name()));
         let mut table = Table::new([("group", Column::Path)].into_iter().chain(numbers.map(|it| (it, Column::Number))));
-        for (_, Group { name, tally, .. }) in &shown {
+        for (name, tally) in &shown {
             let cells = outcomes.iter().map(|&outcome| count_cell(tally.get(outcome), Tone::of_outcome(outcome)));
             table.row([cell(name), count_cell(tally.total(), Tone::Plain)].into_iter().chain(cells));
         }
         self.gap();
         table.lay_out(self);
-        if groups.len() > shown.len() {
-            self.say(Tone::Faint, format!("and {}; --all shows them", count(groups.len() - shown.len(), "more group")));
+        if all > shown.len() {
+            self.say(Tone::Faint, format!("and {}; --all shows them", count(all - shown.len(), "more group")));
         }
     }
 

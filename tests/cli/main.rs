@@ -8,6 +8,7 @@ mod holds;
 mod limits;
 mod maps;
 mod queue;
+mod screens;
 mod snapshots;
 mod truth;
 mod untrusted;
