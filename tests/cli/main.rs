@@ -145,7 +145,8 @@ fn append(path: &Path, text: impl AsRef<[u8]>) {
 /// A seeded runner, so that a failure comes back.
 fn runner(cases: u32) -> proptest::test_runner::TestRunner {
     use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
-    let config = Config { cases, failure_persistence: None, max_shrink_iters: 100, ..Config::default() };
+    let config =
+        Config { cases, failure_persistence: None, max_shrink_iters: 100, max_shrink_time: 3000, ..Config::default() };
     TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha))
 }
 

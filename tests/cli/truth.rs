@@ -143,7 +143,8 @@ impl Work {
         records
     }
 
-    fn write(&self, desk: &Desk, cluster: usize) {
+    fn write(&self, desk: &Desk, cluster: usize, minute: usize) {
+        let dated = |records: &[String]| records.concat().replace("10:00:00", &format!("10:{minute:02}:00"));
         let (log, mut records, at_submit) = self.simulate(desk, cluster);
         // What only ever had one record can vanish with no trace, so that is no fair loss.
         let is_only_trace = |record: &String| {
@@ -167,12 +168,12 @@ impl Work {
                 records.drain(..first_kept);
             }
             Harm::Rotate(at) if self.shape != Shape::Map => {
-                let old: String = records.drain(..at.index(records.len())).collect();
-                desk.write(&format!("{log}.old"), old);
+                let old: Vec<String> = records.drain(..at.index(records.len())).collect();
+                desk.write(&format!("{log}.old"), dated(&old));
             }
             _ => {}
         }
-        desk.write(&log, records.concat());
+        desk.write(&log, dated(&records));
     }
 }
 
@@ -198,10 +199,10 @@ fn works() -> impl Strategy<Value = Vec<Work>> {
 }
 
 /// Gives the folders, one for each workflow.
-fn write_all(desk: &Desk, works: &[Work]) -> Vec<PathBuf> {
+fn write_all(desk: &Desk, works: &[Work], minute: usize) -> Vec<PathBuf> {
     let clusters = (100..).step_by(100);
     for (work, cluster) in works.iter().zip(clusters.clone()) {
-        work.write(desk, cluster);
+        work.write(desk, cluster, minute);
     }
     clusters.take(works.len()).map(|cluster| desk.path(&format!("w{cluster}"))).collect()
 }
@@ -211,7 +212,7 @@ fn success_is_claimed_only_if_it_happened_and_always_if_the_logs_show_it() {
     let successes = std::cell::Cell::new(0);
     let check = |works: Vec<Work>| {
         let desk = Desk::new();
-        let progress = Inspection::read(&write_all(&desk, &works), AskQueue::Never).progress();
+        let progress = Inspection::read(&write_all(&desk, &works, 0), AskQueue::Never).progress();
         let is_true = works.iter().all(Work::is_success);
         let is_whole = works.iter().all(|work| matches!(work.harm, Harm::None | Harm::Rotate(_)));
         prop_assert!(progress != Progress::Succeeded || is_true, "a false success");
@@ -227,7 +228,7 @@ fn success_is_claimed_only_if_it_happened_and_always_if_the_logs_show_it() {
 fn every_command_tells_the_same_story() {
     let check = |works: Vec<Work>| {
         let desk = Desk::new();
-        let folders = write_all(&desk, &works);
+        let folders = write_all(&desk, &works, 0);
         let run = |args: &[&str]| Outcome::of(desk.command(args).args(&folders).arg("--json"));
         let (status, wait, holds) = (run(&["status"]).json(), run(&["wait", "--timeout", "0s"]), run(&["holds"]));
         for field in ["jobs", "states", "work", "groups", "progress"] {
@@ -256,18 +257,17 @@ fn a_live_view_equals_a_fresh_read_however_its_logs_are_rewritten() {
     let check = |versions: Vec<Vec<Work>>| {
         let desk = Desk::new();
         let mut watcher = Watcher::new(&[desk.path("")], AskQueue::Never);
-        for works in versions {
+        for (minute, works) in versions.into_iter().enumerate() {
             // Logs are written over in place. Files that are no logs would not change under a running workflow.
             let works: Vec<Work> = works.into_iter().filter(|work| work.shape != Shape::Map).collect();
-            write_all(&desk, &works);
+            write_all(&desk, &works, minute);
             let (fresh, started) = (seen(&Inspection::read(&[desk.path("")], AskQueue::Never)), Instant::now());
-            while seen(watcher.inspection()) != fresh && started.elapsed() < Duration::from_secs(30) {
+            while seen(watcher.inspection()) != fresh && started.elapsed() < Duration::from_secs(20) {
                 watcher.poll(Duration::from_millis(50));
             }
             prop_assert_eq!(seen(watcher.inspection()), fresh);
         }
         Ok(())
     };
-    let mut runner = runner(8);
-    runner.run(&prop::collection::vec(works(), 4), check).unwrap();
+    runner(8).run(&prop::collection::vec(works(), 4), check).unwrap();
 }

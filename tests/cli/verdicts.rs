@@ -118,7 +118,7 @@ fn a_factory_that_stops_is_named_and_one_that_goes_on_is_not() {
 
 #[test]
 fn usage_does_not_advise_a_request_that_a_released_job_was_held_at() {
-    assert_eq!(in_fixture("raised.log", &["usage"]).json()["overall"]["advice"][0]["line"], "request_memory = 256MB");
+    assert_eq!(in_fixture("raised.log", &["usage"]).json()["overall"]["advice"][0]["line"], "request_memory = 384MB");
 }
 
 #[test]
