@@ -44,14 +44,15 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u
 
 /// Reads the files and looks at the disks that the findings so far point to.
 pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
-    if options.scope == Scope::States {
-        return model;
-    }
-    let findings = diagnose::job_findings(&model, options.scope);
-    let disk = DiskRequests::of(&model, &findings, options.ask);
-    if let Some(requests) = FileRequests::of(&model, &findings) {
+    let has_findings = options.scope != Scope::States;
+    let findings = if has_findings { diagnose::job_findings(&model, options.scope) } else { Vec::new() };
+    let disk = has_findings.then(|| DiskRequests::of(&model, &findings, options.ask));
+    if let Some(requests) = FileRequests::of(&model, &findings, options) {
         let files = requests.run();
         model = model.updated(|snapshot| snapshot.job_files = files);
     }
-    model.with_disk(disk.run())
+    match disk {
+        Some(disk) => model.with_disk(disk.run()),
+        None => model,
+    }
 }

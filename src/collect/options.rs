@@ -29,6 +29,8 @@ pub(crate) struct Options {
     pub scope: Scope,
     /// Whether every job's usage is wanted.
     pub accounting: bool,
+    /// Whether every job's command, item and stderr are wanted, and not just those of the jobs that failed.
+    pub commands: bool,
     pub keeps_changes: bool,
     /// A path that will be a folder, if it comes to exist.
     pub awaited_folder: Option<PathBuf>,

@@ -2,23 +2,27 @@
 
 use std::collections::BTreeMap;
 
+use super::failures::groups::{Failure, by_error};
 use super::scene::Scene;
+use super::stderr::{self, Seen};
 use super::target::{Target, htmap_command};
-use super::wording::{count, excerpt, number_ranges, shape};
-use super::{Finding, Rule, RuleId, Severity, stderr};
+use super::wording::{count, excerpt, number_ranges};
+use super::{Finding, Fix, Rule, RuleId, Severity};
 use crate::htmap::Output;
 use crate::job::Job;
 use crate::model::{Components, Outcome};
+use crate::stderr::ErrorLine;
 
 /// How many wordings of one exception are shown.
 const MAX_TEXTS: usize = 4;
+const LONGEST_EXCEPTION: usize = 500;
 
 pub(super) const COMPONENT_ERRORED: Rule = Rule {
     id: RuleId::ComponentErrored,
     severity: Severity::Error,
     title: "a map's function raised an exception, or left no output",
     about: "HTMap stores the exception as the component's output and exits 0, so the log shows a success.",
-    advice: "`htmap errors TAG` prints the tracebacks. Mend the function and map again; a rerun uses the old function.",
+    advice: "`htmap errors TAG` prints the tracebacks. Fix the function and map again; a rerun uses the old function.",
 };
 
 pub(super) fn errors(scene: Scene<'_>) -> Vec<Finding> {
@@ -30,33 +34,55 @@ pub(super) fn errors(scene: Scene<'_>) -> Vec<Finding> {
 }
 
 fn errors_of(scene: Scene<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Finding> {
-    let mut groups = BTreeMap::<String, (bool, Vec<String>, Vec<&Job>)>::new();
+    let (mut raised, mut without_output) = (Vec::new(), BTreeMap::<String, Vec<&Job>>::new());
     for &job in errored {
-        let (has_raised, text) = match map.output_of(job) {
-            Some(Output::Raised(text)) => (true, excerpt(text, 500)),
-            Some(Output::Unreadable(why)) => (false, format!("the output can't be read: {why}")),
-            _ => (false, "the output file is missing".into()),
-        };
-        let (_, texts, jobs) = groups.entry(shape(&text)).or_insert((has_raised, Vec::new(), Vec::new()));
-        if texts.len() < MAX_TEXTS && !texts.contains(&text) {
-            texts.push(text);
+        match map.output_of(job) {
+            Some(Output::Raised(text)) => raised.push((job, exception(text))),
+            Some(Output::Unreadable(why)) => {
+                without_output.entry(format!("the output can't be read: {why}")).or_default().push(job);
+            }
+            _ => without_output.entry("the output file is missing".into()).or_default().push(job),
         }
-        jobs.push(job);
     }
-    let finding = |(has_raised, texts, jobs): (bool, Vec<String>, Vec<&Job>)| {
-        let target = Target { scene, jobs: &jobs };
-        let first = texts.first().cloned().unwrap_or_default();
-        let summary = format!("{} of map {} errored: {first}", count(jobs.len(), "component"), map.map.tag);
-        let mut finding = COMPONENT_ERRORED.finding(summary).about(jobs.iter().map(|job| job.id));
-        finding = finding.seen([format!("components {}", number_ranges(&target.components(), 12))]);
-        finding = finding.seen(texts.iter().skip(1).map(|text| format!("also: {text}")));
-        finding = finding.fact("components", target.components()).fact("exception", has_raised.then_some(&first));
-        if has_raised {
-            let finding = finding.fix("Read the traceback.", htmap_command(map, &["errors"], &[]));
-            return finding.fix("If the function is at fault, mend it and map again. If the cause was outside it and has passed, rerun these.", target.rerun());
+    let failures: Vec<Failure<'_>> = raised.iter().map(|(job, error)| Failure { job, error, facts: None }).collect();
+    let mut findings = Vec::new();
+    for group in by_error(&failures) {
+        let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
+        let (target, error) = (Target { scene, jobs: &jobs }, group[0].error);
+        let mut texts = vec![&error.text];
+        for failure in &group {
+            if texts.len() < MAX_TEXTS && !texts.contains(&&failure.error.text) {
+                texts.push(&failure.error.text);
+            }
         }
-        finding.stderr_wanted = stderr::first_few(&jobs);
-        finding.fix("See that HTMAP_DIR has room, and run these components again.", target.rerun())
-    };
-    groups.into_values().map(finding).collect()
+        let finding = finding(target, map, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
+        let mut finding = finding.fact("exception", &error.text);
+        finding.fixes.extend(stderr::advice(error).map(|text| Fix { text, command: None }));
+        findings.push(finding.fix("Read the traceback.", htmap_command(map, &["errors"], &[])).fix(
+            "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.",
+            target.rerun(),
+        ));
+    }
+    for (text, jobs) in &without_output {
+        let target = Target { scene, jobs };
+        let advice = "See that HTMAP_DIR has room, and run these components again.";
+        let finding = finding(target, map, text).fix(advice, target.rerun());
+        findings.push(Finding { stderr_wanted: stderr::first_few(jobs), ..finding });
+    }
+    let place = |job| scene.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
+    let seen = failures.iter().map(|&Failure { job, error, .. }| Seen { job, error, place: place(job) });
+    stderr::add_storage_findings(&mut findings, seen);
+    findings
+}
+
+/// HTMap keeps the exception's own text, so there is no line to pick.
+fn exception(text: &str) -> ErrorLine {
+    ErrorLine::of_message(excerpt(text, LONGEST_EXCEPTION))
+}
+
+fn finding(target: Target<'_>, map: Components<'_>, text: &str) -> Finding {
+    let summary = format!("{} of map {} errored: {text}", count(target.jobs.len(), "component"), map.map.tag);
+    let finding = COMPONENT_ERRORED.finding(summary).about(target.jobs.iter().map(|job| job.id));
+    let components = target.components();
+    finding.seen([format!("components {}", number_ranges(&components, 12))]).fact("components", components)
 }

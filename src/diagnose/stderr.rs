@@ -1,100 +1,254 @@
-//! What a program's own last words say: a job's stderr, or a pasted traceback.
+//! What a program's own last words mean: a job's stderr, a map's exception, or a pasted traceback.
 
-use super::causes::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+
+use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
-use super::reason::Reason;
-use super::{Finding, Fix, Rule, shell};
-use crate::event::JobId;
+use super::finding::{Finding, Fix, Rule, Severity};
+use super::rule_id::RuleId;
+use super::scene::{Focus, Scene};
+use super::shell;
+use super::target::Target;
+use super::wording::count;
 use crate::job::{Job, JobRef};
 use crate::model::Model;
-use crate::storage::Stderr;
+use crate::snapshot::{StderrFacts, StderrFile};
+use crate::stderr::{ErrorKind, ErrorLine, MissingSoftware, Software, StorageError, StorageFault};
 
-/// How many of a finding's jobs have their stderr read.
+/// How many of a hold's jobs have their stderr read.
 const MAX_READ: usize = 10;
-/// It is replaced once the stderr has been found.
-pub(super) const ADVICE: &str = "Read the job's stderr: `htlog --queue` quotes it, and this prints where it is.";
+/// How many wordings of one error are quoted.
+const MAX_WORDINGS: usize = 3;
+/// How much of a stderr is quoted when no line of it looks like an error.
+const LAST_LINES: usize = 5;
+pub(super) const ADVICE: &str = "Read the job's stderr. This prints where it is.";
+
+pub(super) const MISSING_SOFTWARE: Rule = Rule {
+    id: RuleId::MissingSoftware,
+    severity: Severity::Error,
+    title: "a module, command or shared library is absent where the job ran",
+    about: "By default a job does not get your login environment, and the execute host may have other software \
+            than the login node. `htlog status` reports such jobs as `job-failed`, with this advice.",
+    advice: "Load the module or activate the environment in the job's script, or run the job in a container.",
+};
 
 pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
     jobs.iter().take(MAX_READ).map(|job| job.this).collect()
 }
 
-/// The storage failure that the last of `lines` to name one tells of.
-pub(super) fn storage_failure<'l>(lines: &[&'l str]) -> Option<(Finding, &'l str)> {
-    let mentions = |words: &[&str]| lines.iter().any(|line| words.iter().any(|word| line.contains(word)));
-    let rule = |reason: &Reason<'_>| -> Option<&'static Rule> {
-        let is_link =
-            || mentions(&["os.link", "hardlink", "hard link", "link(", "link_to"]) || reason.text.contains("' -> '");
-        Some(match reason.errno {
-            Some(28) => &NO_SPACE.rule,
-            Some(122) => &QUOTA_EXCEEDED.rule,
-            Some(27) if reason.path.is_some_and(|path| path.starts_with("/afs/")) => &DIRECTORY_FULL.rule,
-            Some(5 | 107 | 116 | 121) => &IO_ERROR.rule,
-            Some(30) => &READ_ONLY.rule,
-            Some(1 | 38 | 95) if is_link() && !mentions(&["symlink", "symbolic"]) => &NO_HARD_LINKS.rule,
-            Some(13) => &PERMISSION_DENIED.rule,
-            _ if reason.says("no locks available|unable to lock file") || reason.errno == Some(37) => &NO_LOCKS.rule,
-            _ => return None,
-        })
+/// The fault of the disk behind an error.
+fn storage_finding(error: &StorageError) -> Finding {
+    let rule = match error.fault {
+        StorageFault::NoSpace => &NO_SPACE.rule,
+        StorageFault::Quota => &QUOTA_EXCEEDED.rule,
+        StorageFault::DirectoryFull => &DIRECTORY_FULL.rule,
+        StorageFault::Io => &IO_ERROR.rule,
+        StorageFault::ReadOnly => &READ_ONLY.rule,
+        StorageFault::NoHardLinks => &NO_HARD_LINKS.rule,
+        StorageFault::NoLocks => &NO_LOCKS.rule,
+        StorageFault::PermissionDenied => &PERMISSION_DENIED.rule,
     };
-    lines.iter().rev().find_map(|&line| {
-        let reason = Reason::new(line, None, None);
-        let rule = rule(&reason)?;
-        let folder = reason
-            .path
-            .and_then(|path| std::path::Path::new(path).parent()?.to_str())
-            .filter(|folder| folder.starts_with('/'));
-        let mut finding = rule.advised(rule.title).fact("errno", reason.errno).fact("path", reason.path);
-        if let Some(command) = folder.and_then(|folder| shell::command(["htlog", "doctor", folder])) {
-            finding = finding.fix("This tests that folder, and names a better one if it fails.", Some(command));
+    let finding = rule.advised(rule.title).fact("errno", error.errno.raw_os_error()).fact("path", &error.path);
+    let folder = error.path.as_deref().and_then(|path| Path::new(path).parent()?.to_str());
+    // A job's scratch folder is on the execute host, and is gone.
+    let folder = folder.filter(|folder| folder.starts_with('/') && !folder.contains("/execute/dir_"));
+    match folder {
+        Some(folder) => finding.fix(
+            "This tests that folder, and names a better one if it fails.",
+            shell::command(["htlog", "doctor", folder]),
+        ),
+        None if error.fault == StorageFault::NoSpace => {
+            finding.fix("If the job was writing in its own scratch folder, raise `request_disk`.", None)
         }
-        Some((finding, line))
+        None => finding,
+    }
+}
+
+fn software_advice(MissingSoftware { software, name }: &MissingSoftware) -> String {
+    let how = match software {
+        Software::Command => "Load its module in the job's script, give its full path, or transfer it with the job.",
+        Software::SharedLibrary => "Load its module or set LD_LIBRARY_PATH in the job's script, or use a container.",
+        Software::PythonModule => "In the job's script, activate an environment that has it, or use a container.",
+        Software::RPackage => "Install it where the job can read it and set R_LIBS, or use a container.",
+        Software::JuliaPackage => "Set JULIA_DEPOT_PATH and JULIA_PROJECT in the job's script, or use a container.",
+        Software::JavaClass => "Transfer its jar file with the job, and put it on the class path.",
+        Software::PerlModule => "Install it where the job can read it and set PERL5LIB, or use a container.",
+    };
+    let noun = software.noun();
+    format!(
+        "The {noun} `{name}` is missing where the job ran. By default a job does not get your login environment. {how}"
+    )
+}
+
+/// What to do about an error that is not a disk's.
+pub(super) fn advice(error: &ErrorLine) -> Option<String> {
+    match &error.kind {
+        ErrorKind::MissingSoftware(missing) => Some(software_advice(missing)),
+        ErrorKind::OutOfMemory => Some(
+            "The program ran out of memory. Raise `request_memory`, and any limit of the program's own, such as \
+             Java's -Xmx."
+                .into(),
+        ),
+        _ => None,
+    }
+}
+
+/// An error of one job, and where it was seen.
+pub(super) struct Seen<'a> {
+    pub job: &'a Job,
+    pub error: &'a ErrorLine,
+    pub place: String,
+}
+
+/// Adds a finding for each fault of a disk that the errors show.
+pub(super) fn add_storage_findings<'a>(findings: &mut Vec<Finding>, errors: impl Iterator<Item = Seen<'a>>) {
+    let mut by_fault = BTreeMap::<StorageFault, (Finding, Vec<&Job>)>::new();
+    for Seen { job, error, place } in errors {
+        if let ErrorKind::Storage(storage) = &error.kind {
+            let first = || (storage_finding(storage).seen([format!("{place}: {}", error.text)]), Vec::new());
+            by_fault.entry(storage.fault).or_insert_with(first).1.push(job);
+        }
+    }
+    for (mut finding, jobs) in by_fault.into_values() {
+        finding.summary = format!("{} ({})", finding.summary, count(jobs.len(), "job"));
+        findings.push(finding.about(jobs.iter().map(|job| job.id)));
+    }
+}
+
+/// The errors in these jobs' stderr that are a disk's.
+pub(super) fn storage_errors<'a>(
+    model: &'a Model,
+    jobs: impl Iterator<Item = &'a Job>,
+) -> impl Iterator<Item = Seen<'a>> {
+    jobs.filter_map(|job| {
+        let facts = model.snapshot().job_files.of(job)?;
+        let error = facts.error().filter(|error| matches!(error.kind, ErrorKind::Storage(_)))?;
+        Some(Seen { job, error, place: facts.stderr_file()?.cite() })
     })
 }
 
-/// Adds what the jobs' stderr says to each finding that asked for it.
-pub(super) fn add_stderr(findings: &mut Vec<Finding>, model: &Model) {
-    let mut more = Vec::new();
-    for finding in findings.iter_mut() {
-        let jobs = finding.stderr_wanted.iter().map(|&job| model.job(job));
-        let tails: Vec<_> =
-            jobs.filter_map(|job| Some((job.id, model.snapshot().job_files.stderr.get(&job.key())?))).collect();
-        more.extend(quote_stderr(finding, &tails));
+/// Quotes the jobs' stderr in `finding`, or says why not. Gives the first step to take, unless no file is known.
+pub(super) fn quote(finding: &mut Finding, model: &Model, jobs: &[&Job]) -> Option<Fix> {
+    let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
+    let files = || known().filter_map(|(job, facts)| Some((job, facts.stderr_file()?)));
+    let has_error = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| stderr.error.is_some());
+    let has_text = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| !stderr.end.is_empty());
+    let step = |text: &str, command| Some(Fix { text: text.into(), command });
+    let Some((job, file)) = files().find(has_error).or_else(|| files().find(has_text)).or_else(|| files().next())
+    else {
+        let (job, facts) = known().find(|(_, facts)| !matches!(facts.stderr, StderrFacts::Unknown))?;
+        let StderrFacts::Overwritten { path, by } = &facts.stderr else {
+            finding.evidence.push(format!("{} has no `error` command, so its stderr was not kept", job.id));
+            return step(
+                "Add `error = $(Cluster).$(Process).err` to the submit file, so that it is kept next time.",
+                None,
+            );
+        };
+        finding.evidence.push(format!("{} was the stderr of {}, but {by} wrote to it later", path.display(), job.id));
+        return step("Give each job a stderr of its own, as in `error = $(Cluster).$(Process).err`.", None);
+    };
+    let path = file.path.to_string_lossy();
+    finding.facts.insert("stderr".into(), path.as_ref().into());
+    if file.is_guess {
+        finding.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
     }
-    findings.append(&mut more);
+    let tail = shell::command(["tail", "-n", "50", "--", &path]);
+    let stderr = match file.content.as_ref()? {
+        Ok(stderr) if !stderr.end.is_empty() => stderr,
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+            finding.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));
+            return step("Ask the job's owner for the end of its stderr.", tail);
+        }
+        other => {
+            let state = match other {
+                Ok(_) => "is empty".into(),
+                Err(error) if error.kind() == io::ErrorKind::NotFound => "is not there".into(),
+                Err(error) => format!("can't be read ({error})"),
+            };
+            finding.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
+            let command = shell::command(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
+            return step("Read the job's stdout, or run the job by hand. This shows more of the job.", command);
+        }
+    };
+    if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
+        finding.evidence.extend(wordings(files().map(|(_, file)| file)));
+    } else {
+        finding.evidence.push(format!("the end of the stderr of {}: {path}", job.id));
+        let skipped = stderr.end.lines().count().saturating_sub(LAST_LINES);
+        finding.evidence.extend(stderr.end.lines().skip(skipped).map(|line| format!("> {line}")));
+    }
+    step("Read what came before that in the stderr.", tail)
 }
 
-/// Quotes the first stderr that has anything in it. Gives the storage failures that any of them shows.
-fn quote_stderr(finding: &mut Finding, tails: &[(JobId, &Stderr)]) -> Vec<Finding> {
-    let Some((id, stderr)) = tails.iter().find(|(_, stderr)| !stderr.lines.is_empty()).or(tails.first()) else {
-        return Vec::new();
-    };
-    let path = stderr.path.to_string_lossy();
-    let is_empty = stderr.lines.is_empty();
-    finding.evidence.push(format!("the {} stderr of {id}: {path}", if is_empty { "empty" } else { "end of the" }));
-    finding.evidence.extend(stderr.lines.iter().map(|line| format!("> {line}")));
-    finding.facts.insert("stderr".into(), path.as_ref().into());
-    for fix in finding.fixes.iter_mut().filter(|fix| fix.text.ends_with(ADVICE)) {
-        let why = fix.text.trim_end_matches(ADVICE);
-        *fix = match is_empty {
-            true => Fix {
-                text: format!("{why}Its stderr says nothing, so read its stdout, or run it by hand."),
-                command: None,
-            },
-            false => Fix {
-                text: format!("{why}Read the rest of its stderr."),
-                command: shell::command(["tail", "-n", "50", "--", &path]),
-            },
-        };
-    }
-    let mut found: Vec<Finding> = Vec::new();
-    for (id, stderr) in tails {
-        let Some((new, line)) = storage_failure(&stderr.lines.iter().map(String::as_str).collect::<Vec<_>>()) else {
-            continue;
-        };
-        match found.iter_mut().find(|known| known.id == new.id) {
-            Some(known) => known.jobs.push(*id),
-            None => found.push(new.about([*id]).seen([format!("{}: {line}", stderr.path.display())])),
+fn log_of<'m>(model: &'m Model, job: &Job) -> Option<&'m str> {
+    model.snapshot().log_of(job).filter(|log| !log.is_stdin())?.path.to_str()
+}
+
+/// The first few different errors, each with its file and line.
+fn wordings<'a>(files: impl Iterator<Item = &'a StderrFile>) -> Vec<String> {
+    let (mut texts, mut lines) = (Vec::new(), Vec::new());
+    for file in files {
+        let Some(error) = file.read().and_then(|stderr| stderr.error.as_ref()) else { continue };
+        if !texts.contains(&&error.text) {
+            texts.push(&error.text);
+            lines.push(format!("{}: {}", file.cite(), error.text));
+        }
+        if lines.len() == MAX_WORDINGS {
+            break;
         }
     }
-    found
+    lines
+}
+
+/// For a job whose stderr could not be found.
+pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
+    let target = Target { scene: Scene { model, jobs: &[], focus: Focus::AllLogs }, jobs: &[job] };
+    let command = match job.has_ended() {
+        true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
+        false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),
+    };
+    Fix { text: ADVICE.into(), command }
+}
+
+/// Adds what the jobs' stderr says to each finding that asked for it, with a first step.
+pub(super) fn add_stderr(findings: &mut Vec<Finding>, model: &Model) {
+    let mut read = Vec::new();
+    for finding in findings.iter_mut().filter(|finding| !finding.stderr_wanted.is_empty()) {
+        let jobs: Vec<&Job> = finding.stderr_wanted.iter().map(|&job| model.job(job)).collect();
+        // A job that never ran has no stderr.
+        if jobs.iter().all(|job| job.attempts == 0) {
+            continue;
+        }
+        let reading = quote(finding, model, &jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
+        let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
+        finding.fixes.insert(0, advice.map_or(reading, |text| Fix { text, command: None }));
+        read.extend(jobs);
+    }
+    add_storage_findings(findings, storage_errors(model, read.into_iter()));
+}
+
+/// The finding for a pasted error, if it is of a kind that has one.
+pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Finding> {
+    let finding = match &error.kind {
+        ErrorKind::Storage(storage) => storage_finding(storage),
+        ErrorKind::MissingSoftware(missing) => {
+            let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
+            MISSING_SOFTWARE.finding(summary).fact("name", &missing.name).fix(software_advice(missing), None)
+        }
+        ErrorKind::OutOfMemory => MEMORY_EXCEEDED
+            .rule
+            .finding("the program asked for more memory than it could get")
+            .fix(advice(error)?, None),
+        ErrorKind::Killed | ErrorKind::Other => return None,
+    };
+    Some(finding.seen([error.text.clone()]))
+}
+
+/// The same for a disk's fault alone, with its line.
+pub(super) fn storage_failure<'l>(lines: &[&'l str]) -> Option<(Finding, &'l str)> {
+    let error = crate::stderr::find_error(&lines.join("\n"))?;
+    let ErrorKind::Storage(storage) = &error.kind else { return None };
+    Some((storage_finding(storage), lines.get(error.line - 1)?))
 }

@@ -234,8 +234,10 @@ impl Watcher {
         if is_time_to_look {
             let model = &self.inspection.model;
             let findings = diagnose::job_findings(model, self.options.scope);
-            let (files, disk) =
-                (FileRequests::of(model, &findings), DiskRequests::of(model, &findings, self.options.ask));
+            let (files, disk) = (
+                FileRequests::of(model, &findings, &self.options),
+                DiskRequests::of(model, &findings, self.options.ask),
+            );
             self.look.start(|| (files.map(FileRequests::run), disk.run()));
         }
     }

@@ -40,7 +40,25 @@ pub(super) fn apply_queue(snapshot: &Snapshot) -> Amendments {
             job.state = Exit::state(job.exit, code);
         }
     }
+    apply_submit_files(snapshot, &mut amendments);
     amendments
+}
+
+/// Where no ad tells, a submit file may say that another exit code is a success.
+fn apply_submit_files(snapshot: &Snapshot, amendments: &mut Amendments) {
+    if snapshot.job_files.jobs.values().all(|facts| facts.success_exit_code.is_none()) {
+        return;
+    }
+    // The files of a job that exited 0 are seldom read, so it goes by the others of its cluster.
+    let code_of = |job: &Job| snapshot.job_files.of(job)?.success_exit_code.filter(|_| job.state == State::Failed);
+    let codes: FxHashMap<_, i32> =
+        snapshot.ledger.jobs().filter_map(|job| Some(((&job.schedd, job.id.cluster), code_of(job)?))).collect();
+    for job in snapshot.ledger.jobs().filter(|job| job.exit.is_some()) {
+        let of_cluster = codes.get(&(&job.schedd, job.id.cluster)).copied().filter(|_| job.state == State::Succeeded);
+        if let Some(code) = code_of(job).or(of_cluster).filter(|_| !amendments.ads.contains_key(&job.this)) {
+            amendments.edit(snapshot, job.this).state = Exit::state(job.exit, code);
+        }
+    }
 }
 
 fn first_clusters(snapshot: &Snapshot) -> FxHashMap<u32, i32> {

@@ -5,7 +5,7 @@ mod job_files;
 mod queue;
 
 pub(crate) use disk::DiskFacts;
-pub(crate) use job_files::JobFiles;
+pub(crate) use job_files::{JobFacts, JobFiles, StderrFacts, StderrFile, SubmitSource, Submitted};
 pub(crate) use queue::{QueueFacts, QueuedJob};
 
 use std::path::PathBuf;

@@ -20,7 +20,7 @@ pub(crate) struct StorageError {
     pub path: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum StorageFault {
     NoSpace,
     Quota,

@@ -25,6 +25,13 @@ pub(crate) struct ErrorLine {
     pub is_recognised: bool,
 }
 
+impl ErrorLine {
+    /// A text that is known to be an error's message.
+    pub fn of_message(text: String) -> Self {
+        Self { kind: kind::of(&text, &[]), text, line: 1, is_recognised: true }
+    }
+}
+
 /// How much a line tells, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {

@@ -8,7 +8,6 @@ mod place;
 mod probe;
 mod quota;
 mod resolve;
-mod stderr;
 mod tool;
 
 pub(crate) use filesystem::Filesystem;
@@ -18,6 +17,5 @@ pub(crate) use place::Place;
 pub(crate) use probe::Probe;
 pub(crate) use quota::Quota;
 pub(crate) use resolve::real_path;
-pub(crate) use stderr::{Stderr, last_lines};
 #[cfg(test)]
 pub(crate) use {afs::Afs, probe::Outcome};

@@ -1,0 +1,105 @@
+//! Reads the files beside a log that tell what its jobs ran, and why they failed.
+
+mod lookup;
+mod memo;
+mod paths;
+mod requests;
+mod submit_files;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rustc_hash::FxHashMap;
+
+use self::lookup::{Lookup, Need, Request};
+use self::submit_files::SubmitFiles;
+use crate::event::JobId;
+use crate::snapshot::{JobFacts, JobFiles, StderrFacts};
+
+/// The threads mostly wait for a disk, so there are more than a small machine has cores.
+const THREADS: usize = 8;
+const MAX_BATCH: usize = 16;
+/// For a mount that hangs, and for one that is only slow.
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// It owns its data, so that a live view can run it in the background.
+#[derive(Debug)]
+pub(crate) struct FileRequests {
+    jobs: Vec<Request>,
+    here: PathBuf,
+    /// Folders in which the search for logs saw submit files.
+    folders: Vec<PathBuf>,
+}
+
+impl FileRequests {
+    pub fn run(self) -> JobFiles {
+        let requests = Arc::new(self.jobs);
+        let lookup = Lookup { here: self.here.clone(), submit_files: SubmitFiles::also_in(self.folders) };
+        let mut found = look_up(&requests, lookup);
+        let is_incomplete = found.len() < requests.len();
+        give_each_stderr_to_one_job(&requests, &mut found);
+        let wanted = found.into_iter().filter(|&(index, _)| requests[index].need > Need::StderrPath);
+        let jobs = wanted.map(|(index, facts)| (requests[index].key.clone(), facts)).collect();
+        JobFiles { jobs, is_incomplete, here: self.here }
+    }
+}
+
+/// Each request's place, and its facts. A thread that hangs is left behind.
+fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, JobFacts)> {
+    let (lookup, next) = (Arc::new(lookup), Arc::new(AtomicUsize::new(0)));
+    let batch = (requests.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
+    let (sender, receiver) = mpsc::channel::<Vec<(usize, JobFacts)>>();
+    for _ in 0..THREADS.min(requests.len()) {
+        let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
+        let work = move || {
+            loop {
+                let start = next.fetch_add(batch, Ordering::Relaxed);
+                let places = start..requests.len().min(start + batch);
+                let facts: Vec<_> = places.map(|index| (index, lookup.facts(&requests[index]))).collect();
+                if facts.is_empty() || sender.send(facts).is_err() {
+                    break;
+                }
+            }
+        };
+        // If no thread can be had, the result says that it is incomplete.
+        let _ = thread::Builder::new().spawn(work);
+    }
+    drop(sender);
+    let (started, mut found) = (Instant::now(), Vec::with_capacity(requests.len()));
+    while let Ok(mut facts) = receiver.recv_timeout(LONGEST_SILENCE) {
+        found.append(&mut facts);
+        if started.elapsed() > TIME_LIMIT {
+            break;
+        }
+    }
+    found
+}
+
+/// A file that several jobs name holds what the last of them wrote.
+fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [(usize, JobFacts)]) {
+    let mut last_writers = FxHashMap::<&Path, (i64, JobId)>::default();
+    let writer = |index: usize| Some((requests[index].wrote_at?, requests[index].key.id));
+    for (index, facts) in found.iter() {
+        if let Some((file, writer)) = facts.stderr_file().zip(writer(*index)) {
+            let last = last_writers.entry(&file.path).or_insert(writer);
+            *last = writer.max(*last);
+        }
+    }
+    let overwritten_by = |(index, facts): &(usize, JobFacts)| {
+        let last = *last_writers.get(facts.stderr_file()?.path.as_path())?;
+        (Some(last) != writer(*index) && writer(*index).is_some()).then_some(last.1)
+    };
+    let later_jobs: Vec<Option<JobId>> = found.iter().map(overwritten_by).collect();
+    for ((_, facts), later) in found.iter_mut().zip(later_jobs) {
+        if let (StderrFacts::File(file), Some(by)) = (&facts.stderr, later) {
+            facts.stderr = match file.is_guess {
+                true => StderrFacts::Unknown,
+                false => StderrFacts::Overwritten { path: file.path.clone(), by },
+            };
+        }
+    }
+}

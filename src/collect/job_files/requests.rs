@@ -1,0 +1,144 @@
+//! Chooses the jobs whose files are read.
+
+use std::path::{Path, PathBuf};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::FileRequests;
+use super::lookup::{Need, Request, Submission};
+use super::paths::tidy;
+use super::submit_files::may_be_submit_file;
+use crate::collect::options::Options;
+use crate::diagnose::{Finding, Scope};
+use crate::job::{FactoryState, Job, JobRef, State};
+use crate::model::Model;
+use crate::submit::Launch;
+
+/// Of the folders that are not above a log, how many are tried for its submit file.
+const MAX_OTHER_FOLDERS: usize = 32;
+
+impl FileRequests {
+    /// `None` if no file is wanted.
+    pub fn of(model: &Model, findings: &[Finding], options: &Options) -> Option<Self> {
+        let mut needs: FxHashMap<JobRef, Need> = FxHashMap::default();
+        for job in model.all_jobs() {
+            needs.extend(need_of(job, model, options).map(|need| (job.this, need)));
+        }
+        needs.extend(findings.iter().flat_map(|finding| &finding.stderr_wanted).map(|&job| (job, Need::Stderr)));
+        if needs.is_empty() {
+            return None;
+        }
+        let clusters = clusters(model);
+        add_other_writers(&mut needs, model, &clusters);
+        let here = std::env::current_dir().unwrap_or_default();
+        let wanted = model.all_jobs().filter_map(|job| Some((job, *needs.get(&job.this)?)));
+        let jobs = wanted.map(|(job, need)| request(job, need, model, &clusters, &here)).collect();
+        Some(Self { jobs, folders: folders_with_submit_files(model, &here), here })
+    }
+}
+
+fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
+    // Its submit file can call another exit code a success, so the state that the log gives is what counts here.
+    let has_failed = job.state == State::Failed || job.exit.is_some_and(|exit| !exit.is_success());
+    if !has_failed && !options.commands {
+        return None;
+    }
+    let is_chosen = model.selection().has_job(job) || model.place_of(job).and_then(|it| it.1)?.is_selected;
+    let is_shown = options.timeline.is_some();
+    let has_stderr =
+        has_failed || (job.attempts > 0 && (is_shown || matches!(job.state, State::Held | State::Removed)));
+    match options.scope {
+        _ if !is_chosen => None,
+        _ if options.commands => Some(if has_stderr { Need::Stderr } else { Need::Command }),
+        _ if model.is_history(job) && job.state == State::Failed => None,
+        Scope::All => Some(Need::Stderr),
+        Scope::States | Scope::Holds => Some(Need::Command),
+    }
+}
+
+#[derive(Default)]
+struct Cluster {
+    /// One more than its highest proc.
+    size: u64,
+    is_growing: bool,
+    /// Of its jobs that have run, the last to be heard of.
+    last: Option<(i64, JobRef)>,
+}
+
+type Clusters<'m> = FxHashMap<(Option<&'m str>, i32), Cluster>;
+
+fn clusters(model: &Model) -> Clusters<'_> {
+    let mut clusters = Clusters::default();
+    for job in model.all_jobs() {
+        let cluster = clusters.entry((job.schedd.as_deref(), job.id.cluster)).or_default();
+        cluster.size = cluster.size.max(u64::from(job.id.proc.unsigned_abs()) + 1);
+        cluster.last = cluster.last.max(wrote_at(job).map(|time| (time, job.this)));
+    }
+    for factory in model.snapshot().ledger.factories() {
+        let cluster = clusters.entry((factory.schedd.as_deref(), factory.cluster)).or_default();
+        cluster.is_growing = !matches!(factory.state, FactoryState::Complete { .. });
+    }
+    clusters
+}
+
+/// A job that is still running has not sent its stderr back yet.
+fn wrote_at(job: &Job) -> Option<i64> {
+    let has_sent = job.exit.is_some() || (job.attempts > 0 && job.state == State::Held);
+    has_sent.then_some(job.last_seen)
+}
+
+/// Adds the jobs that are likely to share a stderr with one that is read: the last of its cluster, the same proc of
+/// another run of its submit file, and reruns.
+fn add_other_writers(needs: &mut FxHashMap<JobRef, Need>, model: &Model, clusters: &Clusters<'_>) {
+    let read: Vec<&Job> =
+        needs.iter().filter(|&(_, &need)| need == Need::Stderr).map(|(&it, _)| model.job(it)).collect();
+    for job in &read {
+        if let Some((_, last)) = clusters.get(&(job.schedd.as_deref(), job.id.cluster)).and_then(|it| it.last) {
+            needs.entry(last).or_insert(Need::StderrPath);
+        }
+    }
+    if clusters.len() == 1 {
+        return;
+    }
+    let first_proc = |job: &Job| job.rerun_of().map_or(job.id.proc, |of| of.id.proc);
+    let work = |job: &Job| {
+        let log = model.snapshot().log_of(job)?.path.to_str()?;
+        let cluster = job.rerun_of().map_or(job.id.cluster, |of| of.id.cluster);
+        Some((log.replace(&cluster.to_string(), ""), first_proc(job), job.node.clone()))
+    };
+    let procs: FxHashSet<i32> = read.iter().map(|job| first_proc(job)).collect();
+    let works: FxHashSet<_> = read.iter().filter_map(|job| work(job)).collect();
+    for job in model.all_jobs().filter(|job| procs.contains(&first_proc(job)) && wrote_at(job).is_some()) {
+        if !needs.contains_key(&job.this) && work(job).is_some_and(|work| works.contains(&work)) {
+            needs.insert(job.this, Need::StderrPath);
+        }
+    }
+}
+
+fn request(job: &Job, need: Need, model: &Model, clusters: &Clusters<'_>, here: &Path) -> Request {
+    let size_of =
+        |cluster| clusters.get(&(job.schedd.as_deref(), cluster)).filter(|it| !it.is_growing).map(|it| it.size);
+    let ad = model.ad_of(job);
+    let told = [job.launch(), ad.map(|ad| &ad.launch)].into_iter().flatten().cloned();
+    let mut told = told.reduce(Launch::or).filter(|launch| *launch != Launch::default());
+    let mut submission = match job.rerun_of() {
+        Some(of) => Submission::Rerun { of, cluster_size: size_of(of.id.cluster) },
+        None => Submission::Nearby { cluster_size: size_of(job.id.cluster) },
+    };
+    if let Some(map) = model.map_of(job.source) {
+        let stderr = model.component_of(job).map(|component| here.join(map.map.stderr(component)));
+        (told, submission) = (Some(Launch { stderr, ..Launch::default() }), Submission::None);
+    }
+    let read = model.snapshot().log_of(job).filter(|log| !log.is_stdin()).map(|log| &log.path);
+    let log = read.or(ad.and_then(|ad| ad.logs.first())).map(|log| tidy(&here.join(log)));
+    Request { key: job.key(), need, log, told: told.map(Box::new), submission, wrote_at: wrote_at(job) }
+}
+
+fn folders_with_submit_files(model: &Model, here: &Path) -> Vec<PathBuf> {
+    let files = model.snapshot().files.iter().filter(|file| may_be_submit_file(file));
+    let mut folders: Vec<&Path> = files.filter_map(|file| file.parent()).collect();
+    folders.sort_unstable_by_key(|folder| (folder.components().count(), *folder));
+    folders.dedup();
+    let others = folders.into_iter().take(MAX_OTHER_FOLDERS).map(|folder| tidy(&here.join(folder)));
+    [here.to_path_buf()].into_iter().chain(others.filter(|folder| folder != here)).collect()
+}

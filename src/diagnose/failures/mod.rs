@@ -1,0 +1,219 @@
+//! Jobs whose program failed, grouped by their error.
+
+pub(super) mod groups;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use self::groups::{Failure, by_error};
+use super::finding::{Finding, Fix, Rule, Severity};
+use super::rule_id::RuleId;
+use super::scene::Scene;
+use super::target::Target;
+use super::wording::{count, duration, excerpt, number};
+use super::{shell, stderr};
+use crate::job::{Exit, Job, State, describe_exit};
+use crate::model::Kind;
+use crate::stderr::{ErrorKind, ErrorLine};
+
+/// Past this many different errors, the rest are grouped by their exit code.
+const MAX_GROUPS: usize = 20;
+const MOST_ITEMS: usize = 6;
+/// Of an error in a summary, and of an item.
+const LONGEST_ERROR: usize = 200;
+const LONGEST_ITEM: usize = 80;
+
+// What a shell exits with.
+const NOT_EXECUTABLE: i32 = 126;
+const NOT_FOUND: i32 = 127;
+const CHILD_SIGNALLED: i32 = 128;
+const SIGILL: i32 = 4;
+
+pub(super) const JOB_FAILED: Rule = Rule {
+    id: RuleId::JobFailed,
+    severity: Severity::Error,
+    title: "the program ended with a non-zero exit code, or was killed by a signal",
+    about: "HTCondor calls such a job completed. Jobs are grouped by the error in their stderr. A job that went on \
+            to succeed on a retry or a rerun, or that its POST script passed, is not counted.",
+    advice: "Fix the error in the job's stderr. Then `htlog rerun` writes a submit file for just the failed jobs.",
+};
+
+pub(crate) fn failures(scene: Scene<'_>) -> Vec<Finding> {
+    let mut findings = dag_failures(scene);
+    let has_failed = |job: &&Job| match job.exit {
+        _ if job.state != State::Failed || scene.model.is_manager(job) => false,
+        // A map's job exits 0 though its function raised, and that has a finding of its own.
+        Some(exit) => !exit.is_success() || scene.map_of(job).is_none(),
+        None => false,
+    };
+    let mut failed: Vec<&Job> = scene.jobs.iter().copied().filter(has_failed).collect();
+    failed.sort_by_key(|job| job.id);
+    let (mut with_error, mut without) = (Vec::new(), BTreeMap::<Option<Exit>, Vec<&Job>>::new());
+    for &job in &failed {
+        let facts = scene.snapshot().job_files.of(job);
+        match facts.and_then(|facts| facts.error()) {
+            Some(error) => with_error.push(Failure { job, error, facts }),
+            None => without.entry(job.exit).or_default().push(job),
+        }
+    }
+    stderr::add_storage_findings(&mut findings, stderr::storage_errors(scene.model, failed.iter().copied()));
+    let rerun = rerun_command(scene, &failed);
+    let mut various = BTreeMap::<Option<Exit>, Vec<&Job>>::new();
+    for (place, group) in by_error(&with_error).into_iter().enumerate() {
+        let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
+        if place < MAX_GROUPS {
+            findings.push(of_group(scene, &jobs, Errors::One(group[0].error), &rerun));
+            continue;
+        }
+        for job in jobs {
+            various.entry(job.exit).or_default().push(job);
+        }
+    }
+    findings.extend(various.values().map(|jobs| of_group(scene, jobs, Errors::Various, &rerun)));
+    findings.extend(without.values().map(|jobs| of_group(scene, jobs, Errors::None, &rerun)));
+    findings
+}
+
+/// What the stderr of a group's jobs says.
+#[derive(Clone, Copy)]
+enum Errors<'a> {
+    One(&'a ErrorLine),
+    Various,
+    None,
+}
+
+fn of_group(scene: Scene<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Finding {
+    let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
+    let error = if let Errors::One(error) = errors { Some(error) } else { None };
+    let failed = format!("{} failed", count(jobs.len(), "job"));
+    let how = exit.map(|exit| format!(" with {}", describe_exit(exit))).unwrap_or_default();
+    let summary = match errors {
+        Errors::One(error) if error.is_recognised => {
+            let how = exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
+            format!("{failed}{how}: {}", excerpt(&error.text, LONGEST_ERROR))
+        }
+        Errors::One(error) => format!("{failed}{how}, after: {}", excerpt(&error.text, LONGEST_ERROR)),
+        Errors::Various => format!("{failed}{how}, with other errors; `htlog jobs --state failed` lists each"),
+        Errors::None => format!("{failed}{how}"),
+    };
+    let mut finding = JOB_FAILED.finding(summary).about(jobs.iter().map(|job| job.id));
+    let reading = stderr::quote(&mut finding, scene.model, jobs);
+    finding = finding.seen(items(scene, jobs)).seen(ending(scene, jobs));
+    if reading.is_none() && scene.snapshot().job_files.is_incomplete {
+        finding = finding.seen(["not every stderr was read, since a disk was too slow".into()]);
+    }
+    finding = finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
+    finding = finding.fact("error", error.map(|error| &error.text));
+    match (error.and_then(stderr::advice), reading) {
+        (Some(advice), _) => finding = finding.fix(advice, None),
+        (None, _) if error.is_some_and(|error| matches!(error.kind, ErrorKind::Storage(_))) => {}
+        (None, reading) => {
+            finding.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(scene.model, jobs[0])));
+            finding.fixes.extend(exit.and_then(|exit| exit_advice(exit, error)));
+        }
+    }
+    finding.fixes.extend(run_again(scene, jobs, rerun));
+    finding
+}
+
+/// The finding for an exit code or a signal alone, as when it is pasted.
+pub(super) fn of_exit(exit: Exit) -> Finding {
+    let mut finding = JOB_FAILED.advised(format!("the program failed with {}", describe_exit(exit)));
+    finding.fixes.extend(exit_advice(exit, None));
+    finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
+}
+
+fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Fix> {
+    let text = match exit {
+        _ if exit.is_kill() || error.is_some_and(|error| error.kind == ErrorKind::Killed) => {
+            "If it shows no other cause, raise `request_memory`. `htlog usage` suggests a figure."
+        }
+        Exit::Code(NOT_EXECUTABLE) => "Run `chmod +x` on the program that the job's script calls.",
+        Exit::Code(NOT_FOUND) => {
+            "A job has neither your PATH nor your modules. Transfer the program, or give its full path."
+        }
+        _ if [Exit::Signal(SIGILL), Exit::Code(CHILD_SIGNALLED + SIGILL)].contains(&exit) => {
+            "Build it without `-march=native`, or require a processor with `Microarch`."
+        }
+        _ => return None,
+    };
+    Some(Fix { text: text.into(), command: None })
+}
+
+/// The jobs' DAG nodes, or else their items.
+fn items(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
+    let is_dag = jobs.iter().any(|job| job.node.is_some());
+    let mut names: Vec<&str> = jobs
+        .iter()
+        .filter_map(
+            |job| if is_dag { job.node.as_deref() } else { scene.snapshot().job_files.of(job)?.item.as_deref() },
+        )
+        .collect();
+    names.dedup();
+    let shown: Vec<String> = names.iter().take(MOST_ITEMS).map(|name| excerpt(name, LONGEST_ITEM)).collect();
+    let more = names.len() - shown.len();
+    let more = if more > 0 { format!(" and {} more", number(more as u64)) } else { String::new() };
+    let (label, separator) = if is_dag { ("DAG nodes", ", ") } else { ("items", "; ") };
+    (!shown.is_empty()).then(|| format!("{label}: {}{more}", shown.join(separator)))
+}
+
+/// Where the log has the first job's end.
+fn ending(scene: Scene<'_>, jobs: &[&Job]) -> [String; 1] {
+    let first = jobs[0];
+    let host = first.host().map(|host| format!(" on {host}")).unwrap_or_default();
+    [format!("{}: {} ended after {}{host}", scene.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
+}
+
+fn run_again(scene: Scene<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<Fix> {
+    let step = |text: &str, command| Some(Fix { text: text.into(), command });
+    match scene.model.place_of(jobs[0])?.0.kind {
+        Kind::Map { .. } => step("When that is fixed, run these components again.", Target { scene, jobs }.rerun()),
+        Kind::Cluster { .. } if scene.snapshot().job_files.of(jobs[0])?.can_be_rerun() => {
+            step("When that is fixed, this writes a submit file for just the jobs that failed.", rerun.clone())
+        }
+        _ => None,
+    }
+}
+
+/// `htlog rerun`, with a path that has all these jobs' logs.
+fn rerun_command(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
+    let mut logs = jobs.iter().filter_map(|job| scene.snapshot().log_of(job)).map(|log| log.path.as_path());
+    let mut common = logs.next()?;
+    for log in logs {
+        while !log.starts_with(common) {
+            common = common.parent()?;
+        }
+    }
+    let path = common.to_str()?;
+    let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
+    let path = Some(path.as_str()).filter(|_| common != Path::new(""));
+    shell::command(["htlog", "rerun"].into_iter().chain(path).chain(["-o", "rerun.sub"]))
+}
+
+/// Jobs that count as failed for what DAGMan or a POST script did.
+fn dag_failures(scene: Scene<'_>) -> Vec<Finding> {
+    let finding = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
+        let finding = JOB_FAILED.finding(format!("{summary} with {}", describe_exit(exit))).fix(advice, None);
+        let finding = finding.about(jobs.iter().map(|job| job.id)).seen(ending(scene, jobs)).seen(items(scene, jobs));
+        finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
+    };
+    let mut findings = Vec::new();
+    for (exit, jobs) in scene.groups(|job| job.post.filter(|post| job.state == State::Succeeded && !post.is_success()))
+    {
+        let summary = format!("{} exited 0, but the node's POST script failed", count(jobs.len(), "job"));
+        findings.push(finding(
+            &jobs,
+            exit,
+            summary,
+            "Read the DAG's .dagman.out file, and run the POST script by hand.",
+        ));
+    }
+    for (exit, jobs) in
+        scene.groups(|job| job.exit.filter(|_| job.state == State::Failed && scene.model.is_manager(job)))
+    {
+        let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit the \
+                      DAG again: its rescue file skips the nodes that are done.";
+        findings.push(finding(&jobs, exit, format!("{} failed: DAGMan ended", count(jobs.len(), "DAG run")), advice));
+    }
+    findings
+}
