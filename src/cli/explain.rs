@@ -1,5 +1,6 @@
 //! `htlog explain`.
 
+use std::fs::{self, File};
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
@@ -7,6 +8,7 @@ use anyhow::{Context, Result, bail};
 
 use super::Exit;
 use super::output::{Output, complain, print};
+use crate::collect::doctor::sites::site_holds;
 use crate::diagnose::catalogue;
 use crate::results::Explanation;
 use crate::{inspect, os};
@@ -24,6 +26,9 @@ pub(super) struct Explain {
     /// The hold's subcode
     #[arg(long, allow_negative_numbers = true)]
     subcode: Option<i32>,
+    /// Use the rules for holds of this profile, by its name or its file
+    #[arg(long, value_name = "NAME|FILE")]
+    site: Option<String>,
     /// Print every finding and code, as Markdown
     #[arg(long, exclusive = true)]
     list: bool,
@@ -36,22 +41,44 @@ impl Explain {
         if self.list {
             return print(|out| out.write_all(catalogue::markdown().as_bytes())).map(|()| Exit::Done);
         }
-        let given = self.words.join(" ");
-        let text = if given == "-" || (given.is_empty() && self.code.is_none()) {
-            if io::stdin().is_terminal() {
-                complain("paste the text, and then press Ctrl-D");
-            }
-            os::read_text(io::stdin(), MAX_TEXT_MIB).context("standard input")?
-        } else if given.contains(['.', '/']) && Path::new(&given).is_file() {
-            std::fs::File::open(&given).and_then(|file| os::read_text(file, MAX_TEXT_MIB)).context(given)?
-        } else {
-            given
-        };
+        let site = site_holds(self.site.as_deref(), None)?;
+        let text = self.text()?;
         if text.trim().is_empty() && self.code.is_none() {
             bail!("there is no text to explain; give a hold reason, a code such as 13/2, or pipe in condor_q -hold");
         }
-        let explanation = Explanation { findings: inspect::explain(&text, self.code, self.subcode) };
+        let explanation = Explanation { findings: inspect::explain_at(&text, self.code, self.subcode, site) };
         self.output.result(&explanation, |page, it| page.findings(&it.findings))?;
         Ok(Exit::Done)
     }
+
+    fn text(&self) -> Result<String> {
+        let given = self.words.join(" ");
+        if given == "-" || (given.is_empty() && self.code.is_none()) {
+            if io::stdin().is_terminal() {
+                complain("paste the text, and then press Ctrl-D");
+            }
+            return os::read_text(io::stdin(), MAX_TEXT_MIB).context("standard input");
+        }
+        match fs::metadata(&given) {
+            Ok(found) if found.is_dir() && looks_like_a_path(&given) => {
+                bail!("{given}: this is a folder; `htlog status` reads the logs in one")
+            }
+            Ok(found) if !found.is_dir() && given.contains(['.', '/']) => {
+                File::open(&given).and_then(|file| os::read_text(file, MAX_TEXT_MIB)).context(given)
+            }
+            Err(error) if looks_like_a_path(&given) && error.kind() == io::ErrorKind::NotFound => {
+                bail!("{given}: no such file")
+            }
+            Err(error) if looks_like_a_path(&given) => Err(error).context(given),
+            _ => Ok(given),
+        }
+    }
+}
+
+/// One word such as `./ticket` or `job.err`. A reason has spaces, and an exception's name has capitals.
+fn looks_like_a_path(word: &str) -> bool {
+    let ending = Path::new(word).extension().and_then(|ending| ending.to_str()).unwrap_or_default();
+    let has_an_ending = (1..=4).contains(&ending.len()) && ending.bytes().all(|byte| byte.is_ascii_lowercase());
+    let is_codes = word.chars().all(|c| c.is_ascii_digit() || c == '/' || c == '-');
+    !word.contains([' ', '\n']) && !word.contains("://") && !is_codes && (word.contains('/') || has_an_ending)
 }

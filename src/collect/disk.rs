@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
+use super::doctor::sites::site_holds;
 use super::doctor::{Request, checkup};
 use super::options::AskQueue;
-use crate::diagnose::{Finding, storage};
+use crate::diagnose::site_holds::SiteHolds;
+use crate::diagnose::{Finding, Standing, storage};
 use crate::model::Model;
 use crate::os::TimedTask;
 use crate::snapshot::DiskFacts;
@@ -19,15 +21,19 @@ use crate::storage::{Access, Place};
 const TIME_LIMIT: Duration = Duration::from_secs(5);
 const MAX_PLACES: usize = 8;
 const MAX_VERDICTS: usize = 3;
+const MAX_LOOKED_FOR: usize = 200;
 
 #[derive(Debug)]
 pub(crate) struct DiskRequests {
     /// Paths that findings name.
     paths: BTreeSet<PathBuf>,
+    looked_for: BTreeSet<PathBuf>,
     /// The folders of logs that should be growing, and of those that are missing or empty.
     growing: BTreeSet<PathBuf>,
     unwritten: BTreeSet<PathBuf>,
     may_run_commands: bool,
+    /// If a job was stopped, its schedd, whose site may have rules for that.
+    stopped_at: Option<Option<String>>,
 }
 
 impl DiskRequests {
@@ -43,10 +49,13 @@ impl DiskRequests {
             }
             folders
         };
+        let stopped = model.jobs().find(|job| Standing::of(job).is_some());
         Self {
             paths: findings.iter().filter_map(|finding| finding.suspect_path.clone()).take(MAX_PLACES).collect(),
+            looked_for: findings.iter().flat_map(|it| &it.paths_wanted).take(MAX_LOOKED_FOR).cloned().collect(),
             growing: folders(MAX_PLACES, &|log| busy.contains(&log.source) || log.cut_at(snapshot.now).is_some()),
             unwritten: folders(MAX_VERDICTS, &|log| log.is_missing() || log.is_empty()),
+            stopped_at: stopped.map(|job| model.schedd_of(job).map(String::from)),
             may_run_commands: ask != AskQueue::Never,
         }
     }
@@ -59,6 +68,11 @@ impl DiskRequests {
             let ours = path.clone();
             tasks.push((path, TimedTask::start(move || Place::look(&ours, access))));
         }
+        let looked_for = self.looked_for;
+        let existence = (!looked_for.is_empty()).then(|| {
+            let answer = |path: PathBuf| Some((path.clone(), path.try_exists().ok()?));
+            TimedTask::start(move || looked_for.into_iter().filter_map(answer).collect())
+        });
         let mut facts = DiskFacts { folders: &self.growing | &self.unwritten, ..DiskFacts::default() };
         for folder in &self.unwritten {
             let request =
@@ -70,6 +84,10 @@ impl DiskRequests {
         for (path, task) in tasks {
             facts.places.insert(path.clone(), task.wait_until(deadline).unwrap_or_else(|| Place::unresponsive(path)));
         }
+        if let Some(schedd) = &self.stopped_at {
+            facts.site = site_holds(None, schedd.as_deref()).unwrap_or_else(|error| SiteHolds::unread(&error));
+        }
+        facts.existence = existence.and_then(|task| task.wait_until(deadline)).unwrap_or_default();
         facts
     }
 }

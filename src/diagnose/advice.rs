@@ -2,9 +2,8 @@
 
 use serde::Serialize;
 
-use super::causes::{limit_of, raised, rounded_up};
-use super::holds::Judge;
-use super::rule_id::RuleId;
+use super::holds::judge::{Judge, Judged};
+use super::holds::limit::{Excess, raised, resource_exceeded, rounded_up};
 use super::wording::{count, size};
 use crate::job::usage::{Resource, Spread, Times};
 use crate::job::{Exit, Job, State};
@@ -55,7 +54,7 @@ struct Stop {
 
 impl Usage {
     pub fn of(jobs: &[&Job], model: &Model) -> Self {
-        let mut judge = Judge::default();
+        let mut judge = Judge::new(&model.snapshot().disk.site.rules);
         let stops: Vec<Option<Stop>> = jobs.iter().map(|job| stop(job, &mut judge)).collect();
         let figures = |resource: Resource| {
             let stopped = || stops.iter().flatten().filter(|stop| stop.resource == resource);
@@ -95,20 +94,14 @@ fn stop<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<Stop> {
     }
     // A limit that stopped it is too low, even if it was released since. Only its success gives a true figure.
     let earlier = job.trouble().filter(|_| job.state != State::Succeeded).map_or(&[][..], |it| &it.earlier_holds);
-    let latest = judge.job(job).map(|(_, verdict)| verdict);
-    let verdicts: Vec<usize> = latest.into_iter().chain(earlier.iter().map(|hold| judge.notice(hold))).collect();
-    verdicts.into_iter().find_map(|index| {
-        let verdict = &judge.verdicts[index];
-        let resource = match verdict.cause.rule.id {
-            RuleId::MemoryExceeded => Resource::Memory,
-            RuleId::DiskExceeded => Resource::Disk,
-            _ => return None,
-        };
-        let used = [verdict.reason.used_mb, resource.used(job)].into_iter().flatten().filter(|&used| used > 0.0);
+    let stop = |judged: Judged<'_>, is_latest: bool| {
+        let resource = resource_exceeded(judged.verdict.cause)?;
+        let excess = Excess::of(resource, &judged.reason, Some(job));
         // The job's request may have been raised since an earlier hold.
-        let limit = limit_of(verdict.cause, &verdict.reason, Some(job).filter(|_| latest == Some(index)));
-        Some(Stop { resource, limit, used: used.reduce(f64::max) })
-    })
+        Some(Stop { resource, limit: if is_latest { excess.limit() } else { excess.stated }, used: excess.used })
+    };
+    let latest = judge.job(job).and_then(|judged| stop(judged, true));
+    latest.or_else(|| earlier.iter().find_map(|hold| stop(judge.notice(hold), false)))
 }
 
 impl Figures {

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::codes::Code;
+use super::rule_id::RuleId;
 use super::wording::sentence;
 use super::{Rule, bad_host, causes, components, doctor, factories, failures, logs, outcomes, queue};
 
@@ -21,6 +22,10 @@ fn sections() -> [(&'static str, Vec<&'static Rule>); 4] {
         ("Logs and the queue", logs::RULES.into_iter().chain(queue::RULES).collect()),
         ("Storage", doctor::rules().collect()),
     ]
+}
+
+pub(super) fn rule(id: RuleId) -> Option<&'static Rule> {
+    sections().into_iter().flat_map(|(_, rules)| rules).find(|rule| rule.id == id)
 }
 
 pub(super) fn find(id: &str) -> Option<&'static Rule> {

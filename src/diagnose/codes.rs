@@ -1,11 +1,14 @@
 //! What HTCondor's hold and vacate codes mean.
 
-use super::reason::Reason;
+use crate::diagnose::classify::{PLUGIN_TIMED_OUT, Reason, Statement, errno};
+use crate::job::HoldCode;
 
-/// A line a code: number, name, meaning, and either the kind of its subcode or `number=meaning;...`.
+/// A line a code: number, name, meaning, and the kind of its subcode, or `number=meaning;...`, or both.
 const TABLE: &str = include_str!("codes.tsv");
+/// A wait status has the exit code in its second byte, and a signal in its first.
+const EXIT_CODE_UNIT: i32 = 256;
 
-pub(super) struct Code {
+pub(crate) struct Code {
     pub number: i32,
     pub name: &'static str,
     pub meaning: &'static str,
@@ -21,56 +24,45 @@ impl Code {
         })
     }
 
-    pub fn of(number: i32) -> Option<Self> {
-        Self::all().find(|code| code.number == number)
+    pub fn of(code: HoldCode) -> Option<Self> {
+        Self::all().find(|known| known.number == code.0)
     }
 
     fn subcode(&self, subcode: i32, is_plugin: bool) -> Option<String> {
-        Some(match (self.subcodes, subcode) {
-            ("hook", 0) => "the hook did not run".into(),
-            (_, 0) | ("", _) => return None,
-            ("chosen", _) => "a number chosen by whoever wrote the policy or the command".into(),
-            ("transfer", -1001) => "no plugin handles this kind of URL".into(),
-            ("transfer", -1002) => "the plugin does not work".into(),
-            ("transfer", -1003) => "the plugin could not be started".into(),
-            ("transfer", -1004) => "the plugin reported nothing".into(),
-            ("transfer", 62) => "the plugin ran out of time".into(),
-            ("transfer", 256..) if subcode % 256 == 0 => format!("the plugin's exit code was {}", subcode / 256),
+        let listed = self.subcodes.split(';').find_map(|entry| entry.strip_prefix(&format!("{subcode}=")));
+        if let Some(meaning) = listed {
+            return Some(meaning.into());
+        }
+        Some(match (self.subcodes.split(';').next()?, subcode) {
+            ("transfer", PLUGIN_TIMED_OUT) => "the plugin ran out of time".into(),
+            ("transfer", 1..) if subcode % EXIT_CODE_UNIT == 0 => {
+                format!("the plugin's exit code was {}", subcode / EXIT_CODE_UNIT)
+            }
             ("transfer", 400..600) => format!("HTTP status {subcode}, {}", http_meaning(subcode as u16)),
-            ("transfer", 1..) if is_plugin => "the plugin's own status".into(),
-            ("transfer" | "errno", 1..134) => errno_words(subcode),
-            ("hook", -1000) => "the job goes back to the queue".into(),
-            ("hook", ..0) => format!("signal {} killed the hook", subcode.unsigned_abs()),
-            ("hook", _) => format!("the hook's exit status was {subcode}"),
-            ("checkpoint", -1) => "the checkpoint could not be uploaded".into(),
-            ("checkpoint", 1..128) => format!("the job's wait status: signal {subcode}"),
-            ("checkpoint", 256..) => format!("the job's wait status: exit code {}", subcode / 256),
-            ("GRAM error", _) => "Globus's own error number".into(),
-            (listed, _) => listed.split(';').find_map(|entry| entry.strip_prefix(&format!("{subcode}=")))?.into(),
+            ("transfer" | "errno", _) if !is_plugin => errno::words(errno::from_number(subcode)?),
+            ("hook", ..=-1) => format!("signal {} killed the hook", subcode.unsigned_abs()),
+            ("hook", 1..) => format!("the hook's exit status was {subcode}"),
+            ("checkpoint", EXIT_CODE_UNIT..) => format!("the job's exit code was {}", subcode / EXIT_CODE_UNIT),
+            ("checkpoint", 1..128) => format!("signal {subcode} killed the job"),
+            _ => return None,
         })
     }
 }
 
 /// `code 13 (TransferInputError): ...; subcode 2: No such file or directory`.
-pub(super) fn describe(reason: &Reason<'_>) -> Option<String> {
-    let number = reason.code?;
-    let Some(code) = Code::of(number) else { return Some(format!("code {number} is not one that htlog knows")) };
-    let decoded =
-        |subcode| Some(format!("; subcode {subcode}: {}", code.subcode(subcode, reason.is_plugin_failure())?));
-    Some(format!(
-        "code {number} ({}): {}{}",
-        code.name,
-        code.meaning,
-        reason.subcode.and_then(decoded).unwrap_or_default()
-    ))
+pub(super) fn describe(code: Option<HoldCode>, reason: &Reason<'_>) -> Option<String> {
+    let code = code.filter(|_| reason.code.is_some() || reason.text.is_empty())?;
+    let Some(known) = Code::of(code) else { return Some(format!("code {} is not one that htlog knows", code.0)) };
+    let mut text = format!("code {} ({}): {}", known.number, known.name, known.meaning);
+    if let Some(subcode) = reason.subcode
+        && let Some(meaning) = known.subcode(subcode, matches!(reason.statement, Statement::Plugin(_)))
+    {
+        text += &format!("; subcode {subcode}: {meaning}");
+    }
+    Some(text)
 }
 
-pub(super) fn errno_words(errno: i32) -> String {
-    let text = std::io::Error::from_raw_os_error(errno).to_string();
-    text.split(" (os error").next().unwrap_or_default().into()
-}
-
-pub(super) fn http_meaning(status: u16) -> &'static str {
+pub(crate) fn http_meaning(status: u16) -> &'static str {
     match status {
         401 => "no valid credential was sent",
         403 => "access was denied",

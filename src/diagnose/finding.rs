@@ -82,6 +82,9 @@ pub struct Finding {
     /// A path on the schedd's side whose mount would tell more.
     #[serde(skip)]
     pub(crate) suspect_path: Option<PathBuf>,
+    /// Paths of which its fix depends on whether they exist here.
+    #[serde(skip)]
+    pub(crate) paths_wanted: Vec<PathBuf>,
 }
 
 /// An entry of the catalogue.
@@ -112,6 +115,7 @@ impl Rule {
             action: None,
             stderr_wanted: Vec::new(),
             suspect_path: None,
+            paths_wanted: Vec::new(),
         }
     }
 

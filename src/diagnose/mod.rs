@@ -2,9 +2,9 @@
 
 pub(crate) mod advice;
 mod bad_host;
-mod case;
 pub(crate) mod catalogue;
-mod causes;
+pub(crate) mod causes;
+mod classify;
 mod codes;
 mod components;
 pub(crate) mod doctor;
@@ -14,20 +14,22 @@ mod finding;
 mod holds;
 mod logs;
 mod outcomes;
-pub(crate) mod pasted;
+pub(crate) mod paste;
 mod queue;
 mod reason;
 mod rule_id;
 mod run;
 mod scene;
 pub(crate) mod shell;
+pub(crate) mod site_holds;
 mod stderr;
 pub(crate) mod storage;
 mod target;
 pub(crate) mod wording;
 
 pub(crate) use bad_host::{HostRecord, bad_hosts, host_records};
+pub(crate) use finding::Rule;
 pub use finding::{Finding, Fix, Severity};
-pub(crate) use finding::{Rule, worst_first};
+pub(crate) use holds::Standing;
 pub(crate) use rule_id::RuleId;
 pub(crate) use run::{Scope, findings, findings_of, job_findings};

@@ -30,6 +30,12 @@ pub(crate) fn size(megabytes: f64) -> String {
     format!("{} {unit}", (figure * places).round() / places)
 }
 
+/// A request or a limit given in MB: `4 GB` if it is a whole number of those.
+pub(crate) fn request_size(megabytes: f64) -> String {
+    let is_whole = (1024.0..10_240.0).contains(&megabytes) && megabytes % 1024.0 == 0.0;
+    if is_whole { format!("{} GB", megabytes / 1024.0) } else { size(megabytes) }
+}
+
 /// The two largest units, as in `2h 05m`.
 pub(crate) fn duration(seconds: u64) -> String {
     match seconds {

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::collect::doctor::sites::site_holds;
 use crate::collect::{self, AskQueue, LogReader, Options};
-use crate::diagnose::{self, Finding, Scope};
-use crate::job::{Counts, Job};
+use crate::diagnose::site_holds::SiteHolds;
+use crate::diagnose::{self, Finding, Scope, paste};
+use crate::job::{Counts, HoldCode, Job};
 use crate::model::{Model, Progress};
 use crate::source::Error;
 
@@ -63,5 +65,11 @@ pub(super) fn owned(paths: &[impl AsRef<Path>]) -> Vec<PathBuf> {
 /// The findings behind a hold reason, a code such as `13/2`, a finding's id, a Python traceback, or
 /// the output of `condor_q`. The root cause is first. Text that fits no rule gives `unknown`.
 pub fn explain(text: &str, code: Option<i32>, subcode: Option<i32>) -> Vec<Finding> {
-    diagnose::pasted::explain(text, (code, subcode), LogReader::new(&Options::default()).empty_snapshot())
+    explain_at(text, code, subcode, site_holds(None, None).unwrap_or_else(|error| SiteHolds::unread(&error)))
+}
+
+pub(crate) fn explain_at(text: &str, code: Option<i32>, subcode: Option<i32>, site: SiteHolds) -> Vec<Finding> {
+    let mut snapshot = LogReader::new(&Options::default()).empty_snapshot();
+    snapshot.disk.site = site;
+    paste::explain(text, paste::Codes { code: code.map(HoldCode), subcode }, snapshot)
 }

@@ -5,6 +5,7 @@ mod pace;
 mod wait;
 mod watcher;
 
+pub(crate) use inspection::explain_at;
 pub use inspection::{Inspection, explain};
 pub(crate) use pace::Pace;
 pub use wait::WaitRules;

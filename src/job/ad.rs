@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::hold_code::HoldCode;
+use super::hold_settings::HoldSettings;
 use super::notice::{Notice, Origin};
 use super::record::Resources;
 use super::state::{Exit, State};
@@ -50,6 +51,9 @@ pub(crate) struct JobAd {
     pub has_output_waiting: bool,
     /// It has ended, and stays in the queue until that can be logged.
     pub cannot_log_its_end: bool,
+    pub sends_credential: bool,
+    /// Only a held job has these.
+    pub hold_settings: Option<Box<HoldSettings>>,
 }
 
 impl JobAd {
@@ -59,7 +63,8 @@ impl JobAd {
         HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
         TerminationPending,TotalSubmitProcs,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
         Cmd,Args,Arguments,In,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
-        RequestMemory,RequestDisk,MemoryUsage,DiskUsage";
+        RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
+        PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId";
 
     /// An ad that says no more than this.
     pub fn bare(id: JobId, state: State, origin: Origin) -> Self {
@@ -85,6 +90,8 @@ impl JobAd {
             is_spooled: false,
             has_output_waiting: false,
             cannot_log_its_end: false,
+            sends_credential: false,
+            hold_settings: None,
         }
     }
 
@@ -127,6 +134,8 @@ impl JobAd {
             is_spooled,
             has_output_waiting: is_spooled && status == COMPLETED && !ad.is_true("StageOutFinish"),
             cannot_log_its_end: ad.is_true("TerminationPending"),
+            sends_credential: ad.is_true("SendCredential"),
+            hold_settings: (state == State::Held).then(|| HoldSettings::of(ad).into()),
             ..Self::bare(id, state, origin)
         })
     }
@@ -173,6 +182,8 @@ fn resources(ad: &Ad<'_>) -> Resources {
         memory_requested_mb: figure("RequestMemory"),
         disk_used_kb: figure("DiskUsage"),
         disk_requested_kb: figure("RequestDisk"),
+        cpus_used: figure("CpusUsage"),
+        cpus_requested: figure("RequestCpus"),
         ..Resources::default()
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use crate::diagnose::Finding;
+use crate::diagnose::site_holds::SiteHolds;
 use crate::storage::Place;
 
 #[derive(Debug, Default)]
@@ -13,4 +14,7 @@ pub(crate) struct DiskFacts {
     pub verdicts: BTreeMap<PathBuf, Vec<Finding>>,
     /// The logs' folders that were looked at.
     pub folders: BTreeSet<PathBuf>,
+    /// Whether each path that a fix asked about exists. One that did not answer is left out.
+    pub existence: BTreeMap<PathBuf, bool>,
+    pub site: SiteHolds,
 }

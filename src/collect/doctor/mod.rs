@@ -4,7 +4,7 @@ mod evidence;
 mod loggers;
 mod others;
 mod request;
-mod sites;
+pub(crate) mod sites;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;

@@ -1,18 +1,30 @@
 //! Finds the site's profile.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
+use crate::diagnose::causes;
 use crate::diagnose::doctor::Site;
+use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::wording::list;
-use crate::os;
+use crate::os::{self, TimedTask};
 use crate::schedd::Whereabouts;
 use crate::source::{Error, Problem};
 
+/// For a home folder that hangs.
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
 fn read_sites(path: &Path) -> Result<Vec<Site>, Error> {
-    os::read_settings(path)
-        .map_err(Problem::from)
-        .and_then(|text| Site::parse(&text))
-        .map_err(|problem| Error::new(path, problem))
+    let sites = os::read_settings(path).map_err(Problem::from).and_then(|text| Site::parse(&text, path));
+    let sites = sites.map_err(|problem| Error::new(path, problem))?;
+    for rule in sites.iter().flat_map(Site::rules) {
+        if let (None, Some(origin)) = (causes::find(rule.cause), &rule.origin) {
+            let (line, id) = (origin.line, rule.cause.name());
+            let why = format!("line {line}: {id} is not a cause of holds; `htlog explain --list` has those first");
+            return Err(Error::new(path, Problem::Other(why)));
+        }
+    }
+    Ok(sites)
 }
 
 /// The profiles that the user or the site has added. They come before ours.
@@ -51,4 +63,20 @@ pub(super) fn choose_site(
         Some(site) => Ok(Some(site.clone())),
         None => refuse(format!("no such site; the profiles are {}", list(sites.iter().map(|site| &site.name), 20))),
     }
+}
+
+/// What the profile that `wanted` names, or else the one for this host or `schedd`, says about holds.
+pub(crate) fn site_holds(wanted: Option<&str>, schedd: Option<&str>) -> Result<SiteHolds, Error> {
+    let own = TimedTask::start(own_sites).wait(TIME_LIMIT).transpose()?.unwrap_or_default();
+    let site = match wanted {
+        Some(_) => choose_site(wanted, own, &[], &Whereabouts::Unknown)?,
+        // The built-in profiles say nothing about holds.
+        None if own.is_empty() => None,
+        None => {
+            let modules = os::variable("LOADEDMODULES").unwrap_or_default();
+            let recognised = Site::recognise(&own, &[&os::host_name()], schedd, &modules);
+            recognised.or(own.iter().find(|site| site.is_for_any_host())).cloned()
+        }
+    };
+    Ok(site.map(Site::into_holds).unwrap_or_default())
 }

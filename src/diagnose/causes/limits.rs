@@ -1,110 +1,34 @@
 //! The job went over a limit of memory, disk or time.
 
-use super::{Cause, Rank, best};
-use crate::diagnose::case::Case;
-use crate::diagnose::reason::Reason;
-use crate::diagnose::wording::{duration, size};
-use crate::diagnose::{Rule, RuleId, Severity};
-use crate::job::Job;
-use crate::job::usage::Resource;
+use super::cause::Cause;
+use super::own_policy::FixedLimit;
+use super::requests::Request;
+use crate::diagnose::classify::{Author, OUT_OF_MEMORY, Statement, Topic, figures};
+use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::holds::case::Case;
+use crate::diagnose::holds::case::{Edit, NewValue};
+use crate::diagnose::holds::limit::raised;
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::wording::{duration, request_size};
+use crate::job::HoldCode;
 
-/// A request in MB that is easy to read, and no smaller than `megabytes`.
-pub(in crate::diagnose) fn rounded_up(megabytes: f64) -> u64 {
-    let step = match megabytes {
-        ..=1024.0 => 128.0,
-        ..=8192.0 => 256.0,
-        _ => 1024.0,
-    };
-    ((megabytes / step).ceil().max(1.0) * step) as u64
-}
+/// A limit this far below the request is not the request's, which is rounded up, but a number of its own.
+const FAR_BELOW: f64 = 0.9;
 
-/// The next request to try. How far past its limit the job would have gone is not known, and its
-/// last measured use can be far below the limit that stopped it.
-pub(in crate::diagnose) fn raised(limit: f64, used: f64) -> u64 {
-    let known = limit.max(used);
-    rounded_up((limit * if limit < 8192.0 { 2.0 } else { 1.5 }).max(known * 1.5))
-}
-
-fn resource(cause: &Cause) -> Resource {
-    if cause.rule.id == MEMORY_EXCEEDED.rule.id { Resource::Memory } else { Resource::Disk }
-}
-
-/// The limit that stopped a job, in MB: the largest that the text or the log gives.
-pub(in crate::diagnose) fn limit_of(cause: &Cause, reason: &Reason<'_>, job: Option<&Job>) -> Option<f64> {
-    let resource = resource(cause);
-    let stated = [reason.limit_mb, job.and_then(|job| resource.requested(job))].into_iter().flatten().reduce(f64::max);
-    let slot = |job: &Job| {
-        if resource == Resource::Memory { job.slot_memory_mb() } else { Some(job.slot_disk_kb()? / 1024.0) }
-    };
-    stated.or_else(|| slot(job?)).filter(|&limit| limit > 0.0)
-}
-
-fn raise(case: &mut Case<'_>, cause: &Cause) {
-    let (resource, jobs) = (resource(cause), case.target.jobs);
-    let name = resource.name();
-    let limits =
-        case.reasons.iter().enumerate().filter_map(|(index, reason)| limit_of(cause, reason, jobs.get(index).copied()));
-    let limit = limits.reduce(f64::max);
-    let stated = case.reasons.iter().filter_map(|reason| reason.used_mb);
-    let used =
-        stated.chain(jobs.iter().filter_map(|job| resource.used(job))).reduce(f64::max).filter(|&used| used > 0.0);
-    let (attribute, scale, unit) =
-        if resource == Resource::Memory { ("RequestMemory", 1, "MB") } else { ("RequestDisk", 1024, "KB") };
-    let Some(floor) = limit.or(used) else {
-        case.run(format!("No figure is given. This prints the request, in {unit}."), case.attributes(&[attribute]));
-        let value = format!("NEW_{unit}");
-        return case.edit(
-            "Raise it to about twice that.",
-            (attribute, &value),
-            &format!("request_{name} = {value}"),
-            None,
-        );
-    };
-    let is_stated = case.reason.limit_mb.is_some() || jobs.first().is_some_and(|job| resource.requested(job).is_some());
-    if let Some(limit) = limit.filter(|_| is_stated) {
-        case.summary = format!("{name} use went over the limit of {}", size(limit));
-    }
-    let new = raised(floor, used.unwrap_or(0.0));
-    let why = match used {
-        Some(used) if used > floor || limit.is_none() => {
-            format!("Use had reached {}, and may have been rising.", size(used))
-        }
-        _ if !is_stated => format!("The real need is not known; its slot had {}.", size(floor)),
-        _ => format!("The real need is not known, only that it is over {}.", size(floor)),
-    };
-    let figure = new.to_string();
-    let options: &[&str] = if resource == Resource::Memory { &[&figure] } else { &[&figure, "--unit", "MB"] };
-    let by_htmap = case.target.htmap_on_held(&["edit", name], options);
-    case.suggested_mb = Some(new);
-    let (text, line) = (format!("Raise the request to {new} MB. {why}"), format!("request_{name} = {new}MB"));
-    case.edit(&text, (attribute, &new.saturating_mul(scale).to_string()), &line, by_htmap);
-}
-
-pub(in crate::diagnose) const MEMORY_EXCEEDED: Cause = Cause {
+pub(crate) const MEMORY_EXCEEDED: Cause = Cause {
     rule: Rule {
         id: RuleId::MemoryExceeded,
         severity: Severity::Error,
         title: "memory use went over its limit",
-        about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be far \
-                below the limit, since it is sampled only now and then, so never ask for less than the limit.",
-        advice: "Raise `request_memory`, and release the job. If only a few jobs need more, recent HTCondor has `retry_request_memory`.",
+        about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be \
+                far below the limit, since it is sampled only now and then, so never ask for less than the limit.",
+        advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
+                `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
     },
-    test: |reason| {
-        let is_killed =
-            reason.says("out of memory| oom|memory limit|over memory|cannot allocate memory|memoryerror|bad alloc");
-        let is_named =
-            reason.says("memory|vmem|pmem| mem | rss|residentset|resident set|imagesize|image size| ram | swap");
-        let is_coded = reason.has_code(&[34]) && reason.subcode != Some(104);
-        best([
-            (Rank::Operation, is_killed && !reason.says("expression")),
-            (Rank::Resource, is_named),
-            (Rank::Fallback, is_coded),
-        ])
-    },
-    fix: |case| raise(case, &MEMORY_EXCEEDED),
+    fix: |case| exceeded(case, &Request::MEMORY, Topic::Memory),
 };
 
-pub(in crate::diagnose) const DISK_EXCEEDED: Cause = Cause {
+pub(crate) const DISK_EXCEEDED: Cause = Cause {
     rule: Rule {
         id: RuleId::DiskExceeded,
         severity: Severity::Error,
@@ -113,71 +37,180 @@ pub(in crate::diagnose) const DISK_EXCEEDED: Cause = Cause {
                 unpacked archives, temporary files and output all count.",
         advice: "Raise `request_disk`, whose unit is KB unless one is given, and release the job.",
     },
-    test: |reason| {
-        let is_coded = reason.has_code(&[34]) && reason.subcode == Some(104);
-        best([
-            (Rank::Resource, reason.says("disk|scratch|sandbox size|sandbox too|storage limit")),
-            (Rank::Fallback, is_coded),
-        ])
-    },
-    fix: |case| raise(case, &DISK_EXCEEDED),
+    fix: |case| exceeded(case, &Request::DISK, Topic::Disk),
 };
 
-/// The seconds in a last word such as `3+00:00:00` or `00:03`.
-fn allowed_seconds(text: &str) -> Option<u64> {
-    let word = text.rsplit(' ').next().filter(|word| word.contains(':'))?.trim_end_matches('.');
-    let parts = word.rsplit([':', '+']).map(|part| part.parse::<u32>().ok().map(u64::from));
-    parts.zip([1, 60, 3600, 86_400]).map(|(part, unit)| Some(part? * unit)).sum()
+fn exceeded(case: &mut Case<'_>, request: &Request, topic: Topic) {
+    if let Some(fixed) = FixedLimit::of(case, topic) {
+        return over_a_number(case, request, &fixed);
+    }
+    let (name, excess) = (request.resource.name(), case.group.excess);
+    if let (Some(stated), Some(requested), Some(author)) = (excess.stated, excess.requested, case.reason.author())
+        && stated < requested * FAR_BELOW
+        && case.settings().next().is_none()
+    {
+        case.summary = format!("{name} use went over a limit of {}, which is below its request", request_size(stated));
+        return not_the_request(case, request, author);
+    }
+    let Some(floor) = excess.limit().or(excess.used) else { return double_the_request(case, request) };
+    if let Some(limit) = excess.stated.or(excess.requested) {
+        case.summary = format!("{name} use went over the limit of {}", request_size(limit));
+    }
+    let cap = request.cap(case);
+    let new = raised(floor, excess.used.unwrap_or(0.0)).min(cap.unwrap_or(u64::MAX));
+    if new as f64 <= floor.max(excess.used.unwrap_or(0.0)) {
+        case.evidence.push(format!("the site allows one job at most {}", request_size(new as f64)));
+        return not_the_request(case, request, Author::Site);
+    }
+    let why = match excess.used {
+        _ if cap == Some(new) => "That is the most that the site allows.".into(),
+        Some(used) if used > floor || excess.limit().is_none() => {
+            format!("Use had reached {}, and may have been rising.", request_size(used))
+        }
+        _ => format!("The real need is not known, only that it is over {}.", request_size(floor)),
+    };
+    let mut edit = request.edit(case, format!("Raise the request to {}. {why}", request_size(new as f64)), new);
+    // Such a job sets its own request again at each eviction, which would undo the change.
+    if case.settings().any(|settings| settings.has_retry_requests) {
+        edit.attributes.push(("TransformOnEvict", NewValue::Text("\"\"".into())));
+    }
+    case.edit(edit);
+    after_raising(case, request, new);
 }
 
-pub(super) const RUNTIME_EXCEEDED: Cause = Cause {
+fn after_raising(case: &mut Case<'_>, request: &Request, new: u64) {
+    let is_by_htcondor = matches!(case.reason.statement, Statement::Settled(..));
+    let has_retry_requests = case.settings().any(|settings| settings.has_retry_requests);
+    if has_retry_requests {
+        case.step(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
+    } else if is_by_htcondor && case.reason.subcode == Some(OUT_OF_MEMORY) && case.target.map().is_none() {
+        let line = format!("retry_request_memory = {}", request.spell(new));
+        case.step(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
+    }
+    let is_explained = is_by_htcondor || case.reason.text.contains("equest") || case.settings().next().is_some();
+    match case.reason.author() {
+        Some(Author::SubmitFile) if !is_explained => {
+            case.step(
+                "If `periodic_hold` compares the use with a number, and not with the request, raise that number.",
+            );
+        }
+        Some(Author::Site) if !is_explained => {
+            case.step(format!("If it is held again at the same size, the limit is fixed. Ask {}.", case.admins()));
+        }
+        _ => {}
+    }
+}
+
+fn double_the_request(case: &mut Case<'_>, request: &Request) {
+    let doubled = format!("{} * 2", request.attribute);
+    let capped = request.cap(case).map(|cap| format!("min({{{doubled}, {}}})", cap * request.units_in_mb));
+    if case.is_held() {
+        let attributes = vec![(request.attribute, NewValue::WorkedOut(capped.unwrap_or(doubled)))];
+        case.edit(Edit {
+            attributes,
+            ..Edit::new("The text gives no figure, so raise the request to twice its size.")
+        });
+    } else {
+        case.step(format!("Raise `{}` in {} to about twice its size.", request.line, case.submit_file()));
+        case.release();
+    }
+    if case.reason.author().is_some() && !case.reason.text.contains("equest") {
+        case.step("If the limit is a fixed number in the policy, a larger request does not help.");
+    }
+}
+
+fn not_the_request(case: &mut Case<'_>, request: &Request, author: Author) {
+    case.step(match author {
+        Author::SubmitFile => "A larger request would not help. Raise the number in `periodic_hold`.".into(),
+        Author::Site => format!(
+            "A larger request would not help, since the limit is the site's. Make the job use less {}, or ask {}.",
+            request.resource.name(),
+            case.admins()
+        ),
+    });
+    case.resubmit();
+}
+
+fn over_a_number(case: &mut Case<'_>, request: &Request, fixed: &FixedLimit<'_>) {
+    let (name, excess) = (request.resource.name(), case.group.excess);
+    let whose = if fixed.author == Author::Site { "the site's policy".into() } else { format!("`{}`", fixed.line()) };
+    let limit = fixed.value().map_or("the number".into(), |limit| format!("the {}", request_size(limit)));
+    case.summary = format!("{name} use went over {limit} in {whose}");
+    if fixed.author == Author::Site {
+        return not_the_request(case, request, Author::Site);
+    }
+    let new = fixed.value().map(|limit| raised(limit, excess.used.unwrap_or(0.0)));
+    let to = new.map_or("twice its size".into(), |new| request_size(new as f64));
+    let why = format!("Raise that number to {to}. A larger request alone would not help.");
+    // The request must cover the new limit too, or it is the next thing to stop the job.
+    let needed = new.map(|new| new.min(request.cap(case).unwrap_or(u64::MAX)));
+    let more = match needed.filter(|&needed| excess.requested.is_some_and(|requested| requested < needed as f64)) {
+        Some(needed) => request.edit(case, why, needed),
+        None => Edit::new(why),
+    };
+    fixed.raise(case, new, more);
+}
+
+pub(crate) const RUNTIME_EXCEEDED: Cause = Cause {
     rule: Rule {
         id: RuleId::RuntimeExceeded,
         severity: Severity::Error,
         title: "the job ran longer than it may",
-        about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts again \
-                from the beginning, so it will hit the same limit unless it checkpoints.",
+        about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts \
+                again from the beginning, so it will hit the same limit unless it checkpoints.",
         advice: "Raise the limit if it is yours to raise. Otherwise split the work, or make it checkpoint.",
     },
-    test: |reason| {
-        let is_named = reason.says(
-            " wall|wallclock|walltime|runtime|run time|running time|time allowed|allowed time|out of time|execution time|execute duration|job duration|time limit|timelimit|\
-             ran for|run for|running for|running longer|running more|ran longer|ran more|ran too long|running too long|\
-             too long to|maxhours|max hours|max time|maximum time|jobcurrentstart|jobstartdate|shadowbday|\
-             failed to complete in|not complete in|not finish in|not finish within|job lifetime|long running",
-        );
-        let is_timed = reason.says("enteredcurrentstatus") && reason.says("jobstatus 2");
-        let has_hours =
-            reason.says(" hour| hrs | day| minutes") && reason.says("exceed|longer than|more than| over |limit| ran ");
-        best([
-            (Rank::Operation, reason.has_code(&[46, 47])),
-            (Rank::Resource, is_named || is_timed),
-            (Rank::Fallback, has_hours),
-        ])
-    },
-    fix: |case| {
-        let reason = case.reason;
-        let setting = match () {
-            () if reason.has_code(&[46]) || reason.says("allowed job duration") => {
-                Some(("AllowedJobDuration", "allowed_job_duration"))
-            }
-            () if reason.has_code(&[47]) || reason.says("allowed execute duration") => {
-                Some(("AllowedExecuteDuration", "allowed_execute_duration"))
-            }
-            () => None,
-        };
-        if let (Some((attribute, line)), Some(limit)) =
-            (setting, case.reasons.iter().filter_map(|it| allowed_seconds(it.text)).max())
-        {
-            case.summary = format!("the run took longer than the {} allowed", duration(limit));
-            let new = (limit * 2).max(60);
-            let text = format!("Raise the limit to {}, unless the job was stuck.", duration(new));
-            return case.edit(&text, (attribute, &new.to_string()), &format!("{line} = {new}"), None);
-        }
-        case.step(match reason.has_code(&[3]) || reason.says("job attribute") {
-            true => "The limit is in the submit file's `periodic_hold` or `periodic_remove`. Raise it there.",
-            false => "The limit is the site's. Ask for more time in its way (at CERN, `+MaxRuntime` in seconds), or split the work into shorter jobs.",
-        });
-        case.resubmit();
-    },
+    fix: runtime_exceeded,
 };
+
+/// The shortest limit that is advised, in seconds.
+const SHORTEST_RUN: u64 = 60;
+
+fn runtime_exceeded(case: &mut Case<'_>) {
+    let fixed = FixedLimit::of(case, Topic::Runtime).filter(|fixed| fixed.author == Author::SubmitFile);
+    let allowed = allowed_duration(case);
+    let limit = match &fixed {
+        Some(fixed) => fixed.value().map(|seconds| seconds as u64),
+        None => allowed.and(figures::final_duration(case.reason.text)),
+    };
+    let cap = case.site.caps.runtime_seconds;
+    let new = limit.map(|limit| limit.saturating_mul(2).max(SHORTEST_RUN).min(cap.unwrap_or(u64::MAX)));
+    if let Some(limit) = limit {
+        case.summary = format!("the run took longer than the {} allowed", duration(limit));
+    }
+    let why = format!("Raise the limit to {}, unless the job was stuck.", new.map_or("twice as long".into(), duration));
+    let is_at_the_cap = limit.is_some() && new <= limit;
+    match (fixed, allowed.zip(new)) {
+        (Some(fixed), _) if !is_at_the_cap => fixed.raise(case, new, Edit::new(why)),
+        (None, Some(((attribute, line), new))) if !is_at_the_cap => {
+            let attributes = vec![(attribute, NewValue::Text(new.to_string()))];
+            case.edit(Edit { attributes, lines: vec![(line, new.to_string())], ..Edit::new(why) });
+        }
+        _ => {
+            let cap = cap.map_or(String::new(), |cap| format!(" of {}", duration(cap)));
+            case.step(match (case.reason.author(), allowed) {
+                (_, Some((_, line))) if !is_at_the_cap => format!("Raise `{line}`, unless the job was stuck."),
+                (Some(Author::SubmitFile), _) if !is_at_the_cap => {
+                    format!("The limit is in `periodic_hold` or `periodic_remove`. Raise it in {}.", case.submit_file())
+                }
+                _ => format!(
+                    "Split the work into shorter jobs, or ask {} how to get more than the site's limit{cap}.",
+                    case.admins()
+                ),
+            });
+            case.resubmit();
+        }
+    }
+}
+
+/// The attribute and the submit line of the limit, if it is one of HTCondor's own two.
+fn allowed_duration(case: &Case<'_>) -> Option<(&'static str, &'static str)> {
+    let (code, text) = (case.reason.code, case.reason.text);
+    if code == Some(HoldCode::JOB_DURATION_EXCEEDED) || text.contains("allowed job duration") {
+        Some(("AllowedJobDuration", "allowed_job_duration"))
+    } else if code == Some(HoldCode::JOB_EXECUTE_EXCEEDED) || text.contains("allowed execute duration") {
+        Some(("AllowedExecuteDuration", "allowed_execute_duration"))
+    } else {
+        None
+    }
+}

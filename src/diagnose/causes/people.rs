@@ -1,0 +1,102 @@
+//! A person or DAGMan asked for the hold or the removal.
+
+use super::cause::Cause;
+use crate::diagnose::classify::Statement;
+use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::holds::case::Case;
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::wording::excerpt;
+
+/// The accounts that HTCondor trusts with everyone's jobs, unless a site says otherwise.
+const ADMINS: [&str; 2] = ["root", "condor"];
+
+pub(crate) const USER_REQUEST: Cause = Cause {
+    rule: Rule {
+        id: RuleId::UserRequest,
+        severity: Severity::Warning,
+        title: "someone asked for it",
+        about: "A person or a script ran `condor_hold`, `condor_rm` or the like. If the user named is not you, an \
+                admin did.",
+        advice: "Release the job when you are ready. If an admin held it, ask why first.",
+    },
+    fix: user_request,
+};
+
+fn user_request(case: &mut Case<'_>) {
+    let user = match case.reason.statement {
+        Statement::Request { user } => user.and_then(|name| name.split('@').next()),
+        _ => None,
+    };
+    let owner = case.group.jobs.first().and_then(|job| case.target.scene.model.owner_of(job));
+    let is_another = user.is_some_and(|user| owner.map_or(ADMINS.contains(&user), |owner| owner != user));
+    if let Some(user) = user.map(|user| excerpt(user, 40)) {
+        let who = if is_another { format!("an admin ({user})") } else { format!("user {user}") };
+        case.summary = format!("{who} asked for it");
+    }
+    if !case.is_held() {
+        return;
+    }
+    if is_another {
+        return case.step(format!(
+            "Ask {} why, and what must change, before you release {}.",
+            case.admins(),
+            case.them()
+        ));
+    }
+    if user.is_none() || owner.is_none() {
+        case.step("If that was not you, ask why first.");
+    }
+    case.release();
+}
+
+pub(crate) const SUBMITTED_ON_HOLD: Cause = Cause {
+    rule: Rule {
+        id: RuleId::SubmittedOnHold,
+        severity: Severity::Warning,
+        title: "the submit file says `hold = true`",
+        about: "No event is logged for this hold, so the log alone shows the job as idle.",
+        advice: "Release the job when you are ready.",
+    },
+    fix: |case| case.release(),
+};
+
+pub(crate) const SPOOLING: Cause = Cause {
+    rule: Rule {
+        id: RuleId::Spooling,
+        severity: Severity::Note,
+        title: "input is still being spooled",
+        about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no \
+                failure.",
+        advice: "Wait: this clears by itself. If the submit was interrupted, remove the job and submit it again.",
+    },
+    fix: |case| case.step(SPOOLING.rule.advice),
+};
+
+pub(crate) const DAG_ABORTED: Cause = Cause {
+    rule: Rule {
+        id: RuleId::DagAborted,
+        severity: Severity::Error,
+        title: "DAGMan stopped the DAG, or removed its jobs",
+        about: "DAGMan removes jobs when another job of their node fails, when `ABORT-DAG-ON` fires, or when the \
+                DAG itself is removed. The schedd then adds \"by user\" and your name, though you typed nothing.",
+        advice: "Run `htlog dags` to see which node failed. Fix that, and submit the DAG again.",
+    },
+    fix: dag_aborted,
+};
+
+fn dag_aborted(case: &mut Case<'_>) {
+    case.summary = "DAGMan removed it, since the DAG or its node had stopped".into();
+    case.run("See which node failed, or whether the DAG itself was removed.", Some("htlog dags".into()));
+}
+
+pub(crate) const DAG_INVALID: Cause = Cause {
+    rule: Rule {
+        id: RuleId::DagInvalid,
+        severity: Severity::Error,
+        title: "DAGMan refused the DAG",
+        about: "The DAG file or its rescue file has an error of syntax, an unknown node or a cycle, or its log is \
+                in a place that DAGMan does not accept.",
+        advice: "Fix the line that `htlog dags` shows, and submit the DAG again.",
+    },
+    fix: |case| case.run("See the line that DAGMan refused, and fix it.", Some("htlog dags".into())),
+};

@@ -1,0 +1,224 @@
+//! A finding for each group of stopped jobs.
+
+use super::case::Case;
+use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
+use super::judge::{Judge, Standing};
+use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
+use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::scene::Scene;
+use crate::diagnose::stderr;
+use crate::diagnose::target::Target;
+use crate::diagnose::wording::{count, list, number_ranges, quoted};
+use crate::diagnose::{causes, codes};
+use crate::job::{Job, Origin};
+
+/// A finding for each group of jobs that stand in one of these ways.
+pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding> {
+    let mut grouper = Grouper::new(scene);
+    for &job in scene.jobs {
+        if let Some(standing) = Standing::of(job).filter(|standing| wanted.contains(standing))
+            && let Some(judged) = grouper.judge.job(job)
+        {
+            grouper.add(judged, standing, Some(job));
+        }
+    }
+    findings_of_groups(grouper, scene)
+}
+
+pub(crate) fn findings_of_groups(grouper: Grouper<'_>, scene: Scene<'_>) -> Vec<Finding> {
+    grouper.finish().iter().map(|group| finding(group, scene)).collect()
+}
+
+fn finding(group: &Group<'_>, scene: Scene<'_>) -> Finding {
+    let verdict = group.first.verdict;
+    let cause = causes::find(verdict.cause).unwrap_or(&causes::UNKNOWN);
+    let mut case = Case::new(group, Target { scene, jobs: &group.jobs }, cause.rule.title);
+    if let Some(rule) = verdict.rule {
+        follow_rule(&mut case, rule);
+    }
+    if verdict.rule.is_none_or(|rule| rule.then.is_none()) {
+        (cause.fix)(&mut case);
+    }
+    if let Some(summary) = verdict.rule.and_then(|rule| rule.summary.as_ref()) {
+        case.summary = summary.clone();
+    }
+    add_help(&mut case);
+
+    let mut finding = cause.rule.finding(summary(&case)).about(group.jobs.iter().map(|job| job.id));
+    finding.severity = severity(group.standing, verdict.cause).unwrap_or(cause.rule.severity);
+    finding.certain = verdict.is_certain();
+    finding = with_facts(finding.seen(evidence(&case)), &case);
+    if case.wants_stderr || case.target.map().is_some() {
+        finding.stderr_wanted = stderr::first_few(&group.jobs);
+    }
+    if case.wants_stderr && !group.jobs.is_empty() {
+        let command = case.attributes(&["Iwd", "Err"]);
+        case.fixes.insert(0, Fix { text: stderr::ADVICE.into(), command });
+    }
+    finding.suspect_path =
+        case.path_here().filter(|_| case.reason.side() == Side::Submit && case.paths_wanted.is_empty()).map(Into::into);
+    Finding { fixes: case.fixes, action: case.action, paths_wanted: case.paths_wanted, ..finding }
+}
+
+fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {
+    if let Some(advice) = &rule.advice {
+        case.run(advice, rule.command.clone());
+    }
+    match rule.then {
+        Some(Then::Release) => case.release(),
+        Some(Then::Resubmit) => case.resubmit(),
+        Some(Then::Wait) | None => {}
+    }
+}
+
+/// A site's own rule ends with where to ask, unless a step has said so.
+fn add_help(case: &mut Case<'_>) {
+    let Some(rule) = case.verdict.rule.filter(|rule| rule.origin.is_some()) else { return };
+    if let Some(address) = rule.help.as_ref().or(case.site.help.as_ref())
+        && !case.fixes.iter().any(|fix| fix.text.contains(address))
+    {
+        case.step(format!("For help: {address}"));
+    }
+}
+
+fn summary(case: &Case<'_>) -> String {
+    let jobs = case.group.jobs.len();
+    let subject = match case.target.map() {
+        _ if jobs == 0 => None,
+        Some(components) => Some(format!("{} of map {}", count(jobs, "component"), components.map.tag)),
+        None => Some(count(jobs, "job")),
+    };
+    let (verb, cause) = (case.group.standing.verb(), &case.summary);
+    match (subject, matches!(case.verdict.certainty, Certainty::Likely | Certainty::Vague)) {
+        (Some(subject), false) => format!("{subject} {verb}: {cause}"),
+        (Some(subject), true) => format!("{subject} {verb}, likely because {cause}"),
+        (None, false) => cause.clone(),
+        (None, true) => format!("the likely cause: {cause}"),
+    }
+}
+
+/// `None` leaves the cause's own.
+fn severity(standing: Standing, cause: RuleId) -> Option<Severity> {
+    match (standing, cause) {
+        (Standing::Held, _) => None,
+        (
+            _,
+            RuleId::UserRequest
+            | RuleId::SubmittedOnHold
+            | RuleId::Spooling
+            | RuleId::Checkpointed
+            | RuleId::DagAborted,
+        ) => Some(Severity::Note),
+        (Standing::Evicted, RuleId::Unknown | RuleId::PolicyOther | RuleId::TransferNetwork | RuleId::HostFailure) => {
+            Some(Severity::Note)
+        }
+        _ => Some(Severity::Warning),
+    }
+}
+
+fn evidence(case: &Case<'_>) -> Vec<String> {
+    let (group, reason, scene) = (case.group, case.reason, case.target.scene);
+    let mut lines = Vec::new();
+    match group.first.notice.at {
+        Origin::Text if reason.text.is_empty() => {}
+        Origin::Text => lines.push(quoted(reason.text)),
+        at => lines.push(format!("{}: {}", scene.cite(at), quoted(reason.text))),
+    }
+    if group.jobs.is_empty() && group.reasons > 1 {
+        lines.push(format!("the text has {} of this kind", count(group.reasons, "reason")));
+    }
+    if let Some(job) = group.jobs.first() {
+        lines.extend(other_notices(case, job));
+    }
+    // A code teaches something only where the words don't.
+    if reason.text.is_empty() || case.verdict.certainty >= Certainty::Vague {
+        lines.extend(codes::describe(group.first.notice.code, &reason));
+    }
+    if let Some(origin) = case.verdict.rule.and_then(|rule| rule.origin.as_ref()) {
+        lines.push(format!("the site's rule at {}:{} matches it", origin.file.display(), origin.line));
+    }
+    lines.extend(case.site.error.iter().map(|error| format!("the site's rules were not read: {error}")));
+    lines.extend(case.evidence.iter().cloned());
+    if may_be_the_hosts_fault(case) {
+        lines.extend(
+            several(&group.hosts, "execute host").or(group
+                .hosts
+                .items
+                .first()
+                .map(|host| format!("execute host: {host}"))),
+        );
+    }
+    if !reason.is_in_scratch() {
+        lines.extend(several(&group.paths, "path"));
+    }
+    let components = case.target.components();
+    if !components.is_empty() {
+        lines.push(format!("components {}", number_ranges(&components, 12)));
+    }
+    lines
+}
+
+fn may_be_the_hosts_fault(case: &Case<'_>) -> bool {
+    match case.verdict.cause {
+        RuleId::HostFailure | RuleId::ContainerRuntime | RuleId::TransferNetwork | RuleId::HookFailed => true,
+        RuleId::NoSpace | RuleId::QuotaExceeded | RuleId::IoError => case.reason.side() == Side::Execute,
+        RuleId::UrlTransferFailed | RuleId::ExecutableMissing | RuleId::Unknown => case.group.reasons > 1,
+        _ => false,
+    }
+}
+
+/// `12 paths: a, b, c and 9 more`.
+fn several(distinct: &Distinct<'_>, noun: &str) -> Option<String> {
+    match distinct.items.len() {
+        0 | 1 => None,
+        MAX_DISTINCT => {
+            Some(format!("{} or more, such as {}", count(MAX_DISTINCT, noun), list(&distinct.items[..3], 3)))
+        }
+        number => Some(format!("{}: {}", count(number, noun), list(&distinct.items, 3))),
+    }
+}
+
+/// What else was logged of the job, if it tells of something other than the cause.
+fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
+    let Some(trouble) = job.trouble() else { return Vec::new() };
+    let (scene, told) = (case.target.scene, case.group.first.notice);
+    let mut judge = Judge::new(&case.site.rules);
+    let earlier = trouble.setback.as_ref().filter(|&setback| {
+        let verdict = judge.notice(setback).verdict;
+        verdict.cause != case.verdict.cause && verdict.certainty < Certainty::Vague
+    });
+    let mut lines = Vec::new();
+    for (when, notice) in
+        [("earlier", earlier), ("then held", trouble.hold.as_ref()), ("then removed", trouble.removal.as_ref())]
+    {
+        if let Some(notice) = notice.filter(|&notice| notice != told) {
+            lines.push(format!("{}: {when}: {}", scene.cite(notice.at), quoted(&notice.text)));
+        }
+    }
+    lines
+}
+
+fn with_facts(finding: Finding, case: &Case<'_>) -> Finding {
+    let (reason, notice) = (case.reason, case.group.first.notice);
+    let whole = |size: Option<f64>| size.map(|size| size.round() as u64);
+    let (words, url, http_status) = match reason.statement {
+        // Only a path, or a program's arguments, could give figures here.
+        Statement::File(_) | Statement::Policy(_) => ("", None, None),
+        Statement::Plugin(words) => ("", figures::url(words), figures::http_status(words)),
+        _ => (reason.text, None, None),
+    };
+    let sizes = figures::sizes(words);
+    finding
+        .fact("code", notice.code)
+        .fact("subcode", notice.subcode)
+        .fact("errno", reason.errno().map(|errno| errno.raw_os_error()))
+        .fact("path", reason.path())
+        .fact("url", url)
+        .fact("http_status", http_status)
+        .fact("limit_mb", whole(if case.verdict.cause == RuleId::RequestTooHigh { sizes.cap() } else { sizes.limit }))
+        .fact("used_mb", whole(sizes.used.filter(|_| case.verdict.cause != RuleId::RequestTooHigh)))
+        .fact("suggested_mb", case.suggested_mb)
+        .fact("exit_code", figures::exit_code(words))
+        .fact("signal", figures::signal(words))
+}

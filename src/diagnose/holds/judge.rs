@@ -1,0 +1,79 @@
+//! Why a job stopped: which of its notices tells, and with what cause.
+
+use crate::diagnose::classify::{Certainty, Classifier, HoldRule, Reason, Verdict};
+use crate::job::{Job, Notice, State};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Standing {
+    Held,
+    Removed,
+    /// Back in the queue after an attempt that went wrong.
+    Evicted,
+}
+
+impl Standing {
+    pub fn of(job: &Job) -> Option<Self> {
+        match job.state {
+            State::Held => Some(Self::Held),
+            State::Removed => Some(Self::Removed),
+            State::Idle => job.setback().map(|_| Self::Evicted),
+            _ => None,
+        }
+    }
+
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Held => "held",
+            Self::Removed => "removed",
+            Self::Evicted => "evicted",
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Judged<'a> {
+    pub notice: &'a Notice,
+    pub reason: Reason<'a>,
+    pub verdict: Verdict<'a>,
+}
+
+pub(crate) struct Judge<'a> {
+    pub classifier: Classifier,
+    site_rules: &'a [HoldRule],
+    /// Neighbouring jobs often have the very same text.
+    last: Option<Judged<'a>>,
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(site_rules: &'a [HoldRule]) -> Self {
+        Self { classifier: Classifier::default(), site_rules, last: None }
+    }
+
+    pub fn notice(&mut self, notice: &'a Notice) -> Judged<'a> {
+        let is_same = |last: &Judged<'_>| {
+            last.notice.code == notice.code && last.notice.subcode == notice.subcode && last.notice.text == notice.text
+        };
+        if let Some(last) = self.last.filter(is_same) {
+            return Judged { notice, ..last };
+        }
+        let reason = Reason::new(&notice.text, notice.code, notice.subcode);
+        let verdict = self.classifier.classify(&reason, self.site_rules);
+        *self.last.insert(Judged { notice, reason, verdict })
+    }
+
+    /// The notice that best tells why the job stopped. A job that was removed on hold failed for the hold's reason.
+    pub fn job(&mut self, job: &'a Job) -> Option<Judged<'a>> {
+        let trouble = job.trouble()?;
+        let latest = match Standing::of(job)? {
+            Standing::Evicted => None,
+            Standing::Held | Standing::Removed => trouble.hold.as_ref().or(trouble.removal.as_ref()),
+        };
+        let latest = latest.map(|notice| self.notice(notice));
+        if latest.is_some_and(|latest| latest.verdict.certainty < Certainty::Vague) {
+            return latest;
+        }
+        // "Reason unspecified" often has its real text in the event before.
+        let earlier = job.setback().map(|notice| self.notice(notice));
+        [latest, earlier].into_iter().flatten().min_by_key(|judged| judged.verdict.certainty)
+    }
+}

@@ -1,0 +1,11 @@
+//! Held, removed and evicted jobs: their groups, and a finding with a fix for each.
+
+pub(crate) mod case;
+pub(crate) mod finding;
+pub(crate) mod group;
+pub(crate) mod judge;
+pub(crate) mod limit;
+mod selector;
+
+pub(crate) use finding::stopped_jobs;
+pub(crate) use judge::Standing;

@@ -1,0 +1,108 @@
+//! Tells what kind of text it is, and has the right rules read it.
+
+use super::reasons::{self, Codes};
+use super::table::{self, Row};
+use super::{ads, jobs, log, mail, program, submit};
+use crate::diagnose::classify::opens_a_sentence;
+use crate::diagnose::doctor::AFS_NEEDS_TOKEN;
+use crate::diagnose::finding::{Finding, Severity, worst_first};
+use crate::diagnose::holds::finding::stopped_jobs;
+use crate::diagnose::holds::judge::Standing;
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::scene::{Focus, Scene};
+use crate::diagnose::wording::count;
+use crate::diagnose::{catalogue, failures, shell};
+use crate::event::value::Ad;
+use crate::job::{Job, Selection};
+use crate::model::Model;
+use crate::snapshot::Snapshot;
+
+/// The findings behind `text`, the root cause first. `snapshot` has no jobs, only the clock, the host and the site.
+pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<Finding> {
+    let text = mail::undo(text);
+    if let Some(rule) = catalogue::find(text.trim()) {
+        return vec![rule.advised(rule.title).seen([rule.about.into()])];
+    }
+    let lines: Vec<&str> = text.lines().collect();
+    let long_form = ads::whole_lines(&lines);
+    let ads = ads::of_json(&text).unwrap_or_else(|| ads::of_long_form(&long_form));
+    let rows = table::rows(&lines);
+    jobs::add_to(&mut snapshot, &log::events(&lines), &ads, &rows);
+    let model = Model::of(snapshot, Selection::default());
+    let jobs: Vec<&Job> = model.current_jobs().collect();
+    let scene = Scene { model: &model, jobs: &jobs, focus: Focus::AllLogs };
+
+    let mut findings = stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]);
+    findings.extend(failures::failures(scene));
+    findings.extend(jobs::never_matches(&lines));
+    note_counted_rows(&mut findings, &rows);
+    worst_first(&mut findings);
+    if findings.is_empty() {
+        findings = reasons::of_ads(&ads, scene);
+    }
+    let afs = afs_token(&findings, &ads);
+    if findings.is_empty() && afs.is_none() {
+        // The policies in an ad, or the requirements in an analysis, are not reasons.
+        let is_about_jobs = !jobs.is_empty() || !ads.is_empty() || text.contains("Run analysis summary");
+        if is_about_jobs && !text.contains("Hold reason:") {
+            return vec![reasons::none_given("no job in this text is held, removed or failed", None)];
+        }
+        findings = of_words(&text, &lines, codes, scene);
+        findings.extend(afs_token(&findings, &[]));
+    }
+    findings.extend(afs);
+    findings
+}
+
+fn of_words(text: &str, lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
+    if let Some(stated) = Codes::alone_in(text) {
+        return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, scene);
+    }
+    // With a code, the text is a reason whatever it looks like.
+    if codes.code.is_none() {
+        let has_a_sentence =
+            lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"));
+        let of_another_program = submit::explain(lines).or_else(|| program::explain(text, lines));
+        if let Some(finding) = of_another_program.filter(|_| !has_a_sentence) {
+            return vec![finding];
+        }
+    }
+    let findings = reasons::of_lines(lines, codes, scene);
+    if findings.is_empty() {
+        let prose = lines.iter().filter(|line| !table::is_around_a_table(line)).copied().collect::<Vec<_>>().join("\n");
+        return vec![reasons::none_given("this text gives no reason for a hold or a removal", Some(prose.trim()))];
+    }
+    findings
+}
+
+/// A row of `condor_q -hold-codes` names only the oldest of its jobs, so the commands reach only that one.
+fn note_counted_rows(findings: &mut [Finding], rows: &[Row<'_>]) {
+    for finding in findings {
+        let is_its = |row: &&Row<'_>| row.id.is_some_and(|id| finding.jobs.binary_search(&id).is_ok());
+        let counted: Vec<&Row<'_>> = rows.iter().filter(|row| row.count > Some(1)).filter(is_its).collect();
+        let Some(owner) = counted.first().and_then(|row| row.owner) else { continue };
+        let others: u64 =
+            counted.iter().filter_map(|row| row.count).fold(0, |sum, count| sum.saturating_add(count - 1));
+        finding
+            .evidence
+            .push(format!("the table counts {} with the same codes, and names none", count(others, "more job")));
+        let command = shell::command(["htlog", "holds", &format!("--user={owner}")]);
+        *finding = finding.clone().fix("This gives the commands for all of them.", command);
+    }
+}
+
+/// The likely reason why a log or a folder on AFS could not be opened.
+fn afs_token(findings: &[Finding], ads: &[Ad<'_>]) -> Option<Finding> {
+    let without_credential = ads.iter().filter(|ad| !ad.is_true("SendCredential"));
+    let log = without_credential.filter_map(|ad| ad.text("UserLog")).find(|log| log.starts_with("/afs/"));
+    let is_about_access = |finding: &&Finding| {
+        matches!(finding.rule, RuleId::UserLogInit | RuleId::IwdInaccessible | RuleId::PermissionDenied)
+    };
+    let mut refused = findings.iter().filter(is_about_access).filter_map(|finding| finding.facts.get("path")?.as_str());
+    let seen = match log {
+        Some(log) => format!("the job's log is {log}, and its ad has no SendCredential = true"),
+        None => format!("{} is on AFS", refused.find(|path| path.starts_with("/afs/"))?),
+    };
+    let finding = AFS_NEEDS_TOKEN.rule.advised("the schedd likely has no AFS token of yours, so it can't write there");
+    Some(finding.rated(Severity::Warning).uncertain().seen([seen]))
+}

@@ -1,0 +1,165 @@
+//! Reasons that are pasted without their jobs: one in all, or one a line, perhaps amid a mail's own words.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::{table, wrapping};
+use crate::diagnose::causes::UNKNOWN;
+use crate::diagnose::classify::{Certainty, Reason, Statement};
+use crate::diagnose::finding::{Finding, Severity, worst_first};
+use crate::diagnose::holds::finding::findings_of_groups;
+use crate::diagnose::holds::group::Grouper;
+use crate::diagnose::holds::judge::{Judged, Standing};
+use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::scene::Scene;
+use crate::diagnose::wording::quoted;
+use crate::event::value::Ad;
+use crate::job::{HoldCode, Notice, Origin};
+
+fn words(pattern: &str) -> Option<Regex> {
+    RegexBuilder::new(pattern).unicode(false).case_insensitive(true).build().ok()
+}
+
+/// A person's own words, or a mail's header.
+static PROSE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    words(r"(^|\s)(i|my|me|we|our|hi|hello|dear|thanks?|regards|cheers)\b|\?$|:$|^(from|to|cc|date|sent|subject):")
+});
+
+/// A sign that something went wrong. Without one, "memory" or "idle" is only a topic.
+static TROUBLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    words(concat!(
+        r"exceed|\bover|limit|\bmax|allowed|quota|\btoo\b|than|longer|above|beyond|out.of|enough|insufficient|\bused|",
+        r"usage|request|held|\bhold|remov|evict|vacat|preempt|kill|abort|terminat|stop|stuck|violat|policy|periodic|",
+        r"expir|reached|timeout|timed|fail|error|high|missed|missing|denied|\bno\b|\bnot\b|\bnon|full|exit|signal|",
+        r"invalid|unable|cannot|checkpointed|crash|\boom|wast|unused|times|stale",
+    ))
+});
+
+fn is_in(pattern: &Option<Regex>, text: &str) -> bool {
+    pattern.as_ref().is_some_and(|pattern| pattern.is_match(text.as_bytes()))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Codes {
+    pub code: Option<HoldCode>,
+    pub subcode: Option<i32>,
+}
+
+impl Codes {
+    /// `13`, `13/2`, or `Code 13 Subcode 2` as a log has it.
+    pub(super) fn alone_in(text: &str) -> Option<Self> {
+        let is_label =
+            |word: &&str| ["", "hold", "code", "subcode"].iter().any(|label| word.eq_ignore_ascii_case(label));
+        let mut numbers =
+            text.trim().split([' ', '\t', '/', ':', ',']).filter(|word| !is_label(word)).map(str::parse::<i32>);
+        let code = HoldCode(numbers.next()?.ok()?);
+        let subcode = numbers.next().transpose().ok()?;
+        numbers.next().is_none().then_some(Self { code: Some(code), subcode })
+    }
+
+    fn with_text(self, text: &str) -> Notice {
+        Notice { text: text.into(), code: self.code, subcode: self.subcode, at: Origin::Text }
+    }
+}
+
+pub(super) fn of_codes(codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
+    findings(&[codes.with_text("")], scene, |_| true)
+}
+
+/// Pieces of ads, which lack a job's id or state.
+pub(super) fn of_ads(ads: &[Ad<'_>], scene: Scene<'_>) -> Vec<Finding> {
+    let notice = |ad: &Ad<'_>| {
+        let small = |name| ad.integer(name).and_then(|number| i32::try_from(number).ok());
+        let codes = Codes { code: small("HoldReasonCode").map(HoldCode), subcode: small("HoldReasonSubCode") };
+        let text = ad.text("HoldReason").or(ad.text("RemoveReason"));
+        (text.is_some() || codes.code.is_some()).then(|| codes.with_text(text.unwrap_or_default()))
+    };
+    findings(&ads.iter().filter_map(notice).collect::<Vec<_>>(), scene, |_| true)
+}
+
+/// There are no findings if the lines state no reason.
+pub(super) fn of_lines(lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
+    if codes.code.is_some() {
+        return findings(&[codes.with_text(&wrapping::join(lines))], scene, |_| true);
+    }
+    let notices = notices(lines);
+    let has_a_sentence =
+        notices.iter().any(|notice| is_htcondors(&Reason::new(&notice.text, notice.code, notice.subcode)));
+    let is_alone = notices.len() == 1 && !lines.iter().any(|line| table::is_around_a_table(line));
+    let is_a_reason = |judged: &Judged<'_>| {
+        let text = judged.reason.text;
+        match judged.verdict.certainty {
+            _ if is_htcondors(&judged.reason) => true,
+            Certainty::Certain => true,
+            Certainty::Likely | Certainty::Vague => is_in(&TROUBLE, text) && !(has_a_sentence && is_in(&PROSE, text)),
+            Certainty::Unknown => {
+                let is_a_line_of_a_list = text.split(' ').count() > 2 && is_in(&TROUBLE, text);
+                (is_alone || is_a_line_of_a_list) && !is_in(&PROSE, text)
+            }
+        }
+    };
+    findings(&notices, scene, is_a_reason)
+}
+
+fn is_htcondors(reason: &Reason<'_>) -> bool {
+    let is_framed = reason.frame.host.is_some() || reason.frame.is_transfer;
+    reason.code.is_some() || is_framed || !matches!(reason.statement, Statement::Words(_))
+}
+
+fn notices(lines: &[&str]) -> Vec<Notice> {
+    let mut notices: Vec<Notice> = Vec::new();
+    let is_codes = |line: &str| line.trim_start().starts_with("Code ") && Codes::alone_in(line).is_some();
+    for block in lines.split_inclusive(|line| is_codes(line)) {
+        let is_text = |line: &str| {
+            !is_codes(line) && !table::is_around_a_table(line) && !wrapping::is_prompt(line) && line.trim() != "..."
+        };
+        let kept: Vec<&str> = block.iter().map(|&line| if is_text(line) { line } else { "" }).collect();
+        let before = notices.len();
+        for line in wrapping::whole_lines(&kept) {
+            let line = line.split_once("Hold reason:").map_or(line.as_str(), |(_, reason)| reason);
+            let (code, subcode, text) = table::leading_codes(line);
+            notices.push(Codes { code: code.map(HoldCode), subcode }.with_text(text));
+        }
+        // As in a log, the codes follow their reason.
+        if let Some(codes) = block.last().filter(|line| is_codes(line)).and_then(|line| Codes::alone_in(line)) {
+            let text = notices.drain(before..).next_back().map(|notice| notice.text).unwrap_or_default();
+            notices.push(codes.with_text(&text));
+        }
+    }
+    notices
+}
+
+fn findings(notices: &[Notice], scene: Scene<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Finding> {
+    let mut grouper = Grouper::new(scene);
+    for notice in notices {
+        let judged = grouper.judge.notice(notice);
+        if is_a_reason(&judged) {
+            grouper.add(judged, standing(&judged), None);
+        }
+    }
+    let mut findings = findings_of_groups(grouper, scene);
+    worst_first(&mut findings);
+    findings.sort_by_key(|finding| (finding.rule == RuleId::Unknown, finding.severity, !finding.certain));
+    findings
+}
+
+/// A hold has a code, and a removal has none and mostly says what it is.
+fn standing(judged: &Judged<'_>) -> Standing {
+    let reason = &judged.reason;
+    let says_removed = |words: &str| ["emove", "REMOVE", "condor_rm"].iter().any(|word| words.contains(word));
+    let is_removal = match reason.statement {
+        Statement::Policy(policy) => says_removed(policy.name) && !policy.is_undefined,
+        Statement::Words(_) | Statement::Request { .. } => says_removed(reason.text),
+        _ => matches!(judged.verdict.cause, RuleId::DagAborted | RuleId::DagInvalid),
+    };
+    if is_removal && reason.code.is_none() { Standing::Removed } else { Standing::Held }
+}
+
+pub(super) fn none_given(summary: &str, text: Option<&str>) -> Finding {
+    let finding = UNKNOWN.rule.finding(summary).rated(Severity::Note).uncertain();
+    finding.seen(text.filter(|text| !text.is_empty()).map(quoted)).fix(
+        "Run this in the folder that has the jobs' logs. It also covers jobs that are idle or have failed.",
+        Some("htlog status --queue".into()),
+    )
+}

@@ -1,0 +1,41 @@
+//! What `condor_submit`, or the Python bindings, print when nothing was submitted. There is no job to act on.
+
+use crate::diagnose::catalogue;
+use crate::diagnose::causes::{CREDENTIAL, SUBMIT_ERROR};
+use crate::diagnose::classify::{Classifier, is_credential_file};
+use crate::diagnose::finding::Finding;
+use crate::diagnose::wording::quoted;
+
+/// The first error is the cause, so only so many are tried.
+const MAX_ERRORS: usize = 50;
+/// An error's details are on the lines after it.
+const LINES_OF_AN_ERROR: usize = 3;
+
+pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
+    let starts_an_error =
+        |line: &str| ["ERROR", "Error:", "Exception:", "submit error:"].iter().any(|word| line.contains(word));
+    let starts = (0..lines.len()).filter(|&at| starts_an_error(lines[at])).take(MAX_ERRORS);
+    let errors: Vec<String> = starts.map(|at| lines[at..lines.len().min(at + LINES_OF_AN_ERROR)].join("\n")).collect();
+    let mut classifier = Classifier::default();
+    for error in &errors {
+        let Some(verdict) = classifier.classify_submit_error(error) else { continue };
+        let (rule, mut entry) = (verdict.rule?, catalogue::rule(verdict.cause)?);
+        let (mut summary, mut advice) = (rule.summary.as_deref()?, rule.advice.as_deref()?);
+        let path = error.split('"').nth(1).filter(|path| path.starts_with('/'));
+        if path.is_some_and(is_credential_file) {
+            (entry, summary) = (&CREDENTIAL.rule, "your proxy or token is missing");
+            advice = "Make it, for a proxy with `voms-proxy-init`, and submit again.";
+        }
+        let because = if verdict.is_certain() { ":" } else { ", likely because" };
+        let mut finding = entry.finding(format!("nothing was submitted{because} {summary}")).fact("path", path);
+        finding.certain = verdict.is_certain();
+        return Some(finding.seen([quoted(error)]).fix(advice, rule.command.clone()));
+    }
+    let is_of_submit =
+        |line: &&str| line.trim_start().starts_with("Submitting job(s)") || line.contains("submit error:");
+    let error = errors
+        .first()
+        .filter(|_| lines.iter().any(is_of_submit) && !lines.iter().any(|line| line.contains("job(s) submitted")))?;
+    let finding = SUBMIT_ERROR.rule.finding("nothing was submitted, likely because of a line in the submit file");
+    Some(finding.uncertain().seen([quoted(error)]).fix("Fix what the message names, and submit again.", None))
+}
