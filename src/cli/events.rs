@@ -10,6 +10,7 @@ use super::logs::{Logs, followable, report_errors};
 use super::output::{checked, complain, has_colour, reader_has_gone};
 use super::{Exit, values};
 use crate::collect::scan_events;
+use crate::collect::with_logs_for_dags;
 use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
@@ -107,7 +108,7 @@ impl Filter {
         let printer = self.printer();
         let mut written = Ok(());
         let snapshot = scan_events(
-            &self.logs.paths,
+            &with_logs_for_dags(&self.logs.paths),
             |pieces, inputs| {
                 let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.bytes * 2).sum());
                 for piece in pieces {
@@ -136,7 +137,7 @@ impl Filter {
 
     /// With `last`, only that many of the events that are already there are printed.
     fn follow(&self, last: Option<usize>) -> Result<Exit> {
-        let (Some(paths), exit) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
+        let (Some(paths), exit) = followable(&with_logs_for_dags(&self.logs.paths)) else { return Ok(Exit::BadInput) };
         let mut follower = Follower::new(&paths, htmap::logs, &Control::default());
         let mut stream =
             Stream { printer: self.printer(), logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };

@@ -1,5 +1,6 @@
 //! All the I/O behind an inspection. It ends in a snapshot.
 
+mod dags;
 mod disk;
 pub(crate) mod doctor;
 mod job_files;
@@ -10,6 +11,7 @@ mod options;
 mod question;
 mod users;
 
+pub(crate) use dags::{DagCollector, is_dag, unsubmitted_dags, with_logs_for_dags};
 pub(crate) use disk::DiskRequests;
 pub(crate) use job_files::FileRequests;
 pub use logs::read_events;

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use super::dags::DagCollector;
 use super::disk::DiskRequests;
 use super::job_files::FileRequests;
 use super::logs::LogReader;
@@ -32,7 +33,11 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u
     let mut reader = LogReader::new(options);
     let mut snapshot = reader.empty_snapshot();
     if let Some(paths) = &start.paths {
-        reader.read_all(&mut snapshot, paths, advance);
+        let mut dags = DagCollector::new(paths);
+        if let Some(logs) = dags.read_named(&mut snapshot.dags) {
+            reader.read_all(&mut snapshot, &logs, advance);
+        }
+        dags.read_found(&mut snapshot);
     }
     let mut model = Model::of(snapshot, options.selection.clone());
     if let Some(question) = Question::of(&model, options) {

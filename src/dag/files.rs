@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::build::{Sources, tidy};
-use super::graph::Graph;
+use super::graph::{Graph, Node, Place, Problem, Work};
 use super::launch::Launch;
 use super::metrics::Metrics;
 use super::names;
@@ -14,14 +14,8 @@ use super::record::Trouble;
 use super::rescue::Rescue;
 use super::run::Run;
 use super::status_file::StatusFile;
+use crate::source::{self, Error};
 use crate::stderr::Stderr;
-
-/// A file that is there, and could not be read.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Unreadable {
-    pub path: PathBuf,
-    pub error: String,
-}
 
 /// The file that a failed script's `DEBUG` names.
 #[derive(Clone, Debug)]
@@ -53,7 +47,8 @@ pub(crate) struct DagFiles {
     pub script_outputs: FxHashMap<Arc<str>, ScriptOutput>,
     /// It is text that a user pasted, and no path in it is ours to reach.
     pub is_pasted: bool,
-    pub unreadable: Vec<Unreadable>,
+    /// The files that are there, and could not be read.
+    pub unreadable: Vec<Error>,
 }
 
 impl DagFiles {
@@ -66,6 +61,32 @@ impl DagFiles {
     pub fn reach(&self, path: &Path) -> PathBuf {
         let below = tidy(path);
         if below.as_os_str().is_empty() { self.folder.clone() } else { self.folder.join(below) }
+    }
+
+    /// The files that could not be read, or not whole.
+    pub fn errors(&self) -> impl Iterator<Item = Error> {
+        let over_limit = self.graph.iter().flat_map(|graph| &graph.faults).filter_map(|fault| {
+            let Problem::OverLimit(limit) = fault.problem else { return None };
+            let text = format!("at {} it goes over {limit}; split it into sub-DAGs", self.cite(&fault.place));
+            Some(Error::new(&self.path, source::Problem::Other(text)))
+        });
+        self.unreadable.iter().cloned().chain(over_limit)
+    }
+
+    /// A line of a DAG file, by a path that starts where the user is.
+    pub fn cite(&self, place: &Place) -> String {
+        Place { file: self.reach(&place.file).into(), line: place.line }.to_string()
+    }
+
+    /// Where the node's submit description is, or its sub-DAG's file.
+    pub fn description_of(&self, node: &Node) -> Option<String> {
+        match &node.work {
+            Work::SubmitFile(file) | Work::SubDag(file) => {
+                Some(self.reach(&node.folder.join(&**file)).display().to_string())
+            }
+            Work::Inline(inline) => Some(self.cite(&inline.place)),
+            Work::Join => None,
+        }
     }
 
     /// The DAG files as DAGMan was given them, or as they lie here if the folder was moved or renamed.

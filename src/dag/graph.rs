@@ -136,6 +136,20 @@ impl Limit {
     }
 }
 
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let what = match self {
+            Self::Nodes => "nodes",
+            Self::Edges => "edges",
+            Self::Settings => "settings of nodes",
+            Self::Nesting => "levels of INCLUDE and SPLICE",
+            Self::Files => "includes and splices",
+            Self::TextMib => "MiB of text",
+        };
+        write!(f, "htlog's limit of {} {what}", self.most())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Problem {
     UnknownCommand {

@@ -1,8 +1,5 @@
 //! A DAG from its own files, with no daemon. [`DagReader`] reads them into [`DagFiles`], and the rest is pure.
 
-// The model does not read these yet.
-#![allow(dead_code, unused_imports)]
-
 mod build;
 mod files;
 mod fold;
@@ -24,13 +21,16 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
+#[cfg(any(test, fuzzing))]
 pub(crate) use build::{Sources, build};
 pub(crate) use files::DagFiles;
 pub(crate) use fold::{Folded, Group, fold};
 pub(crate) use graph::{Fault, Graph, Limit, Node, NodeId, Place, Problem, Role, Script, Work};
 pub(crate) use latest::{Latest, Manager};
 pub(crate) use message::Step;
-pub(crate) use node_state::{NodeJobs, NodeState};
+pub(crate) use node_state::NodeJobs;
+pub use node_state::NodeState;
 pub(crate) use reader::DagReader;
 pub(crate) use record::{Failure, Quote, Tally};
-pub(crate) use state::{DagOutcome, DagState, NodeCounts, NodeStatus, Stop};
+pub use state::{DagOutcome, NodeCounts};
+pub(crate) use state::{DagState, NodeStatus, Stop};

@@ -19,7 +19,7 @@ const COMMON_ENDINGS: [&str; 6] = [SUBMIT_FILE, METRICS, LOCK, HALT, ".lib.out",
 
 /// The DAG file that `path` is, or belongs to, by its name alone.
 pub(crate) fn dag_of(path: &Path) -> Option<PathBuf> {
-    let name = path.file_name()?.as_bytes();
+    let name = unpacked(path)?;
     let without = |ending: &&str| name.strip_suffix(ending.as_bytes());
     let stem = OWN_ENDINGS
         .iter()
@@ -27,6 +27,24 @@ pub(crate) fn dag_of(path: &Path) -> Option<PathBuf> {
         .or_else(|| without_rescue(name))
         .or_else(|| COMMON_ENDINGS.iter().find_map(without).or(Some(name)).filter(|stem| is_dag_name(stem)))?;
     (!stem.is_empty()).then(|| path.with_file_name(OsStr::from_bytes(stem)))
+}
+
+/// A log may have been packed since the run.
+fn unpacked(path: &Path) -> Option<&[u8]> {
+    let name = path.file_name()?.as_bytes();
+    let is_packed_log = path.file_stem().is_some_and(|stem| stem.as_bytes().ends_with(b".log"));
+    let packings = ["gz", "bz2", "xz", "zst"];
+    let is_packed = is_packed_log && path.extension().is_some_and(|it| packings.iter().any(|packing| it == *packing));
+    if is_packed { path.file_stem().map(OsStr::as_bytes) } else { Some(name) }
+}
+
+pub(crate) fn is_manager_log(path: &Path) -> bool {
+    unpacked(path).is_some_and(|name| name.ends_with(MANAGER_LOG.as_bytes()))
+}
+
+/// Whether it is one of a DAG's two event logs.
+pub(crate) fn is_log(path: &Path) -> bool {
+    is_manager_log(path) || unpacked(path).is_some_and(|name| name.ends_with(NODES_LOG.as_bytes()))
 }
 
 /// Whether only a run of a DAG leaves such a file.

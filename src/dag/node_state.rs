@@ -12,14 +12,19 @@ use super::syntax::Tolerance;
 use crate::event::JobId;
 use crate::job::Exit;
 
+/// Where a DAG's node stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum NodeState {
+#[non_exhaustive]
+pub enum NodeState {
     /// It has no job now, and can still run.
     Waiting,
+    /// Its job waits for a machine.
     Idle,
     /// A job or a script of it is running.
     Running,
+    /// A job of it is held, or holds block all that is left of its sub-DAG.
     Held,
+    /// It is done, in this run or an earlier one.
     Succeeded,
     /// It has failed for good.
     Failed,
@@ -28,14 +33,14 @@ pub(crate) enum NodeState {
 }
 
 impl NodeState {
-    pub const ALL: [Self; 7] =
+    pub(crate) const ALL: [Self; 7] =
         [Self::Waiting, Self::Idle, Self::Running, Self::Held, Self::Succeeded, Self::Failed, Self::Blocked];
 
-    pub fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         ["waiting", "idle", "running", "held", "succeeded", "failed", "blocked"][self as usize]
     }
 
-    pub fn has_ended(self) -> bool {
+    pub(crate) fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Failed | Self::Blocked)
     }
 }

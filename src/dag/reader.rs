@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use super::build::{self, Sources};
-use super::files::{DagFiles, ScriptOutput, Unreadable};
+use super::files::{DagFiles, ScriptOutput};
 use super::graph::{Limit, Node};
 use super::launch::Launch;
 use super::metrics::Metrics;
@@ -15,6 +15,7 @@ use super::rescue::Rescue;
 use super::run::Run;
 use super::status_file::StatusFile;
 use crate::os;
+use crate::source::Error;
 use crate::stderr::read_stderr;
 
 /// It is also the longest line of a `.dagman.out` that is read whole.
@@ -285,10 +286,10 @@ fn read_if_changed(files: &mut DagFiles, path: &Path, version: &mut Option<Versi
 /// A missing file is usual. Any other error is kept, to be reported.
 fn keep_error<T>(files: &mut DagFiles, path: &Path, result: io::Result<T>) -> Option<T> {
     files.unreadable.retain(|unreadable| unreadable.path != path);
-    if let Err(error) = &result
-        && error.kind() != io::ErrorKind::NotFound
-    {
-        files.unreadable.push(Unreadable { path: path.into(), error: error.to_string() });
+    match result {
+        Ok(value) => return Some(value),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => files.unreadable.push(Error::new(path, error)),
     }
-    result.ok()
+    None
 }

@@ -1,6 +1,7 @@
 //! What a `.dagman.out` says of one node.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use super::message::{self, JobEvent, NodeMessage, Step};
 use crate::event::JobId;
@@ -47,6 +48,19 @@ impl Failure {
         }
         let (id, rest) = text.split_once("proc (")?.1.split_once(')')?;
         Some(Self { job: JobId::parse(id), ..Self::new(Step::Job, message::ending(rest.trim_start()), line) })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.step, self.exit) {
+            (Step::Job, Some(exit)) => write!(f, "{exit}")?,
+            (Step::Job, None) => write!(f, "its job was removed")?,
+            (Step::Submit, _) => write!(f, "it could not be submitted")?,
+            (step, Some(exit)) => write!(f, "{step} script {exit}")?,
+            (step, None) => write!(f, "its {step} script could not be started")?,
+        }
+        self.detail.as_ref().map_or(Ok(()), |detail| write!(f, ": {}", detail.text))
     }
 }
 

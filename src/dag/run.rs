@@ -83,6 +83,8 @@ pub(crate) struct Run {
     pub exit_code: Option<i32>,
     pub crash_signal: Option<i32>,
     pub nodes: FxHashMap<Arc<str>, NodeRecord>,
+    /// Each cluster that this run or an earlier one submitted, with its node.
+    pub clusters: Vec<(Arc<str>, i32)>,
     /// How many lines were read, with those of earlier runs.
     pub lines: u64,
     context: Context,
@@ -156,7 +158,8 @@ impl Run {
         }
         match message::parse(text) {
             Message::Started { cluster } => {
-                *self = Self { first_line: self.lines, cluster, lines: self.lines, ..Self::default() };
+                let clusters = std::mem::take(&mut self.clusters);
+                *self = Self { first_line: self.lines, cluster, clusters, lines: self.lines, ..Self::default() };
             }
             Message::Exited(code) => {
                 self.exit_code = Some(code);
@@ -197,7 +200,11 @@ impl Run {
             }
             Message::Figures(figures) if self.context.expects_figures => self.read_figures(figures),
             Message::Node(name, message) => self.read_about_node(name, &message),
-            Message::Assigned(id) => self.change_current(|record| record.enter_queue(id)),
+            Message::Assigned(id) => {
+                self.change_current(|record| record.enter_queue(id));
+                let node = self.nodes.get_key_value(self.context.node.as_str());
+                self.clusters.extend(node.map(|(name, _)| (name.clone(), id.cluster)));
+            }
             Message::SubmitFailed { is_last } => self.read_failed_submit(is_last),
             Message::HoldReason(reason) => {
                 let reason = self.quote(reason);

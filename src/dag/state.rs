@@ -14,13 +14,18 @@ use super::record::{Failure, NodeRecord};
 use super::run::{DagStatus, Totals};
 use crate::job::{Exit, State};
 
+/// Where a DAG's latest run stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum DagOutcome {
+#[non_exhaustive]
+pub enum DagOutcome {
+    /// More can happen, even if a node has failed.
     Running,
     /// Nothing will happen until a job is released.
     Held,
+    /// Every node succeeded, or an `ABORT-DAG-ON` with `RETURN 0` ended it.
     Succeeded,
+    /// It has ended in any other way, even if a FINAL node made DAGMan exit 0.
     Failed,
 }
 
@@ -40,22 +45,24 @@ pub(crate) enum Stop {
 
 /// How many nodes are in each state.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct NodeCounts([u64; NodeState::ALL.len()]);
+pub struct NodeCounts([u64; NodeState::ALL.len()]);
 
 impl NodeCounts {
+    /// The number of nodes in `state`.
     pub fn get(&self, state: NodeState) -> u64 {
         self.0[state as usize]
     }
 
-    pub fn add(&mut self, state: NodeState, nodes: u64) {
+    pub(crate) fn add(&mut self, state: NodeState, nodes: u64) {
         self.0[state as usize] += nodes;
     }
 
+    /// The number of nodes.
     pub fn total(&self) -> u64 {
         self.0.iter().sum()
     }
 
-    pub fn present(self) -> impl Iterator<Item = (NodeState, u64)> {
+    pub(crate) fn present(self) -> impl Iterator<Item = (NodeState, u64)> {
         NodeState::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
     }
 }
@@ -154,6 +161,16 @@ impl DagState {
         (0..).zip(&self.nodes).filter(|(_, node)| node.is_counted)
     }
 
+    /// Whether a node has failed for good, and in a way that fails the DAG.
+    pub fn is_sure_to_fail(&self, files: &DagFiles) -> bool {
+        // With neither of these, a failed job may be about to be retried.
+        if files.graph.is_none() && files.run.is_none() {
+            return false;
+        }
+        let ends_the_loop = files.graph.as_ref().is_some_and(|graph| meets_rule_of_success(&self.nodes, graph));
+        self.counts.get(NodeState::Failed) > 0 && !ends_the_loop
+    }
+
     /// How many nodes are in `state` behind any of `causes`.
     pub fn behind(&self, graph: &Graph, causes: &[NodeId], state: NodeState) -> u64 {
         let mut seen = FxHashSet::default();
@@ -168,6 +185,23 @@ impl DagState {
             }
         }
         seen.iter().filter(|&&id| self.nodes[id as usize].is_counted).count() as u64
+    }
+
+    /// The nodes before `id` that have failed or are held, and so keep it from starting. They are sorted.
+    pub fn obstacles(&self, graph: &Graph, id: NodeId) -> Vec<NodeId> {
+        let (mut seen, mut obstacles, mut to_visit) = (FxHashSet::default(), Vec::new(), vec![id]);
+        while let Some(id) = to_visit.pop() {
+            for parent in graph.parents(id).iter().filter(|parent| seen.insert(parent.node)) {
+                match self.nodes[parent.node as usize].state {
+                    NodeState::Failed if parent.is_weak => {}
+                    NodeState::Failed | NodeState::Held => obstacles.push(parent.node),
+                    NodeState::Waiting | NodeState::Blocked => to_visit.push(parent.node),
+                    _ => {}
+                }
+            }
+        }
+        obstacles.sort_unstable();
+        obstacles
     }
 
     /// The outcome of a DAG that DAGMan has not ended well.
@@ -190,11 +224,14 @@ impl DagState {
         }
         let is_managed = latest.manager.is_some() || latest.run.is_some() || files.has_lock;
         let has_whole_graph = files.graph.as_ref().is_some_and(|graph| graph.faults.is_empty());
-        match () {
-            _ if is_managed || has(Waiting) => DagOutcome::Running,
-            _ if has(Failed) || has(Blocked) => DagOutcome::Failed,
-            _ if has_whole_graph && self.is_all_done() => DagOutcome::Succeeded,
-            _ => DagOutcome::Running,
+        if is_managed || has(Waiting) {
+            DagOutcome::Running
+        } else if has(Failed) || has(Blocked) {
+            DagOutcome::Failed
+        } else if has_whole_graph && self.is_all_done() {
+            DagOutcome::Succeeded
+        } else {
+            DagOutcome::Running
         }
     }
 
@@ -354,22 +391,26 @@ fn ends_well(nodes: &[NodeStatus], graph: &Graph, latest: &Latest<'_>) -> Option
         }
         Some(_) => None,
         None => {
-            let met_rule = nodes.iter().zip(&graph.nodes).any(|(status, node)| {
-                let code = match status.state {
-                    NodeState::Succeeded => Some(0),
-                    _ => status.failure.as_ref().and_then(|failure| failure.exit?.code()),
-                };
-                node.abort.is_some_and(|rule| Some(rule.on_exit) == code && rule.returns.unwrap_or(rule.on_exit) == 0)
-            });
             let has_final = graph.nodes.iter().any(|node| node.role == Role::Final);
             let is_done = |node: &NodeStatus| node.state == NodeState::Succeeded || node.name.contains(JOIN_NAME);
             let is_proven = !has_final || nodes.iter().filter(|node| node.is_counted).all(is_done);
-            match met_rule {
+            match meets_rule_of_success(nodes, graph) {
                 true => Some(GoodEnd::AbortRule),
                 false => (!has_failed_node && is_proven).then_some(GoodEnd::AllDone),
             }
         }
     }
+}
+
+/// Whether a node has ended with the code of an `ABORT-DAG-ON` that returns 0.
+fn meets_rule_of_success(nodes: &[NodeStatus], graph: &Graph) -> bool {
+    nodes.iter().zip(&graph.nodes).any(|(status, node)| {
+        let code = match status.state {
+            NodeState::Succeeded => Some(0),
+            _ => status.failure.as_ref().and_then(|failure| failure.exit?.code()),
+        };
+        node.abort.is_some_and(|rule| Some(rule.on_exit) == code && rule.returns.unwrap_or(rule.on_exit) == 0)
+    })
 }
 
 /// A node starts only after its parents succeed, so they did, even if the file that says so is gone.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::inspection::{Inspection, owned};
-use crate::collect::{self, AskQueue, DiskRequests, FileRequests, LogReader, Options, Question, Start};
+use crate::collect::{self, AskQueue, DagCollector, DiskRequests, FileRequests, LogReader, Options, Question, Start};
 use crate::diagnose;
 use crate::event::time;
 use crate::htmap;
@@ -24,6 +24,8 @@ const TASK_CHECK: Duration = Duration::from_millis(50);
 pub struct Watcher {
     options: Options,
     /// `None` where only the queue is watched.
+    dags: Option<DagCollector>,
+    /// The paths, with each DAG's logs in its place. It is `None` where there is no log to follow.
     paths: Option<Vec<PathBuf>>,
     follower: Option<Follower>,
     reader: LogReader,
@@ -76,8 +78,11 @@ impl Watcher {
 
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
         let (paths, reader) = (Start::of(paths, &options).paths, LogReader::new(&options));
-        let model = Model::of(reader.empty_snapshot(), options.selection.clone());
+        let (mut snapshot, mut dags) = (reader.empty_snapshot(), paths.as_deref().map(DagCollector::new));
+        let paths = dags.as_mut().and_then(|dags| dags.read_named(&mut snapshot.dags));
+        let model = Model::of(snapshot, options.selection.clone());
         Self {
+            dags,
             follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default())),
             inspection: Inspection { model, scope: options.scope },
             question: Repeated::new(),
@@ -116,6 +121,7 @@ impl Watcher {
     pub(crate) fn is_exhausted(&self) -> bool {
         self.follower.as_ref().is_some_and(Follower::is_exhausted)
             && self.options.users.is_none()
+            && self.inspection.model.snapshot().dags.files.iter().all(|dag| dag.run.is_none())
             && self.question.task.is_none()
     }
 
@@ -154,6 +160,42 @@ impl Watcher {
 
     /// Says whether there was news.
     fn read_logs(&mut self, reach: Reach) -> bool {
+        let has_events = self.read_events(reach);
+        self.read_dags(has_events || matches!(reach, Reach::Everything)) || has_events
+    }
+
+    fn read_dags(&mut self, is_urgent: bool) -> bool {
+        let Some(dags) = self.dags.as_mut() else { return false };
+        if !dags.has_news(is_urgent, self.follower.as_ref().map_or(&[], |follower| &follower.files)) {
+            return false;
+        }
+        let mut snapshot = mem::take(&mut self.inspection.model).into_parts().0;
+        dags.refresh(&mut snapshot.dags);
+        let paths = dags.read_named(&mut snapshot.dags);
+        if mem::replace(&mut self.paths, paths) != self.paths {
+            return self.start_afresh(snapshot);
+        }
+        self.derive_model(snapshot);
+        true
+    }
+
+    fn derive_model(&mut self, mut snapshot: Snapshot) {
+        let started = Instant::now();
+        if let Some(follower) = &self.follower {
+            snapshot.search_errors.clone_from(&follower.errors);
+            snapshot.files.clone_from(&follower.files);
+            snapshot.stopped_early = follower.stopped_early;
+        }
+        if let Some(dags) = &mut self.dags {
+            dags.read_found(&mut snapshot);
+        }
+        snapshot.now = time::now();
+        self.inspection.model = collect::read_outputs(Model::of(snapshot, self.options.selection.clone()));
+        self.cost_of_update = started.elapsed();
+        (self.question.is_outdated, self.look.is_outdated) = (true, true);
+    }
+
+    fn read_events(&mut self, reach: Reach) -> bool {
         let Some(follower) = &mut self.follower else {
             if let Reach::Due(timeout) = reach {
                 std::thread::sleep(timeout.min(BUSY_LOOK_INTERVAL));
@@ -178,26 +220,22 @@ impl Watcher {
         if !has_news && taken.is_none() {
             return false;
         }
-        let mut snapshot = taken.unwrap_or_else(|| mem::take(model).into_parts().0);
+        let snapshot = taken.unwrap_or_else(|| mem::take(model).into_parts().0);
         if is_rewritten {
-            return self.start_afresh(snapshot.started);
+            return self.start_afresh(snapshot);
         }
-        let started = Instant::now();
-        snapshot.search_errors.clone_from(&follower.errors);
-        snapshot.files.clone_from(&follower.files);
-        (snapshot.stopped_early, snapshot.now) = (follower.stopped_early, time::now());
-        *model = collect::read_outputs(Model::of(snapshot, self.options.selection.clone()));
-        self.cost_of_update = started.elapsed();
-        (self.question.is_outdated, self.look.is_outdated) = (true, true);
+        self.derive_model(snapshot);
         true
     }
 
     /// What was read is no longer what the logs hold, so all is read again.
-    fn start_afresh(&mut self, started: i64) -> bool {
+    fn start_afresh(&mut self, old: Snapshot) -> bool {
+        let Snapshot { started, mut dags, .. } = old;
+        dags.of_log.clear();
         self.reader = LogReader::new(&self.options);
         self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default()));
         self.inspection.model =
-            Model::of(Snapshot { started, ..self.reader.empty_snapshot() }, self.options.selection.clone());
+            Model::of(Snapshot { started, dags, ..self.reader.empty_snapshot() }, self.options.selection.clone());
         // Their results would point into the logs as they were.
         (self.question.task, self.look.task) = (None, None);
         self.read_logs(Reach::Due(Duration::ZERO));

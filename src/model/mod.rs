@@ -4,6 +4,8 @@
 
 mod cluster;
 mod dag;
+mod dag_members;
+mod dag_view;
 mod jobs;
 mod map;
 mod outcome;
@@ -16,6 +18,7 @@ mod verdict;
 mod work;
 mod workflow;
 
+pub(crate) use dag_view::Dag;
 pub use map::ComponentState;
 pub(crate) use map::Components;
 pub use outcome::{Outcome, Tally};

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::dag::NodeState;
 use crate::job::{Counts, State};
 
 /// Where a unit of work stands, over all its tries.
@@ -57,6 +58,18 @@ impl Outcome {
             State::Failed => Self::Failed,
             State::Removed => Self::Removed,
             State::Unknown => Self::Unknown,
+        }
+    }
+
+    pub fn of_node(state: NodeState) -> Self {
+        match state {
+            NodeState::Waiting => Self::Waiting,
+            NodeState::Idle => Self::Idle,
+            NodeState::Running => Self::Running,
+            NodeState::Held => Self::Held,
+            NodeState::Succeeded => Self::Succeeded,
+            NodeState::Failed => Self::Failed,
+            NodeState::Blocked => Self::Blocked,
         }
     }
 

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::outcome::{Outcome, Tally};
 use super::progress::Progress;
+use crate::dag::DagState;
 use crate::job::{JobRef, Name};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,7 +29,7 @@ pub(crate) enum Kind {
 pub(crate) enum Label {
     /// It is known by its job's id.
     Proc,
-    Node(Name),
+    Node(Arc<str>),
     Component(u32),
 }
 
@@ -42,6 +44,20 @@ pub(crate) struct Unit {
     latest_try: u32,
 }
 
+/// What only a DAG has.
+#[derive(Clone, Debug)]
+pub(crate) struct DagDetail {
+    /// Its place among the snapshot's DAGs, unless it is known only from its nodes' own logs.
+    pub files: Option<usize>,
+    /// The nodes that it counts are the workflow's units, in order.
+    pub state: DagState,
+    pub manager: Option<JobRef>,
+    /// Its own, whatever is selected, and whatever DAG it is a node of.
+    pub progress: Progress,
+    /// Its failed nodes no longer count.
+    pub is_history: bool,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Workflow {
     pub kind: Kind,
@@ -51,11 +67,13 @@ pub(crate) struct Workflow {
     jobs: Vec<JobRef>,
     /// Units that are only counted, since they have no job and no name, and their outcome.
     pub jobless: (Outcome, u64),
+    /// The same for a DAG whose file is not at hand. They may differ in outcome.
+    pub unnamed: Tally,
     /// Whether no more units can come than are counted.
     pub is_total_known: bool,
     /// The factories that make its jobs, among the ledger's.
     pub factories: Vec<usize>,
-    /// Jobs that are no unit's: DAGMan's own, the latest last, or a map's reruns that name no component.
+    /// Jobs that are no unit's: DAGMan's own, a DAG's service nodes', or a map's reruns that name no component.
     pub other_jobs: Vec<JobRef>,
     pub progress: Progress,
     /// Whether a unit has failed for good, though others may go on.
@@ -63,6 +81,7 @@ pub(crate) struct Workflow {
     pub is_selected: bool,
     /// Whether it was chosen as a whole, and not just some of its jobs.
     pub is_whole: bool,
+    pub dag: Option<Box<DagDetail>>,
 }
 
 impl Workflow {
@@ -73,6 +92,7 @@ impl Workflow {
             units: Vec::new(),
             jobs: Vec::new(),
             jobless: (Outcome::Waiting, 0),
+            unnamed: Tally::default(),
             is_total_known: true,
             factories: Vec::new(),
             other_jobs: Vec::new(),
@@ -80,6 +100,7 @@ impl Workflow {
             has_failure: false,
             is_selected: true,
             is_whole: true,
+            dag: None,
         }
     }
 
@@ -89,6 +110,16 @@ impl Workflow {
         self.jobs.extend(earlier.iter().chain(latest));
         let (jobs, latest_try) = (start..self.jobs.len() as u32, start + earlier.len() as u32);
         self.units.push(Unit { label, outcome, is_selected: true, jobs, latest_try });
+    }
+
+    /// Makes the jobs of the units that did not succeed count as earlier tries.
+    pub fn make_history(&mut self) {
+        for unit in self.units.iter_mut().filter(|unit| unit.outcome != Outcome::Succeeded) {
+            unit.latest_try = unit.jobs.end;
+        }
+        if let Some(dag) = &mut self.dag {
+            dag.is_history = true;
+        }
     }
 
     /// The jobs of all its tries, oldest first.
@@ -114,7 +145,8 @@ impl Workflow {
     }
 
     pub fn tally(&self) -> Tally {
-        let (mut tally, (outcome, count)) = (Tally::default(), self.selected_jobless());
+        let mut tally = if self.is_whole { self.unnamed } else { Tally::default() };
+        let (outcome, count) = self.selected_jobless();
         tally.add(outcome, count);
         for unit in self.selected_units() {
             tally.add(unit.outcome, 1);
@@ -128,6 +160,6 @@ impl Workflow {
 
     /// DAGMan's own job, of the latest run.
     pub fn manager(&self) -> Option<JobRef> {
-        self.other_jobs.last().copied().filter(|_| self.is_dag())
+        self.dag.as_ref()?.manager
     }
 }

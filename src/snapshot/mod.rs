@@ -1,9 +1,11 @@
 //! All that was read, as plain data. `collect` fills it, and all that comes after is pure.
 
+mod dags;
 mod disk;
 mod job_files;
 mod queue;
 
+pub(crate) use dags::{Dags, ParentNode};
 pub(crate) use disk::DiskFacts;
 pub(crate) use job_files::{JobFacts, JobFiles, StderrFacts, StderrFile, SubmitSource, Submitted};
 pub(crate) use queue::{QueueFacts, QueuedJob};
@@ -43,6 +45,7 @@ pub(crate) struct Snapshot {
     pub moments: Vec<Moment>,
     /// In the order of their logs.
     pub maps: Vec<MapFiles>,
+    pub dags: Dags,
     pub queue: QueueFacts,
     pub job_files: JobFiles,
     pub disk: DiskFacts,
@@ -61,6 +64,7 @@ impl Snapshot {
         let mut errors = self.search_errors.clone();
         errors.extend(self.logs.iter().filter_map(Log::error));
         errors.extend(self.maps.iter().filter_map(|files| files.map.components.clone().err()));
+        errors.extend(self.dags.errors());
         if let Some(log) = self.logs.last().filter(|_| self.ledger.is_full()) {
             let problem = Problem::Other(format!("only the first {MAX_JOBS} jobs were kept, which is the limit"));
             errors.push(Error::new(&log.path, problem));

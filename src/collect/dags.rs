@@ -1,0 +1,218 @@
+//! Finds the DAGs that some paths stand for, and keeps their files up to date in a snapshot.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::dag::names::{self, is_log};
+use crate::dag::{DagFiles, DagReader};
+use crate::snapshot::{Dags, ParentNode, Snapshot};
+use crate::source::Problem;
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(500);
+/// Looking for changes may take a twentieth of the time.
+const INTERVAL_IN_COSTS: u32 = 20;
+
+/// The readers of a snapshot's DAGs.
+#[derive(Default)]
+pub(crate) struct DagCollector {
+    paths: Vec<PathBuf>,
+    /// In the order of the snapshot's DAGs.
+    readers: Vec<DagReader>,
+    by_spelling: FxHashMap<PathBuf, usize>,
+    by_real_path: FxHashMap<PathBuf, usize>,
+    looked_for: FxHashSet<PathBuf>,
+    next_look: Option<Instant>,
+}
+
+/// The DAG that a path on the command line stands for.
+fn dag_named_by(path: &Path) -> Option<PathBuf> {
+    match names::dag_of(path) {
+        Some(dag) => (path.exists() && !path.is_dir() || has_own_files(&dag)).then_some(dag),
+        // A DAG file may have any name. The many logs that a shell pattern gives are spared the look.
+        None if path.extension().is_some_and(|extension| extension == "log") => None,
+        None => has_own_files(path).then(|| path.into()),
+    }
+}
+
+fn has_own_files(dag: &Path) -> bool {
+    [names::OUTPUT, names::MANAGER_LOG].iter().any(|ending| names::beside(dag, ending).exists())
+}
+
+/// A nodes log is empty or missing, with nothing wrong, until DAGMan submits a job.
+fn should_have_events(files: &DagFiles, log: &Path) -> bool {
+    let has_submitted = files.run.as_ref().is_none_or(|run| run.nodes.values().any(|node| node.cluster.is_some()));
+    has_submitted || log.metadata().is_ok_and(|metadata| metadata.len() > 0)
+}
+
+/// `paths`, with a DAG's logs in place of any of its files that is no log. It is for commands about events.
+pub(crate) fn with_logs_for_dags(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let mut logs = Vec::new();
+    for path in paths {
+        let dag = dag_named_by(path).filter(|_| !is_log(path));
+        let of_dag = dag.iter().flat_map(|dag| [names::MANAGER_LOG, names::NODES_LOG].map(|it| names::beside(dag, it)));
+        let found: Vec<PathBuf> = of_dag.filter(|log| log.exists()).collect();
+        logs.extend(if found.is_empty() { vec![path.clone()] } else { found });
+    }
+    logs
+}
+
+/// Whether `path` stands for a DAG, and so need not be a log.
+pub(crate) fn is_dag(path: &Path) -> bool {
+    dag_named_by(path).is_some()
+}
+
+/// The DAG files in the folders that were searched, if no DAG there was ever submitted.
+pub(crate) fn unsubmitted_dags(snapshot: &Snapshot) -> Vec<PathBuf> {
+    let is_dag_file = |file: &&PathBuf| snapshot.dags.files.is_empty() && names::dag_of(file).as_ref() == Some(file);
+    let mut files: Vec<PathBuf> = snapshot.files.iter().filter(is_dag_file).cloned().collect();
+    files.sort();
+    files
+}
+
+impl DagCollector {
+    pub fn new(paths: &[PathBuf]) -> Self {
+        Self { paths: paths.to_vec(), ..Self::default() }
+    }
+
+    /// Reads the DAGs that the paths name, and gives the paths with those DAGs' logs in their place.
+    ///
+    /// It is `None` if that leaves nothing to read, since no path at all means `.`.
+    pub fn read_named(&mut self, dags: &mut Dags) -> Option<Vec<PathBuf>> {
+        let (mut logs, mut named) = (Vec::new(), Vec::new());
+        for path in &self.paths.clone() {
+            let dag = dag_named_by(path);
+            let is_wanted = |dag: &PathBuf| {
+                let index = self.add(dags, dag.clone());
+                names::is_manager_log(path) || (is_log(path) && should_have_events(&dags.files[index], path))
+            };
+            if dag.as_ref().is_none_or(is_wanted) {
+                logs.push(path.clone());
+            }
+            named.extend(dag);
+        }
+        let mut seen: FxHashSet<PathBuf> = logs.iter().cloned().collect();
+        for index in self.add_with_sub_dags(dags, named) {
+            let files = &dags.files[index];
+            let nodes_log = Some(files.nodes_log()).filter(|log| should_have_events(files, log));
+            let own_logs = [names::beside(&files.path, names::MANAGER_LOG)].into_iter().chain(nodes_log);
+            logs.extend(own_logs.filter(|log| log.is_file() && seen.insert(log.clone())));
+        }
+        (!logs.is_empty() || self.paths.is_empty()).then_some(logs)
+    }
+
+    /// Reads the DAGs that have left files in the folders that were searched, and ties each DAG to its logs.
+    pub fn read_found(&mut self, snapshot: &mut Snapshot) {
+        let Snapshot { dags, logs, files, search_errors, .. } = snapshot;
+        let logs = || logs.iter().filter(|log| log.is_read());
+        // A DAG file alone may be a splice, or may never be submitted.
+        let of_a_run = files.iter().filter(|file| names::is_left_by_a_run(file));
+        let found = logs().map(|log| &log.path).filter(|log| is_log(log)).chain(of_a_run);
+        self.add_with_sub_dags(dags, found.filter_map(|file| names::dag_of(file)).collect());
+
+        let mut elsewhere = FxHashMap::default();
+        for (index, files) in dags.files.iter().enumerate() {
+            elsewhere.extend(Some(files.nodes_log()).filter(|log| !is_log(log)).map(|log| (real_path(&log), index)));
+        }
+        dags.of_log.clear();
+        for log in logs() {
+            let index = match names::dag_of(&log.path).filter(|_| is_log(&log.path)) {
+                Some(dag) => self.by_spelling.get(&dag),
+                None if elsewhere.is_empty() => None,
+                None => elsewhere.get(&real_path(&log.path)),
+            };
+            dags.of_log.extend(index.map(|&index| (log.source, index)));
+        }
+
+        let has_a_dag = |folder: &Path| {
+            let is_inside = |dag: &Path| dag.starts_with(folder) || (folder == Path::new(".") && dag.is_relative());
+            self.by_spelling.keys().any(|dag| is_inside(dag))
+        };
+        search_errors.retain(|error| !(error.problem == Problem::NoLogs && has_a_dag(&error.path)));
+    }
+
+    /// The DAG's place among `dags`. It is read if it is new.
+    fn add(&mut self, dags: &mut Dags, path: PathBuf) -> usize {
+        if let Some(&index) = self.by_spelling.get(&path) {
+            return index;
+        }
+        let index = *self.by_real_path.entry(real_path(&path)).or_insert_with(|| {
+            let (reader, files) = DagReader::open(&path);
+            self.readers.push(reader);
+            dags.files.push(files);
+            dags.files.len() - 1
+        });
+        self.by_spelling.insert(path, index);
+        index
+    }
+
+    /// The places of the DAGs at `paths`, and of their sub-DAGs that have ever begun.
+    fn add_with_sub_dags(&mut self, dags: &mut Dags, paths: Vec<PathBuf>) -> Vec<usize> {
+        let mut seen = FxHashSet::default();
+        let mut places: Vec<usize> = paths.into_iter().map(|path| self.add(dags, path)).collect();
+        places.retain(|&index| seen.insert(index));
+        let mut next = 0;
+        while let Some(&parent) = places.get(next) {
+            next += 1;
+            let files = &dags.files[parent];
+            let mut sub_dags = Vec::new();
+            for (id, node) in (0..).zip(files.graph.iter().flat_map(|graph| &graph.nodes)) {
+                let Some(path) = node.sub_dag().map(|file| files.reach(&file)) else { continue };
+                // A live view does not look again and again for those that are still to come.
+                let has_started = files.run.as_ref().is_none_or(|run| run.nodes.contains_key(&node.name));
+                let is_worth_a_look = self.looked_for.insert(path.clone()) || has_started;
+                if self.by_spelling.contains_key(&path) || (is_worth_a_look && has_own_files(&path)) {
+                    sub_dags.push((id, path));
+                }
+            }
+            for (node, path) in sub_dags {
+                let child = self.add(dags, path);
+                // The first parent stands, so that DAGs which name each other still have a top.
+                if dags.upward(parent).all(|above| above != child)
+                    && dags.parents.get(&child).is_none_or(|it| it.dag == parent)
+                {
+                    dags.parents.insert(child, ParentNode { dag: parent, node });
+                }
+                if seen.insert(child) {
+                    places.push(child);
+                }
+            }
+        }
+        places
+    }
+
+    /// Whether any DAG's files have changed. It looks twice a second, or at once if `is_urgent`.
+    ///
+    /// `found` has the files that the last search of the folders saw.
+    pub fn has_news(&mut self, is_urgent: bool, found: &[PathBuf]) -> bool {
+        let started = Instant::now();
+        if !is_urgent && self.next_look.is_some_and(|next| started < next) {
+            return false;
+        }
+        let named = self.paths.iter().filter_map(|path| dag_named_by(path));
+        let found = found.iter().filter(|file| names::is_left_by_a_run(file)).filter_map(|file| names::dag_of(file));
+        let has_news = self.readers.iter().any(DagReader::is_outdated)
+            || named.chain(found).any(|dag| !self.by_spelling.contains_key(&dag));
+        self.next_look = Some(Instant::now() + SHORTEST_INTERVAL.max(started.elapsed() * INTERVAL_IN_COSTS));
+        has_news
+    }
+
+    /// Reads on in the DAGs that have changed.
+    pub fn refresh(&mut self, dags: &mut Dags) {
+        for (reader, files) in self.readers.iter_mut().zip(&mut dags.files) {
+            if reader.is_outdated() {
+                reader.refresh(files);
+            }
+        }
+    }
+}
+
+/// One spelling for each file, which itself may be missing.
+fn real_path(path: &Path) -> PathBuf {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    match (folder.canonicalize(), path.file_name()) {
+        (Ok(folder), Some(name)) => folder.join(name),
+        _ => path.into(),
+    }
+}
