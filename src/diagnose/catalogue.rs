@@ -5,9 +5,9 @@ use std::fmt::Write;
 use super::codes::Code;
 use super::rule_id::RuleId;
 use super::wording::sentence;
-use super::{Rule, bad_host, causes, components, doctor, factories, failures, logs, outcomes, queue};
+use super::{Rule, bad_host, causes, components, dags, doctor, factories, failures, logs, outcomes, queue};
 
-fn sections() -> [(&'static str, Vec<&'static Rule>); 4] {
+fn sections() -> [(&'static str, Vec<&'static Rule>); 5] {
     let jobs = [
         &failures::JOB_FAILED,
         &components::COMPONENT_ERRORED,
@@ -19,6 +19,7 @@ fn sections() -> [(&'static str, Vec<&'static Rule>); 4] {
     [
         ("Holds, removals and evictions", causes::ALL.iter().map(|cause| &cause.rule).collect()),
         ("Jobs", jobs.into()),
+        ("DAGs", dags::RULES.into()),
         ("Logs and the queue", logs::RULES.into_iter().chain(queue::RULES).collect()),
         ("Storage", doctor::rules().collect()),
     ]

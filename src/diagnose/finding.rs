@@ -82,6 +82,11 @@ pub struct Finding {
     /// A path on the schedd's side whose mount would tell more.
     #[serde(skip)]
     pub(crate) suspect_path: Option<PathBuf>,
+    /// The DAG that it is about, among the snapshot's, and which of its nodes.
+    #[serde(skip)]
+    pub(crate) dag: Option<usize>,
+    #[serde(skip)]
+    pub(crate) nodes: Vec<u32>,
     /// Paths of which its fix depends on whether they exist here.
     #[serde(skip)]
     pub(crate) paths_wanted: Vec<PathBuf>,
@@ -115,6 +120,8 @@ impl Rule {
             action: None,
             stderr_wanted: Vec::new(),
             suspect_path: None,
+            dag: None,
+            nodes: Vec::new(),
             paths_wanted: Vec::new(),
         }
     }

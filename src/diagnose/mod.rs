@@ -7,6 +7,7 @@ pub(crate) mod causes;
 mod classify;
 mod codes;
 mod components;
+pub(crate) mod dags;
 pub(crate) mod doctor;
 mod factories;
 mod failures;

@@ -15,7 +15,7 @@ mod transfer;
 pub(crate) use access::{CREDENTIAL, IWD_INACCESSIBLE, USER_LOG_INIT};
 pub(crate) use limits::MEMORY_EXCEEDED;
 pub(crate) use people::{DAG_ABORTED, DAG_INVALID};
-pub(crate) use policy::{SUBMIT_ERROR, UNKNOWN};
+pub(crate) use policy::{SUBMIT_ERROR, SUBMIT_REFUSED, UNKNOWN};
 pub(crate) use storage::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
 
 use super::rule_id::RuleId;
@@ -55,7 +55,7 @@ pub(crate) const ALL: &[&Cause] = &[
     &policy::TOO_MANY_RESTARTS,
     &policy::POLICY_OTHER,
     &SUBMIT_ERROR,
-    &policy::SUBMIT_REFUSED,
+    &SUBMIT_REFUSED,
     &people::USER_REQUEST,
     &people::SUBMITTED_ON_HOLD,
     &people::SPOOLING,

@@ -1,0 +1,129 @@
+//! DAGs: the first cause, what is blocked behind it, and the command that resumes the run.
+
+mod invalid;
+mod nodes;
+mod of_jobs;
+mod rules;
+mod stops;
+mod subject;
+
+pub(super) use rules::RULES;
+
+use std::collections::BTreeMap;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::failures::JOB_FAILED;
+use super::finding::{Finding, Fix};
+use super::rule_id::RuleId;
+use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, Step, Stop};
+use crate::model::{Dag, Model};
+use subject::Subject;
+
+/// The findings of a `.dagman.out`, a piece of one, or a rescue file. It is `None` for any other text.
+pub(crate) fn explain(text: &str) -> Option<Vec<Finding>> {
+    let files = DagFiles::of_pasted(text)?;
+    let state = DagState::of(&files, &FxHashMap::default(), None);
+    let dag = Subject { files: &files, state: &state, has_company: false };
+    let mut findings = own_findings(dag, &FxHashSet::default());
+    let resume = dag.resume();
+    for finding in &mut findings {
+        finding.fixes.extend(resume.clone());
+    }
+    Some(findings)
+}
+
+/// The reasons of the holds that a `.dagman.out` leaves standing.
+pub(crate) fn hold_reasons(text: &str) -> Vec<String> {
+    let Some(files) = DagFiles::of_pasted(text) else { return Vec::new() };
+    let state = DagState::of(&files, &FxHashMap::default(), None);
+    let held = state.nodes.iter().filter(|node| node.state == NodeState::Held);
+    held.filter_map(|node| Some(files.trouble_of(&node.name)?.hold_reason.as_ref()?.text.to_string())).collect()
+}
+
+/// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
+pub(crate) fn resume(dag: Dag<'_>) -> Option<Fix> {
+    Subject { files: dag.files?, state: dag.state, has_company: false }.resume()
+}
+
+/// Retells the findings about nodes' jobs as findings about nodes, and adds those that no job tells of.
+pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bool) {
+    let has_company = Dag::all(model).nth(1).is_some();
+    let mut dags = BTreeMap::new();
+    for dag in Dag::all(model).filter(|dag| dag.workflow.is_whole && !dag.is_history()) {
+        if let Some((index, files)) = dag.index().zip(dag.files) {
+            dags.insert(index, (dag, Subject { files, state: dag.state, has_company }));
+        }
+    }
+    if dags.is_empty() {
+        return;
+    }
+    let links = &model.snapshot().dags;
+    let mut sub_dags = FxHashMap::<(usize, NodeId), usize>::default();
+    for (&child, parent) in &links.parents {
+        if dags.get(&child).is_some_and(|(dag, _)| dag.outcome() == Some(DagOutcome::Failed)) {
+            sub_dags.insert((parent.dag, parent.node), child);
+        }
+    }
+    let mut told = of_jobs::retell(findings, &dags, &sub_dags, model);
+    if !wants_failures {
+        return;
+    }
+
+    // A sub-DAG has the cause of its node's failure, so the deepest come first.
+    let mut order: Vec<usize> = dags.keys().copied().collect();
+    order.sort_by_cached_key(|&index| std::cmp::Reverse(links.upward(index).count()));
+    for index in order {
+        let subject = dags[&index].1;
+        let mut told = told.remove(&index).unwrap_or_default();
+        let mut effects = Vec::new();
+        for (id, _) in subject.state.counted().filter(|(_, node)| node.state == NodeState::Failed) {
+            if let Some(&child) = sub_dags.get(&(index, id)) {
+                told.insert(id);
+                let cause = findings.iter().find(|finding| finding.dag == Some(child));
+                effects.push(failed_sub_dag(subject, id, dags[&child].1, cause));
+            }
+        }
+        for finding in own_findings(subject, &told).into_iter().chain(effects) {
+            findings.push(Finding { dag: Some(index), ..finding });
+        }
+    }
+
+    let mut resumes = FxHashMap::default();
+    for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
+        let Some(index) = finding.dag else { continue };
+        let top = links.upward(index).filter(|above| dags.contains_key(above)).last().unwrap_or(index);
+        finding.fixes.extend(resumes.entry(top).or_insert_with(|| dags[&top].1.resume()).clone());
+    }
+    findings.sort_by_key(|finding| (finding.severity, finding.dag.is_some() && is_effect(finding)));
+}
+
+fn is_effect(finding: &Finding) -> bool {
+    finding.caused_by.is_some() || finding.rule == RuleId::DagAborted
+}
+
+/// What DAGMan's own files tell, but for the nodes that are `told` of already.
+fn own_findings(dag: Subject<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
+    if dag.state.outcome == Some(DagOutcome::Succeeded) {
+        return Vec::new();
+    }
+    let is_stopped = matches!(dag.state.stop, Some(Stop::AbortRule | Stop::Removed | Stop::Fatal));
+    let failed = dag.state.counted().filter(|(id, node)| {
+        let was_removed = node.failure.as_ref().is_some_and(|it| it.step == Step::Job && it.exit.is_none());
+        node.state == NodeState::Failed && !told.contains(id) && !(is_stopped && was_removed)
+    });
+    let mut findings = invalid::findings(dag);
+    let is_explained = findings.iter().any(|finding| finding.rule == RuleId::DagInvalid);
+    findings.extend(nodes::findings(dag, &failed.map(|(id, _)| id).collect::<Vec<_>>()));
+    findings.extend(stops::finding(dag).filter(|_| !(is_explained && dag.state.stop == Some(Stop::Fatal))));
+    if findings.is_empty() && told.is_empty() {
+        findings.extend(nodes::unnamed(dag));
+    }
+    findings.into_iter().map(|finding| dag.named_in(finding)).collect()
+}
+
+fn failed_sub_dag(dag: Subject<'_>, id: NodeId, sub_dag: Subject<'_>, cause: Option<&Finding>) -> Finding {
+    let summary = format!("{} failed{}, because {} did", dag.nodes(&[id]), dag.times(&[id]), sub_dag.name());
+    let finding = Finding { caused_by: cause.map(|cause| cause.id), ..JOB_FAILED.finding(summary) };
+    dag.about_nodes(finding, &[id], NodeState::Blocked)
+}

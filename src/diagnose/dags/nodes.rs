@@ -1,0 +1,198 @@
+//! Nodes whose failure no job tells of: a script, a submission, or a job that no log at hand has.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::rules::DAG_SCRIPT_FAILED;
+use super::subject::{Subject, in_folder};
+use crate::dag::{Failure, NodeId, NodeState, Quote, Script, Step};
+use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
+use crate::diagnose::failures::JOB_FAILED;
+use crate::diagnose::finding::Finding;
+use crate::diagnose::wording::{count, excerpt, shape};
+use crate::job::{Exit, describe_exit};
+
+const LONGEST_WORDS: usize = 200;
+
+/// One finding for each way in which these nodes failed.
+pub(super) fn findings(dag: Subject<'_>, failed: &[NodeId]) -> Vec<Finding> {
+    let mut groups = BTreeMap::<_, Vec<NodeId>>::new();
+    for &id in failed {
+        let failure = failure_of(dag, id);
+        let step = failure.map(|failure| failure.step);
+        let program = step.and_then(|step| command_of(dag, id, step)?.split_ascii_whitespace().next());
+        let detail = failure.and_then(|failure| failure.detail.as_ref()).map(|detail| shape(&detail.text));
+        groups.entry((step, failure.and_then(|failure| failure.exit), program, detail)).or_default().push(id);
+    }
+    let finding = |ids: Vec<NodeId>| {
+        let finding = match failure_of(dag, ids[0]) {
+            None => unexplained(dag, &ids),
+            Some(failure) if failure.step == Step::Submit => submission(dag, &ids, failure),
+            Some(failure) if failure.step == Step::Job => job(dag, &ids, failure),
+            Some(failure) => script(dag, &ids, failure),
+        };
+        dag.about_nodes(finding, &ids, NodeState::Blocked)
+    };
+    groups.into_values().map(finding).collect()
+}
+
+fn failure_of<'a>(dag: Subject<'a>, id: NodeId) -> Option<&'a Failure> {
+    dag.state.nodes[id as usize].failure.as_deref()
+}
+
+fn script_of<'a>(dag: Subject<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
+    dag.node(id)?.script(step)
+}
+
+/// A script's command, from the DAG file or else from DAGMan's list of failed nodes.
+fn command_of<'a>(dag: Subject<'a>, id: NodeId, step: Step) -> Option<&'a str> {
+    let listed = || {
+        let trouble = dag.files.trouble_of(&dag.state.nodes[id as usize].name)?;
+        match step {
+            Step::Pre => trouble.pre_script.as_deref(),
+            Step::Post => trouble.post_script.as_deref(),
+            Step::Submit | Step::Job => None,
+        }
+    };
+    script_of(dag, id, step).map(|script| &*script.command).or_else(listed)
+}
+
+fn script(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+    let (id, step) = (ids[0], failure.step);
+    let name = &dag.state.nodes[id as usize].name;
+    let command = command_of(dag, id, step);
+    let program = command.and_then(|command| command.split_ascii_whitespace().next());
+    let output = dag.files.script_outputs.get(name).and_then(|output| Some((output, output.stderr.error.as_ref()?)));
+    let ending = match (failure.exit, output) {
+        (Some(_), Some((_, error))) => {
+            format!("failed{} with `{}`", dag.times(ids), excerpt(&error.text, LONGEST_WORDS))
+        }
+        (Some(exit), None) => format!("failed{} with {}", dag.times(ids), describe_exit(exit)),
+        (None, _) if failure.detail.is_some() => "could not be started".into(),
+        (None, _) => "failed".into(),
+    };
+    let program_name = program.map(|program| format!(" {program}")).unwrap_or_default();
+    let summary = format!("the {step} script{program_name} of {} {ending}", dag.nodes(ids));
+    let mut finding = if step == Step::Pre { DAG_SCRIPT_FAILED.finding(summary) } else { JOB_FAILED.finding(summary) };
+
+    if let Some((output, error)) = output {
+        let line = output.stderr.line_number().map(|line| format!(":{line}")).unwrap_or_default();
+        finding = finding.seen([format!("{}{line}: {}", output.path.display(), error.text)]);
+    }
+    if let Some(detail) = &failure.detail {
+        finding = finding.seen([dag.quote(detail)]);
+    } else if let Some(exit) = failure.exit.filter(|_| failure.line > 0) {
+        finding =
+            finding.seen([format!("{}: the {step} script of {name} ended with {exit}", dag.cite_output(failure.line))]);
+    }
+    let defined = script_of(dag, id, step);
+    finding = finding.seen(
+        defined.map(|script| format!("{}: SCRIPT {step} {name} {}", dag.files.cite(&script.place), script.command)),
+    );
+    finding = with_exit(finding, failure.exit).fact("script", command);
+    let by_hand = command.and_then(|command| by_hand(dag, id, command));
+    let text = match (failure.exit, output) {
+        (None, _) if failure.detail.is_some() => {
+            "Check that the script is in the node's folder, is executable (`chmod +x`), and starts with a `#!` line."
+        }
+        (_, Some(_)) => "Fix the script, or what it checks. This runs it as DAGMan did, on the schedd's host.",
+        _ => "DAGMan did not keep the script's output. Run it on the schedd's host to see its error, and fix that.",
+    };
+    finding.fix(text, by_hand)
+}
+
+/// The script's command with DAGMan's macros filled in, unless it has one whose value is not known.
+fn by_hand(dag: Subject<'_>, id: NodeId, command: &str) -> Option<String> {
+    let status = &dag.state.nodes[id as usize];
+    let job_failure = dag.files.trouble_of(&status.name).and_then(|trouble| trouble.failure.as_ref());
+    let mut words = Vec::new();
+    for word in command.split_ascii_whitespace() {
+        words.push(match word.to_ascii_uppercase().as_str() {
+            "$JOB" | "$NODE" => status.name.to_string(),
+            "$RETRY" => status.tries.saturating_sub(1).to_string(),
+            "$MAX_RETRIES" => dag.node(id)?.retry.times.to_string(),
+            "$RETURN" if dag.files.run.is_some() => job_failure.map_or(Some(0), |it| it.exit?.code())?.to_string(),
+            _ if word.starts_with('$') => return None,
+            _ => word.to_owned(),
+        });
+    }
+    // DAGMan does not search PATH.
+    let program = words.first_mut()?;
+    if !program.contains('/') || program.starts_with('-') || program.contains('=') {
+        *program = Path::new(".").join(&*program).to_string_lossy().into_owned();
+    }
+    let folder = dag.files.reach(dag.node(id).map_or(Path::new(""), |node| &node.folder));
+    in_folder(&folder, &words.iter().map(String::as_str).collect::<Vec<_>>())
+}
+
+/// Where the node's submit description is, by a path that starts where the user is.
+fn description_of(dag: Subject<'_>, id: NodeId) -> Option<String> {
+    let Some(node) = dag.node(id) else {
+        return dag.files.trouble_of(&dag.state.nodes[id as usize].name)?.submit_file.as_deref().map(String::from);
+    };
+    dag.files.description_of(node)
+}
+
+fn submission(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+    let description = description_of(dag, ids[0]);
+    let from = description.as_ref().map(|file| format!(" from {file}")).unwrap_or_default();
+    let words = |detail: &Quote| {
+        format!(": {}", excerpt(super::invalid::words_of(detail).trim_end_matches('.'), LONGEST_WORDS))
+    };
+    let cause = failure.detail.as_ref().map(words).unwrap_or_default();
+    let summary = format!("{} could not be submitted{from}{cause}", dag.nodes(ids));
+    let (rule, text) = if failure.is_refusal {
+        (
+            &SUBMIT_REFUSED.rule,
+            "The schedd did not take the job. Change what its message asks for, or ask your site.".into(),
+        )
+    } else {
+        let file = description.as_deref().unwrap_or("the node's submit file");
+        (&SUBMIT_ERROR.rule, format!("Fix {file}, or the node's line or VARS in the DAG file."))
+    };
+    let finding = rule.finding(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
+    let defined =
+        dag.node(ids[0]).map(|node| format!("{}: node {} is defined here", dag.files.cite(&node.place), node.name));
+    finding.seen(defined).fact("submit_file", description).fix(text, None)
+}
+
+fn job(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+    let jobs = ids.iter().filter_map(|&id| failure_of(dag, id)?.job);
+    let ending = match failure.exit {
+        Some(exit) => format!(" with {}", describe_exit(exit)),
+        None => ": a job was removed".into(),
+    };
+    let finding = JOB_FAILED.finding(format!("{} failed{}{ending}", dag.nodes(ids), dag.times(ids)));
+    let line = failure.job.filter(|_| failure.line > 0);
+    let seen = line.map(|job| format!("{}: job {job} failed", dag.cite_output(failure.line)));
+    let text = match description_of(dag, ids[0]) {
+        _ if dag.files.is_pasted => "Run `htlog dags` in the DAG's folder, which quotes the job's error.".into(),
+        Some(file) => format!("The nodes log is not here, so the job's stderr was not found. {file} names it."),
+        None => "The nodes log is not here, so the job's stderr was not found.".to_owned(),
+    };
+    with_exit(finding.about(jobs).seen(seen), failure.exit).fix(text, None)
+}
+
+fn unexplained(dag: Subject<'_>, ids: &[NodeId]) -> Finding {
+    let counts = dag.state.counts;
+    let done = format!("{} of {} succeeded", counts.get(NodeState::Succeeded), count(counts.total(), "node"));
+    JOB_FAILED.finding(format!("{} failed", dag.nodes(ids))).seen([done]).fix(where_the_cause_is(dag), None)
+}
+
+fn with_exit(finding: Finding, exit: Option<Exit>) -> Finding {
+    finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal))
+}
+
+/// For a DAG that has failed nodes which no file at hand names.
+pub(super) fn unnamed(dag: Subject<'_>) -> Option<Finding> {
+    let failed = Some(dag.state.unnamed.get(NodeState::Failed)).filter(|&failed| failed > 0)?;
+    let summary = format!("{} of {} failed", count(failed, "node"), dag.name());
+    Some(JOB_FAILED.finding(summary).fix(where_the_cause_is(dag), None))
+}
+
+fn where_the_cause_is(dag: Subject<'_>) -> &'static str {
+    match dag.files.is_pasted {
+        true => "This text does not say why. Run `htlog dags` in the DAG's folder.",
+        false => "The cause is in the DAG's .dagman.out file, which is not here or not whole.",
+    }
+}

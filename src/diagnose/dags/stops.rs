@@ -1,0 +1,76 @@
+//! DAGs that were aborted, removed or halted, or whose DAGMan met an error.
+
+use super::invalid::words_of;
+use super::rules::DAG_HALTED;
+use super::subject::Subject;
+use crate::dag::{NodeState, Stop, names};
+use crate::diagnose::causes::DAG_ABORTED;
+use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::shell;
+use crate::diagnose::wording::{count, excerpt};
+
+pub(super) fn finding(dag: Subject<'_>) -> Option<Finding> {
+    let mut finding = match dag.state.stop? {
+        Stop::Refused | Stop::Cycle => return None,
+        Stop::AbortRule => abort_rule(dag),
+        Stop::Removed => {
+            let line = dag.files.run.as_ref().and_then(|run| run.removed);
+            let seen = line.map(|line| format!("{}: DAGMan's own job was removed", dag.cite_output(line)));
+            DAG_ABORTED.rule.finding(format!("{} was removed from the queue", dag.name())).seen(seen)
+        }
+        Stop::Halted => halted(dag),
+        Stop::Fatal => fatal(dag),
+    };
+    let left = dag.state.counts.get(NodeState::Blocked);
+    if left > 0 && dag.state.is_over {
+        finding.summary += &format!("; {} did not finish", count(left, "node"));
+    }
+    Some(finding)
+}
+
+fn abort_rule(dag: Subject<'_>) -> Finding {
+    let abort = dag.files.run.as_ref().and_then(|run| run.abort.as_ref());
+    let cause = match abort.and_then(|abort| abort.node.as_ref().zip(abort.exit)) {
+        Some((node, exit)) => format!("node {node} ended with {exit}, which its ABORT-DAG-ON line names"),
+        None => "a node ended with the exit code that its ABORT-DAG-ON line names".into(),
+    };
+    let seen = abort.map(|abort| format!("{}: DAGMan got the ABORT exit value", dag.cite_output(abort.line)));
+    let finding = DAG_ABORTED.rule.finding(format!("DAGMan stopped {}: {cause}", dag.name())).seen(seen);
+    let finding = finding.fact("node", abort.and_then(|abort| abort.node.as_deref()));
+    finding.fix("Fix that node. If this exit code means success, add `RETURN 0` to the ABORT-DAG-ON line.", None)
+}
+
+fn halted(dag: Subject<'_>) -> Finding {
+    let run = dag.files.run.as_ref();
+    let seen = run.and_then(|run| run.halted).map(|line| format!("{}: DAGMan halted", dag.cite_output(line)));
+    if dag.state.is_over {
+        return DAG_HALTED.finding(format!("{} was halted", dag.name())).seen(seen);
+    }
+    let summary = format!("{} is halted: its running jobs go on, and no node will start", dag.name());
+    let finding = DAG_HALTED.finding(summary).rated(Severity::Warning).seen(seen);
+    let halt_file = names::beside(&dag.files.path, names::HALT);
+    let delete = shell::command(["rm", "--", &halt_file.to_string_lossy()]).filter(|_| dag.files.has_halt_file);
+    if run.is_some_and(|run| run.watches_halt_file) {
+        return finding.fix("To go on, delete the halt file.", delete);
+    }
+    // With the file still there, DAGMan would halt again at once.
+    let cluster = dag.state.cluster.map_or("DAG_ID".into(), |cluster| cluster.to_string());
+    let resume = format!("htcondor dag resume {cluster}");
+    let command = delete.map_or(resume.clone(), |delete| format!("{delete}; {resume}"));
+    finding.fix("To go on, resume it on the schedd's host.", Some(command))
+}
+
+fn fatal(dag: Subject<'_>) -> Finding {
+    let errors = dag.files.run.as_ref().map_or(&[][..], |run| &run.fatal);
+    let ending = dag.state.exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
+    let cause = errors.first().map(|error| format!(": {}", excerpt(words_of(error), 200))).unwrap_or_default();
+    let finding = DAG_ABORTED.rule.finding(format!("DAGMan stopped {}{ending}{cause}", dag.name()));
+    let finding = finding.seen(errors.iter().map(|error| dag.quote(error)));
+    match (errors.is_empty(), &dag.files.run) {
+        (false, _) => {
+            finding.fix("Fix what DAGMan names. If it is about a file, run `htlog doctor` on its folder.", None)
+        }
+        (true, Some(_)) => finding.seen(["DAGMan's output names no cause".to_owned()]),
+        (true, None) => finding.seen(["the cause is in the DAG's .dagman.out file, which is not here".to_owned()]),
+    }
+}

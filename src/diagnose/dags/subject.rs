@@ -1,0 +1,145 @@
+//! The DAG that findings are about, and the words and commands that they share.
+
+use std::path::Path;
+
+use crate::dag::{DagFiles, DagOutcome, DagState, Node, NodeId, NodeState, Quote, names};
+use crate::diagnose::finding::{Finding, Fix};
+use crate::diagnose::shell;
+use crate::diagnose::wording::{count, list, quoted};
+
+const MOST_NAMES: usize = 3;
+
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub files: &'a DagFiles,
+    pub state: &'a DagState,
+    /// Whether other DAGs are in question too, so that this one must be named.
+    pub has_company: bool,
+}
+
+impl<'a> Subject<'a> {
+    pub fn node(self, id: NodeId) -> Option<&'a Node> {
+        self.files.graph.as_ref()?.nodes.get(id as usize)
+    }
+
+    pub fn name(self) -> String {
+        match self.files.path.as_os_str().is_empty() {
+            true => "the DAG".into(),
+            false => self.files.path.display().to_string(),
+        }
+    }
+
+    /// `node fit`, or `4 nodes (a, b, c and 1 more)`.
+    pub fn nodes(self, ids: &[NodeId]) -> String {
+        let names = list(ids.iter().map(|&id| &self.state.nodes[id as usize].name), MOST_NAMES);
+        let nodes =
+            if ids.len() == 1 { format!("node {names}") } else { format!("{} ({names})", count(ids.len(), "node")) };
+        if self.has_company { format!("{nodes} of {}", self.name()) } else { nodes }
+    }
+
+    /// ` 3 times`, if each of the nodes was tried that often.
+    pub fn times(self, ids: &[NodeId]) -> String {
+        let tries = |&id: &NodeId| self.state.nodes[id as usize].tries;
+        match ids.first().map(tries) {
+            Some(first @ 2..) if ids.iter().all(|id| tries(id) == first) => format!(" {first} times"),
+            _ => String::new(),
+        }
+    }
+
+    /// How many nodes can't run because of these, in `state`.
+    pub fn behind(self, ids: &[NodeId], state: NodeState) -> u64 {
+        self.files.graph.as_ref().map_or(0, |graph| self.state.behind(graph, ids, state))
+    }
+
+    /// Ends the summary with `; 10 nodes are blocked behind it`, and names the nodes among the facts.
+    pub fn about_nodes(self, mut finding: Finding, ids: &[NodeId], state_behind: NodeState) -> Finding {
+        let behind = self.behind(ids, state_behind);
+        if behind > 0 {
+            let (verb, them) = (if behind == 1 { "is" } else { "are" }, if ids.len() == 1 { "it" } else { "them" });
+            finding.summary += &format!("; {} {verb} {state_behind} behind {them}", count(behind, "node"));
+        }
+        finding.nodes = ids.to_vec();
+        let names: Vec<&str> = ids.iter().map(|&id| &*self.state.nodes[id as usize].name).collect();
+        self.named_in(finding).fact("nodes", names).fact(state_behind.name(), behind)
+    }
+
+    pub fn named_in(self, finding: Finding) -> Finding {
+        finding.fact("dag", Some(self.files.path.to_string_lossy()).filter(|path| !path.is_empty()))
+    }
+
+    /// `flow.dag.dagman.out:120`.
+    pub fn cite_output(self, line: u64) -> String {
+        match self.files.is_pasted {
+            true => format!("line {line}"),
+            false => format!("{}:{line}", names::beside(&self.files.path, names::OUTPUT).display()),
+        }
+    }
+
+    pub fn quote(self, quote: &Quote) -> String {
+        format!("{}: {}", self.cite_output(quote.line), quoted(&quote.text))
+    }
+
+    /// The last step of every fix: what makes the DAG go on once the cause is fixed.
+    pub fn resume(self) -> Option<Fix> {
+        match self.state.outcome? {
+            DagOutcome::Succeeded => None,
+            DagOutcome::Failed => Some(self.submit_again()),
+            _ if self.state.counts.get(NodeState::Failed) == 0 => None,
+            DagOutcome::Running | DagOutcome::Held => {
+                let text = "DAGMan goes on with the other nodes, and will not try this one again. When it has ended, \
+                            `htlog dags` gives the command that resumes the DAG.";
+                Some(Fix { text: text.into(), command: None })
+            }
+        }
+    }
+
+    fn submit_again(self) -> Fix {
+        let files = self.files;
+        let done = self.state.counts.get(NodeState::Succeeded);
+        let has_rescue = files.rescue.is_some() || (files.is_pasted && files.names_a_rescue_file());
+        let mut words = vec!["condor_submit_dag"];
+        if !has_rescue {
+            // Without it, the command refuses to overwrite the files of the last run.
+            words.push("-update_submit");
+        }
+        // The nodes log is then the only record of what is done. A lock file has the same effect.
+        if self.state.is_missing_from_rescue && !files.has_lock {
+            words.push("-dorecovery");
+        }
+        words.extend(files.launch.iter().flat_map(|launch| &launch.options).map(String::as_str));
+        let dags: Vec<String> = files.sources().files.iter().map(|file| as_argument(file)).collect();
+        words.extend(dags.iter().map(String::as_str));
+
+        let mut text = String::from(if done > 0 { "Resume the DAG" } else { "Submit the DAG again" });
+        if !files.is_folder_known || files.is_pasted {
+            text += ", from the folder that you first submitted it in";
+        }
+        text += &match done {
+            0 => ".".into(),
+            1 => ". It skips the node that is done. Do not add `-force`: that runs it again.".into(),
+            _ => format!(
+                ". It skips the {} that are done. Do not add `-force`: that runs them again.",
+                count(done, "node")
+            ),
+        };
+        Fix { text, command: in_folder(&files.folder, &words) }
+    }
+}
+
+/// A path that no program takes for an option, or the placeholder if pasted text names none.
+fn as_argument(path: &Path) -> String {
+    match path.to_string_lossy() {
+        path if path.is_empty() => "DAG_FILE".into(),
+        path if path.starts_with('-') => format!("./{path}"),
+        path => path.into_owned(),
+    }
+}
+
+/// A command that runs in `folder`, and leaves the user's shell where it is.
+pub(super) fn in_folder(folder: &Path, words: &[&str]) -> Option<String> {
+    let command = shell::command(words.iter().copied())?;
+    if folder.as_os_str().is_empty() || folder == Path::new(".") {
+        return Some(command);
+    }
+    Some(format!("(cd {} && {command})", shell::quote(&as_argument(folder))?))
+}
