@@ -261,7 +261,12 @@ impl<'a> Framer<'a> {
             () if starts_a_record(skipped) => DamageKind::Torn,
             () => DamageKind::Junk,
         };
-        self.frames.damage.push(Damage { line, bytes: skipped.len() as u64, kind });
+        self.frames.damage.push(Damage {
+            line,
+            bytes: skipped.len() as u64,
+            kind,
+            hides_a_submit: has_a_submit(skipped),
+        });
     }
 
     fn finish(mut self) -> Frames<'a> {
@@ -277,6 +282,16 @@ impl<'a> Framer<'a> {
         }
         self.frames
     }
+}
+
+/// Whether some of a job's or a cluster's submit event is in `text`.
+fn has_a_submit(text: &str) -> bool {
+    let is_its_start = |line: &str| {
+        let line = line.trim_matches('\0').trim_ascii_end();
+        let fits = |start: &&str| line.starts_with(start) || start.starts_with(line);
+        !line.is_empty() && ["000 (", "035 ("].iter().any(fits)
+    };
+    text.contains("SubmitEvent") || text.contains(" submitted from host") || text.lines().any(is_its_start)
 }
 
 /// Whether `text` begins as a record does, however soon it stops.
@@ -315,4 +330,24 @@ fn ad_start(span: &str, form: Closer) -> Option<usize> {
 
 fn count_lines(text: &str) -> u64 {
     memchr::memchr_iter(b'\n', text.as_bytes()).count() as u64
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_says_whether_it_hides_a_submit_event() {
+        let next = "001 (1.0.0) 2025-03-04 10:00:00 Job executing on host: <a>\n...\n";
+        for (torn, hides_a_submit) in [
+            ("00", true),
+            ("000 (2.0", true),
+            ("\0\0\0 10:00:00 Job submitted from host: <a>\n...\n", true),
+            ("006 (1.0.0) 2025-03-04 10:00:00 Image size", false),
+            ("A title\n", false),
+        ] {
+            let damage = frame(&format!("{torn}{next}"), true).damage;
+            assert_eq!(damage[0].hides_a_submit, hides_a_submit, "{torn}");
+        }
+    }
 }

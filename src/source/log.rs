@@ -26,6 +26,8 @@ pub(crate) struct Log {
     pub damage: Vec<Damage>,
     pub damaged_places: u64,
     pub may_lack_events: bool,
+    /// Whether a submit event was damaged, so that a whole job may be unknown.
+    pub may_lack_jobs: bool,
     /// `None` for a file that a search found, and that is no log.
     pub ending: Option<Ending>,
 }
@@ -47,6 +49,7 @@ impl Log {
         }
         self.events += piece.events.len() as u64;
         self.may_lack_events |= piece.damage.iter().any(Damage::may_hide_events);
+        self.may_lack_jobs |= piece.damage.iter().any(|damage| damage.hides_a_submit);
         let mut damage = piece.damage.as_slice();
         // A very long line comes in several pieces.
         if let (Some(last), [first, rest @ ..]) = (self.damage.last_mut(), damage)

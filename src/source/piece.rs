@@ -45,7 +45,9 @@ impl<'a> Decoded<'a> {
         let mut frames = frame(&self.text, is_end);
         if self.was_lossy {
             let lines = self.text.split('\n').zip(0..).filter(|(text, _)| text.contains('\u{fffd}'));
-            frames.damage.extend(lines.map(|(_, line)| Damage { line, bytes: 0, kind: DamageKind::NotUtf8 }));
+            for (_, line) in lines {
+                frames.damage.push(Damage { line, bytes: 0, kind: DamageKind::NotUtf8, hides_a_submit: false });
+            }
             frames.damage.sort_by_key(|damage| damage.line);
         }
         frames

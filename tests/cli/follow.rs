@@ -2,7 +2,7 @@
 
 mod resume;
 
-use std::io::{BufRead, BufReader};
+use std::io::{BufRead, BufReader, Write};
 use std::process::Child;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -151,11 +151,16 @@ fn a_watcher_agrees_with_a_fresh_read_whatever_happens_to_its_files() {
     let desk = Desk::new();
     let job = |cluster: u32| submitted(&format!("{cluster}.0")) + &ended(&format!("{cluster}.0"), 0);
     let rename = |from, to| fs::rename(desk.path(from), desk.path(to)).unwrap();
-    let steps: [(&str, &dyn Fn()); 12] = [
+    let steps: [(&str, &dyn Fn()); 14] = [
         ("nothing is there", &|| fs::create_dir(desk.path("run")).unwrap()),
         ("an empty log", &|| desk.write("run/blank.log", "")),
         ("a named file that is no log", &|| desk.write("named", "Dear Alice,\n")),
         ("it becomes one", &|| desk.write("named", job(1))),
+        ("it grows long", &|| desk.write("named", (10..60).map(job).collect::<String>())),
+        ("its middle is edited in place", &|| {
+            let edited = fs::read_to_string(desk.path("named")).unwrap().replace(&ended("30.0", 0), &ended("30.0", 1));
+            fs::OpenOptions::new().write(true).open(desk.path("named")).unwrap().write_all(edited.as_bytes()).unwrap();
+        }),
         ("a log beside the empty one", &|| desk.write("run/a.log", job(2))),
         ("a hole at its end", &|| append(&desk.path("run/a.log"), "\0\0\0\0")),
         ("the hole is filled", &|| desk.write("run/a.log", job(2) + &submitted("3.0"))),

@@ -3,13 +3,15 @@
 use std::fs::File;
 use std::io;
 
+use flate2::Crc;
+
 use crate::event::{Remainder, complete_prefix, time};
 use crate::source::chunker::{CHUNK_BYTES, Gap, chunk_end};
 use crate::source::control::Control;
 use crate::source::file::{Stamp, read_at};
 use crate::source::input::Input;
 use crate::source::piece::{Decoded, Ending, Piece, Placer};
-use crate::source::position::Position;
+use crate::source::position::{Position, checksum};
 use crate::source::scan::survey_years;
 
 /// After this many quiet seconds, a last `...` counts without its newline.
@@ -17,6 +19,8 @@ const SETTLED_SECONDS: i64 = 5;
 /// Many logs' first fetches are held at once, so they are small.
 const FIRST_FETCH_BYTES: usize = 32 << 10;
 const LATER_FETCH_BYTES: usize = 2 * CHUNK_BYTES;
+/// An edit in place anywhere in this much of a log's start is noticed. After it, only the last bytes read are checked.
+const CHECKED_START_BYTES: usize = 64 << 10;
 
 fn is_settled(written: i64) -> bool {
     time::now() - written >= SETTLED_SECONDS
@@ -35,6 +39,8 @@ pub(super) struct Track {
     awaits_newline: bool,
     /// Whether damage after the last record was told. More bytes can make it something else.
     ends_in_damage: bool,
+    /// Of the first bytes that were read.
+    start: Crc,
     placer: Placer,
     gap: Gap,
 }
@@ -49,12 +55,15 @@ impl Track {
             let mut bytes = Vec::new();
             read_at(file, offset, len, &mut bytes).map(|()| bytes)
         };
-        Ok(stamp.len >= self.position.offset && self.position.is_intact(read)?)
+        if stamp.len < self.position.offset || !self.position.is_intact(read)? {
+            return Ok(false);
+        }
+        Ok(self.position.is_global || checksum(&read(0, self.start.amount() as usize)?) == self.start.sum())
     }
 
     /// Starts again if what was told of `file` no longer holds, and says whether it did not.
     pub fn verify(&mut self, file: &File, stamp: Stamp) -> io::Result<bool> {
-        if !self.is_intact(file, stamp)? {
+        if stamp != self.stamp && !self.is_intact(file, stamp)? {
             *self = Self::default();
             return Ok(false);
         }
@@ -116,6 +125,7 @@ impl Track {
         self.placer.place(&text, &mut frames, self.stamp.written, survey);
         emit(&Piece { input: number, bytes: bytes.len(), events: frames.events, damage: frames.damage, ending: None });
         self.position.advance(bytes);
+        self.start.update(&bytes[..bytes.len().min(CHECKED_START_BYTES - self.start.amount() as usize)]);
     }
 
     /// Judges what follows the last record as a fresh read would. It is fetched again once the file changes.
