@@ -4,15 +4,18 @@ use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use anyhow::{Context, Result, bail};
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, print};
-use crate::collect::Options;
+use crate::collect::doctor::{self, Request};
+use crate::collect::{AskQueue, Options};
 use crate::diagnose::Scope;
-use crate::results::{self, SavedReport};
+use crate::os;
+use crate::results::{self, Redaction, SavedReport};
 use crate::snapshot::Snapshot;
 use crate::source::find::is_log;
 use crate::storage::real_path;
@@ -25,6 +28,9 @@ pub(super) struct Report {
     /// The HTML file to write, or - for standard output
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
+    /// Replace user names, home paths, hosts and addresses with stand-ins. Tokens are always hidden
+    #[arg(long)]
+    redact: bool,
     /// Also print the findings and the file's name as JSON
     #[arg(long)]
     json: bool,
@@ -32,13 +38,20 @@ pub(super) struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Exit> {
-        let (inspection, exit) =
-            self.logs.read(Options { accounting: true, keeps_changes: true, ..self.logs.choice.options(Scope::All) });
-        let result = results::Report::of(&inspection.model);
-        if result.status.logs == 0 && result.status.groups.is_empty() {
+        let options = Options { accounting: true, keeps_changes: true, ..self.logs.choice.options(Scope::All) };
+        let may_run_commands = options.ask != AskQueue::Never;
+        let (inspection, exit) = self.logs.read(options);
+        let model = &inspection.model;
+        let checkup = results::Report::folder_to_check(model).and_then(|folder| {
+            let request = Request { path: Some(folder), may_run_commands, ..Request::default() };
+            doctor::checkup(&request, &AtomicBool::new(false)).inspect_err(|error| complain(error)).ok()
+        });
+        let result = results::Report::of(model, checkup);
+        if result.is_empty() {
             return Ok(Exit::BadInput);
         }
-        let (page, name) = (report::page(&result), self.output.to_string_lossy());
+        let mut redaction = self.redact.then(|| Redaction::of(model, os::user().as_deref(), os::home().as_deref()));
+        let (page, name) = (report::page(&result, redaction.as_mut()), self.output.to_string_lossy());
         if name == "-" {
             return print(|out| out.write_all(page.as_bytes())).map(|()| exit);
         }
@@ -46,11 +59,13 @@ impl Report {
             bail!("{name}: that is an event log or another input, so it was left as it is; give -o another name");
         }
         save(&self.output, &page).with_context(|| format!("{name}: cannot write it"))?;
-        match self.json {
-            true => {
-                print(|out| json::document(out, &SavedReport { output: &name, findings: &result.status.findings }))?
-            }
-            false => complain(format!("wrote {name}")),
+        if self.json {
+            let saved = SavedReport::of(&name, &result.status.findings, redaction.as_mut())?;
+            print(|out| json::document(out, &saved))?;
+        } else if self.redact {
+            complain(format!("wrote {name}; read it before you send it, since a name in free text can be missed"));
+        } else {
+            complain(format!("wrote {name}; it names users, paths and hosts, and --redact replaces those"));
         }
         Ok(exit)
     }
@@ -67,7 +82,7 @@ fn is_an_input(path: &Path, snapshot: &Snapshot) -> bool {
 }
 
 /// A full disk must not cost the user an earlier report.
-fn save(path: &Path, page: &str) -> io::Result<()> {
+pub(super) fn save(path: &Path, page: &str) -> io::Result<()> {
     let real = real_path(path);
     let Some(folder) = real.parent().filter(|_| !path.exists() || path.is_file()) else { return fs::write(path, page) };
     let mut file = tempfile::Builder::new()

@@ -1,12 +1,18 @@
 //! What `report` draws.
 
+use std::path::{Path, PathBuf};
+
 use serde::Serialize;
+use serde_json::Value;
 
 use super::groups::Grouping;
 use super::jobs::JobRecord;
+use super::redaction::Redaction;
+use super::secrets::without_secrets;
 use super::status::Status;
 use crate::diagnose::advice::Usage;
-use crate::diagnose::{Finding, HostRecord, host_records};
+use crate::diagnose::doctor::Checkup;
+use crate::diagnose::{Finding, HostRecord, RuleId, host_records};
 use crate::event::Timestamp;
 use crate::job::{Job, State};
 use crate::model::Model;
@@ -27,13 +33,37 @@ pub(crate) struct Report<'a> {
     /// Some of the jobs that need a look, and how many there are in all.
     pub troubled: Vec<JobRecord<'a>>,
     pub troubled_total: usize,
+    /// The doctor's verdict on the logs' folder.
+    pub checkup: Option<Checkup>,
 }
 
 /// What `report --json` prints.
 #[derive(Debug, Serialize)]
 pub(crate) struct SavedReport<'a> {
     pub output: &'a str,
-    pub findings: &'a [Finding],
+    pub findings: Value,
+}
+
+impl<'a> SavedReport<'a> {
+    /// The findings hide what the page hides.
+    pub fn of(output: &'a str, findings: &[Finding], redaction: Option<&mut Redaction>) -> serde_json::Result<Self> {
+        let mut findings = serde_json::to_value(findings)?;
+        change_texts(&mut findings, &mut |text| *text = without_secrets(text));
+        if let Some(redaction) = redaction {
+            change_texts(&mut findings, &mut |text| redaction.learn(text));
+            change_texts(&mut findings, &mut |text| *text = redaction.apply(text));
+        }
+        Ok(Self { output, findings })
+    }
+}
+
+fn change_texts(value: &mut Value, change: &mut impl FnMut(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| change_texts(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| change_texts(field, change)),
+        _ => {}
+    }
 }
 
 #[derive(Debug)]
@@ -45,7 +75,7 @@ pub(crate) struct StatesOverTime {
 }
 
 impl<'a> Report<'a> {
-    pub fn of(model: &'a Model) -> Self {
+    pub fn of(model: &'a Model, checkup: Option<Checkup>) -> Self {
         const TROUBLED: [State; 4] = [State::Held, State::Failed, State::Removed, State::Suspended];
         let (snapshot, jobs) = (model.snapshot(), model.users_jobs().collect::<Vec<_>>());
         let in_state = |state: State| model.current_jobs().filter(move |job| job.state == state);
@@ -61,8 +91,25 @@ impl<'a> Report<'a> {
             hosts: host_records(&jobs),
             troubled: troubled.map(|job| JobRecord::of(job, model)).collect(),
             troubled_total,
+            checkup,
             jobs,
         }
+    }
+
+    /// The folder of the log that is likeliest to be in trouble.
+    pub fn folder_to_check(model: &Model) -> Option<PathBuf> {
+        let snapshot = model.snapshot();
+        let logs = || snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin());
+        let unwritten = logs().find(|log| log.is_missing() || log.is_empty() || log.cut_at(snapshot.now).is_some());
+        let of_a_held_job = || snapshot.log_of(model.current_jobs().find(|job| job.state == State::Held)?);
+        let log = unwritten.or_else(of_a_held_job).filter(|log| !log.is_stdin()).or_else(|| logs().next())?;
+        Some(Path::new(".").join(log.path.parent()?))
+    }
+
+    /// Whether all that it could say is that an input is missing, as a mistyped name is.
+    pub fn is_empty(&self) -> bool {
+        let has_no_cause = self.status.findings.iter().all(|finding| finding.rule == RuleId::LogMissing);
+        self.status.logs == 0 && self.status.groups.is_empty() && has_no_cause
     }
 }
 

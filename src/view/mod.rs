@@ -5,6 +5,7 @@ pub(crate) mod csv;
 pub(crate) mod doctor;
 pub(crate) mod events;
 mod findings;
+mod html_text;
 mod jobs;
 pub(crate) mod json;
 mod maps;

@@ -63,7 +63,10 @@ fn figure(title: &str, picture: Result<Markup, &str>, caption: Markup) -> Markup
         figure.absent[picture.is_err()] {
             h3 { (title) }
             @match picture {
-                Ok(picture) => { svg viewBox="0 0 440 260" role="img" aria-label=(title) { (picture) } figcaption { (caption) } }
+                Ok(picture) => {
+                    svg viewBox="0 0 440 260" role="img" aria-label=(title) { (picture) }
+                    figcaption { (caption) }
+                }
                 Err(why) => { p.faint { (why) } }
             }
         }
@@ -127,11 +130,12 @@ pub(super) fn run_times(jobs: &[&Job]) -> Markup {
     }
     let y = Axis::new("jobs", bins.iter().map(|bin| bin.0).fold(1.0, f64::max));
     let bar = |at: usize, jobs: f64, class: &str| {
-        html! {
-            @if jobs > 0.0 { rect class=(class) x=(x.x(at as f64 * x.top / BINS as f64)) y=(y.y(jobs).min(BOTTOM - 1.0)) width="13" height=((BOTTOM - y.y(jobs)).max(1.0).round()) {} }
-        }
+        let (left, top) = (x.x(at as f64 * x.top / BINS as f64), y.y(jobs).min(BOTTOM - 1.0));
+        html! { @if jobs > 0.0 { rect class=(class) x=(left) y=(top) width="13" height=((BOTTOM - top).round()) {} } }
     };
-    let marks = html! { @for (at, &(all, failed)) in bins.iter().enumerate() { (bar(at, all, "succeeded")) (bar(at, failed, "failed")) } };
+    let marks = html! {
+        @for (at, &(all, failed)) in bins.iter().enumerate() { (bar(at, all, "succeeded")) (bar(at, failed, "failed")) }
+    };
     figure(
         TITLE,
         Ok(framed(&x, &y, marks)),
@@ -158,7 +162,9 @@ pub(super) fn memory(jobs: &[&Job]) -> Markup {
         .collect();
     let marks = html! {
         line.limit x1=(LEFT) y1=(BOTTOM) x2=(RIGHT) y2=(TOP) {}
-        @for (x, y, is_over) in dots { circle class=(if is_over { "failed" } else { "running" }) cx=(x + 2) cy=(y + 2) r="3" {} }
+        @for (x, y, is_over) in dots {
+            circle class=(if is_over { "failed" } else { "running" }) cx=(x + 2) cy=(y + 2) r="3" {}
+        }
     };
     figure(
         TITLE,
@@ -168,28 +174,29 @@ pub(super) fn memory(jobs: &[&Job]) -> Markup {
     )
 }
 
+/// A table and not a picture, so that a long name can wrap.
 pub(super) fn failures_by_host(hosts: &[HostRecord<'_>]) -> Markup {
     const TITLE: &str = "Failures by host";
-    const MARGIN: f64 = 130.0;
-    let worst: Vec<&HostRecord<'_>> = hosts.iter().filter(|host| host.failed > 0).take(10).collect();
+    const MOST_HOSTS: usize = 10;
+    const LONGEST_NAME: usize = 253;
+    let worst: Vec<&HostRecord<'_>> = hosts.iter().filter(|host| host.failed > 0).take(MOST_HOSTS).collect();
     let Some(first) = worst.first() else { return figure(TITLE, Err("No host has failed a job."), html! {}) };
-    let axis = Axis::new("jobs that failed, or were held or evicted there", first.failed as f64);
-    let x = |value: f64| (MARGIN + value / axis.top * (RIGHT - 70.0 - MARGIN)).round();
-    let marks = html! {
-        @for tick in axis.ticks() {
-            line.grid x1=(x(tick)) x2=(x(tick)) y1=(TOP) y2=(BOTTOM) {}
-            text x=(x(tick)) y=(BOTTOM + 17.0) text-anchor="middle" { (tick_text(tick)) }
+    html! {
+        figure {
+            h3 { (TITLE) }
+            table.hosts {
+                @for host in &worst {
+                    tr {
+                        td { (excerpt(&printable(host.host), LONGEST_NAME)) }
+                        td { i.failed style={ "width:" (host.failed * 100 / first.failed) "%" } {} }
+                        td { (number(host.failed)) " of " (number(host.jobs)) }
+                    }
+                }
+            }
+            figcaption {
+                "Jobs that failed, or were held or evicted there."
+                @if hosts.len() > worst.len() { " The worst " (worst.len()) " of " (count(hosts.len(), "host")) "." }
+            }
         }
-        @for (host, y) in worst.iter().zip((0..).map(|row| TOP + f64::from(row) * 20.0)) {
-            text x=(MARGIN - 6.0) y=(y + 13.0) text-anchor="end" { (excerpt(&printable(host.host), 16)) }
-            rect.failed x=(MARGIN) y=(y + 2.0) width=((x(host.failed as f64) - MARGIN).max(1.0)) height="14" {}
-            text x=(x(host.failed as f64) + 4.0) y=(y + 13.0) { (number(host.failed)) " of " (number(host.jobs)) }
-        }
-        text x="240" y="253" text-anchor="middle" { (axis.label) }
-    };
-    figure(
-        TITLE,
-        Ok(marks),
-        html! { @if hosts.len() > worst.len() { "The worst " (worst.len()) " of " (count(hosts.len(), "host")) "." } },
-    )
+    }
 }

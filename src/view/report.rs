@@ -3,18 +3,22 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::findings::LONGEST_COMMAND;
-use super::{plot, printable, usage};
+use super::html_text::with_texts_changed;
+use super::{Page, plot, printable, usage};
 use crate::diagnose::Finding;
 use crate::diagnose::advice::Usage;
+use crate::diagnose::doctor::Checkup;
 use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number, sentence};
-use crate::results::{JobRecord, Report};
+use crate::model::Outcome;
+use crate::results::{JobRecord, Redaction, Report, without_secrets};
 
 /// These keep the page under 2 MB, whatever the logs hold.
 const MOST_FINDINGS: usize = 30;
 const MOST_EVIDENCE: usize = 10;
 
+/// A secret is hidden before the text is cut, since half of one might not be known for what it is.
 fn text(text: &str, most: usize) -> String {
-    excerpt(&printable(text), most)
+    excerpt(&without_secrets(&printable(text)), most)
 }
 
 /// Our own prose, in which backticks mark what is to be typed.
@@ -22,7 +26,18 @@ fn prose(text: &str) -> Markup {
     html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
 }
 
-pub(crate) fn page(report: &Report<'_>) -> String {
+/// Secrets are hidden, and names replaced, in the finished page, so that no section can be forgotten.
+pub(crate) fn page(report: &Report<'_>, redaction: Option<&mut Redaction>) -> String {
+    let page = with_texts_changed(&sections(report, redaction.is_some()), without_secrets);
+    let Some(redaction) = redaction else { return page };
+    with_texts_changed(&page, |text| {
+        redaction.learn(text);
+        String::new()
+    });
+    with_texts_changed(&page, |text| redaction.apply(text))
+}
+
+fn sections(report: &Report<'_>, is_redacted: bool) -> String {
     let Report { status, jobs, .. } = report;
     let (findings, logs) = (&status.findings, text(&list(&report.logs, 3), 300));
     let page = html! {
@@ -36,28 +51,65 @@ pub(crate) fn page(report: &Report<'_>) -> String {
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {
-                h1 { (count(status.work.units, "HTCondor job")) }
-                p { @for (outcome, units) in status.work.outcomes.present() { span.key { i class=(outcome.state().map_or("unknown", |it| it.name())) {} (number(units)) " " (outcome.name()) } " " } }
+                h1 { "HTCondor: " (count(status.work.units, status.work.noun())) }
+                p { @for (outcome, units) in status.work.outcomes.present() { (outcome_key(outcome, units)) " " } }
                 p.faint {
                     (count(status.events, "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
                     " at " (report.made.plain()) "."
+                    @if is_redacted { " Users, hosts and addresses have stand-ins, in the commands too." }
                 }
-                nav { a href="#plots" { "Plots" } a href="#usage" { "Usage" } a href="#jobs" { "Jobs that need a look" } }
+                nav {
+                    a href="#plots" { "Plots" } " "
+                    a href="#usage" { "Usage" } " "
+                    a href="#jobs" { "Jobs that need a look" } " "
+                    @if report.checkup.is_some() { a href="#storage" { "Storage" } }
+                }
                 h2 { "Findings" }
                 @for error in status.errors.iter().take(MOST_EVIDENCE) { p { "Not read: " (text(error, 500)) } }
                 @for shown in findings.iter().take(MOST_FINDINGS) { (finding(shown)) }
                 @if findings.is_empty() { p { "Nothing is wrong that htlog can see." } }
-                @if findings.len() > MOST_FINDINGS { p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." } }
+                @if findings.len() > MOST_FINDINGS {
+                    p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." }
+                }
                 h2 #plots { "Plots" }
-                .plots { (plot::states_over_time(report.states_over_time.as_ref())) (plot::run_times(jobs)) (plot::memory(jobs)) (plot::failures_by_host(&report.hosts)) }
+                .plots {
+                    (plot::states_over_time(report.states_over_time.as_ref()))
+                    (plot::run_times(jobs))
+                    (plot::memory(jobs))
+                    (plot::failures_by_host(&report.hosts))
+                }
                 h2 #usage { "Usage" }
                 (usage_section(&report.usage))
                 h2 #jobs { "Jobs that need a look" }
                 (troubled(&report.troubled, report.troubled_total))
+                @if let Some(checkup) = &report.checkup {
+                    h2 #storage { "Storage" }
+                    (storage(checkup, findings))
+                }
             }
         }
     };
     page.into_string()
+}
+
+fn outcome_key(outcome: Outcome, units: u64) -> Markup {
+    let class = outcome.state().map_or("unknown", |state| state.name());
+    html! { span.key { i class=(class) {} (number(units)) " " (outcome.name()) } }
+}
+
+/// `above` are the findings that the page has already.
+fn storage(checkup: &Checkup, above: &[Finding]) -> Markup {
+    let is_above = |finding: &&Finding| above.iter().any(|it| it.rule == finding.rule);
+    let mut page = Page::new(None, false);
+    page.checkup(checkup);
+    for finding in checkup.findings.iter().filter(is_above) {
+        page.headline(finding);
+    }
+    html! {
+        p.faint { (prose("What `htlog doctor` says of the log's folder, with no test file written.")) }
+        pre { @for line in &page.lines { (line.text()) "\n" } }
+        @for shown in checkup.findings.iter().filter(|it| !is_above(it)) { (finding(shown)) }
+    }
 }
 
 fn finding(finding: &Finding) -> Markup {
@@ -66,13 +118,19 @@ fn finding(finding: &Finding) -> Markup {
             .tag { (finding.severity) " · " (finding.id) }
             h3 { (text(&finding.summary, 500)) }
             @if !finding.jobs.is_empty() { p { "Jobs: " (id_ranges(&finding.jobs, 12)) } }
-            ul.evidence { @for (at, evidence) in finding.evidence.iter().take(MOST_EVIDENCE).enumerate() { li { (text(evidence, if at == 0 { 2000 } else { 300 })) } } }
+            ul.evidence {
+                @for (at, evidence) in finding.evidence.iter().take(MOST_EVIDENCE).enumerate() {
+                    li { (text(evidence, if at == 0 { 2000 } else { 300 })) }
+                }
+            }
             ol {
                 @for fix in &finding.fixes {
                     li {
                         (prose(&text(&fix.text, 600)))
                         @match &fix.command {
-                            Some(command) if command.len() > LONGEST_COMMAND => { p.faint { (prose("The command is long: `htlog status --all` prints it.")) } }
+                            Some(command) if command.len() > LONGEST_COMMAND => {
+                                p.faint { (prose("The command is long: `htlog status --all` prints it.")) }
+                            }
                             Some(command) => { pre { (printable(command)) } }
                             None => {}
                         }
@@ -106,12 +164,17 @@ fn troubled(shown: &[JobRecord<'_>], all: usize) -> Markup {
                         td { span.key { i class=(job.state.name()) {} (job.state.name()) } }
                         td { (job.attempts) }
                         td { (duration(job.wall_seconds)) }
-                        td { (text(job.host.unwrap_or("–"), 40)) }
+                        td { (text(job.host.unwrap_or("–"), 300)) }
                         td.why { (text(&job.remark(), 300)) }
                     }
                 }
             } }
-            @if all > shown.len() { p.faint { "And " (count(all - shown.len(), "more job")) (prose(". `htlog jobs --state held,failed,removed` lists them all.")) } }
+            @if all > shown.len() {
+                p.faint {
+                    "And " (count(all - shown.len(), "more job"))
+                    (prose(". `htlog jobs --state held,failed,removed` lists them all."))
+                }
+            }
         }
     }
 }

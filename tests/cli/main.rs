@@ -8,6 +8,7 @@ mod holds;
 mod limits;
 mod maps;
 mod queue;
+mod report;
 mod screens;
 mod snapshots;
 mod truth;

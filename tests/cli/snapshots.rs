@@ -28,7 +28,7 @@ fn transcript(desk: &Desk, args: &[&str], out: &str, outcome: &Outcome) -> Strin
 /// The words of the page's top and its findings.
 fn page_text(page: &str) -> String {
     let body = page.split_once("<body>").map_or("", |(_, body)| body);
-    let top = body.split("<svg").next().unwrap().replace("<h", "\n<h");
+    let top = body.split("<svg").next().unwrap().split("<h2 id=\"storage\"").next().unwrap().replace("<h", "\n<h");
     top.split('<').map(|part| part.split_once('>').map_or(part, |(_, text)| text)).collect()
 }
 
