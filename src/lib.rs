@@ -25,7 +25,7 @@ mod inspect;
 mod job;
 mod model;
 mod os;
-mod results;
+pub mod results;
 mod schedd;
 mod snapshot;
 mod source;
@@ -40,9 +40,10 @@ pub use cli::run as run_command_line;
 pub use collect::{AskQueue, read_events};
 pub use diagnose::{Finding, Fix, Severity};
 pub use event::{Body, Event, JobId, ParseJobIdError, Slot, Timestamp};
-pub use inspect::{Inspection, Watcher, explain};
+pub use inspect::{Doctor, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain};
 pub use job::{Counts, Job, State};
-pub use model::Progress;
+pub use model::{Outcome, Progress, Tally};
+pub use schedd::Users;
 pub use source::{Cursor, Entry, Error, ErrorKind, ParseCursorError, Reader};
 
 #[cfg(doctest)]

@@ -63,13 +63,7 @@ impl Choice {
     }
 
     fn users(&self) -> Option<Users> {
-        if self.users.iter().any(|name| name.eq_ignore_ascii_case("all")) {
-            Some(Users::All)
-        } else if !self.users.is_empty() {
-            Some(Users::Named(self.users.clone()))
-        } else {
-            self.mine.then_some(Users::Mine)
-        }
+        Users::named(&self.users).or(self.mine.then_some(Users::Mine))
     }
 
     pub fn options(&self, scope: Scope) -> Options {
@@ -104,7 +98,7 @@ impl Logs {
 pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
     let (started, total, bar) = (Instant::now(), AtomicU64::new(0), OnceLock::new());
     let is_seen = io::stderr().is_terminal();
-    let inspection = Inspection::read_with(paths, &options, &|bytes| {
+    let inspection = Inspection::read_telling(paths, &options, &|bytes| {
         let total = total.fetch_add(bytes, Ordering::Relaxed) + bytes;
         if is_seen && started.elapsed() > Duration::from_secs(1) {
             let style = || {

@@ -7,8 +7,9 @@ use super::output::{Output, complain, print};
 use super::{Exit, values};
 use crate::collect::{MapLogs, Options, map_logs};
 use crate::diagnose::Scope;
+use crate::inspect::Inspection;
 use crate::model::ComponentState;
-use crate::results::{self, ComponentRecord, MapRecord};
+use crate::results::{ComponentRecord, MapRecord};
 use crate::view::{Tone, csv};
 
 #[derive(clap::Args)]
@@ -32,8 +33,8 @@ impl Maps {
     pub fn run(self) -> Result<Exit> {
         let MapLogs { logs, mut errors } = map_logs(&self.tags)?;
         let options = Options { accounting: true, ..self.choice.options(Scope::All) };
-        let inspection = if logs.is_empty() { Default::default() } else { read(&logs, options) };
-        let maps = results::Maps::of(&inspection.model, &self.state);
+        let inspection = if logs.is_empty() { Inspection::default() } else { read(&logs, options) };
+        let maps = inspection.maps(&self.state);
         errors.extend(maps.errors.iter().cloned());
         errors.iter().for_each(complain);
         if self.csv && self.state.is_empty() {

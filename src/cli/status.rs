@@ -7,7 +7,7 @@ use super::logs::Logs;
 use super::output::Output;
 use super::values::{By, one_of};
 use crate::diagnose::Scope;
-use crate::results::{self, Grouping};
+use crate::results::Grouping;
 use crate::view::Page;
 
 #[derive(clap::Args)]
@@ -23,7 +23,7 @@ pub(super) struct Status {
 impl Status {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::All));
-        self.output.result(&results::Status::of(&inspection.model, self.by.grouping), Page::status)?;
+        self.output.result(&inspection.status(self.by.grouping), Page::status)?;
         Ok(exit)
     }
 }
@@ -43,7 +43,7 @@ impl Holds {
     pub fn run(self) -> Result<Exit> {
         let grouping = self.by.or(self.logs.choice.names_users().then_some(Grouping::Owner));
         let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::Holds));
-        let holds = results::Holds::of(&inspection.model, grouping);
+        let holds = inspection.holds(grouping);
         self.output.result(&holds, Page::holds)?;
         Ok(if holds.held > 0 { Exit::Trouble } else { exit })
     }

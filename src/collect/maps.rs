@@ -17,14 +17,14 @@ pub(crate) struct MapLogs {
 }
 
 /// Each of `wanted` is a tag, in which `*` and `?` match, or the path of an `HTMAP_DIR` or of one map.
-pub(crate) fn map_logs(wanted: &[String]) -> Result<MapLogs, Error> {
+pub(crate) fn map_logs(wanted: &[impl AsRef<str>]) -> Result<MapLogs, Error> {
     let (mut found, mut dirs, mut patterns) = (MapLogs::default(), Vec::new(), Vec::new());
-    for word in wanted {
+    for word in wanted.iter().map(AsRef::as_ref) {
         let folder = Path::new(word);
         if htmap::is_htmap_dir(folder) {
             dirs.push(folder.to_owned());
         } else if !word.contains('/') && word != "." {
-            patterns.push(word.as_str());
+            patterns.push(word);
         } else if let Some(logs) = htmap::logs(folder) {
             found.logs.extend(logs);
         } else {

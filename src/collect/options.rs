@@ -6,6 +6,7 @@ use crate::diagnose::Scope;
 use crate::event::Depth;
 use crate::job::{JobPattern, Selection};
 use crate::schedd::Users;
+use crate::source::Control;
 
 /// Whether to ask the schedd, through `condor_q` and `condor_history`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +27,7 @@ pub(crate) struct Options {
     pub ask: AskQueue,
     /// Whose jobs in the queue to start from.
     pub users: Option<Users>,
+    pub control: Control,
     pub scope: Scope,
     /// Whether every job's usage is wanted.
     pub accounting: bool,

@@ -2,12 +2,16 @@
 
 use std::path::{Path, PathBuf};
 
+use super::read_options::ReadOptions;
+use super::workflows::Workflow;
 use crate::collect::doctor::sites::site_holds;
-use crate::collect::{self, AskQueue, LogReader, Options};
+use crate::collect::{self, AskQueue, LogReader, MapLogs, Options, map_logs};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::{self, Finding, Scope, paste};
-use crate::job::{Counts, HoldCode, Job};
-use crate::model::{Model, Progress};
+use crate::event::JobId;
+use crate::job::{Counts, HoldCode, Job, JobPattern};
+use crate::model::{ComponentState, Model, Progress};
+use crate::results::{Grouping, Holds, JobFilter, JobRecord, Maps, Status, Story, UsageSummary};
 use crate::source::Error;
 
 /// The jobs of some logs, and what is wrong with them.
@@ -22,12 +26,29 @@ impl Inspection {
     ///
     /// It never fails: what could not be read is in [`errors`](Self::errors).
     pub fn read(paths: &[impl AsRef<Path>], ask: AskQueue) -> Self {
-        Self::read_with(&owned(paths), &Options { ask, ..Options::default() }, &|_| {})
+        Self::read_with(paths, &ReadOptions(Options { ask, ..Options::default() }))
+    }
+
+    /// The same, with every option. It also reads each job's usage and command, which takes a little longer.
+    pub fn read_with(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Self {
+        Self::read_telling(&owned(paths), &options.0, &|_| {})
     }
 
     /// `advance` is told the bytes of each batch as it is read.
-    pub(crate) fn read_with(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Self {
+    pub(crate) fn read_telling(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Self {
         Self { model: collect::read(paths, options, advance), scope: options.scope }
+    }
+
+    /// Reads HTMap's maps. Each of `tags` is a tag, in which `*` and `?` match, or the path of an `HTMAP_DIR` or of
+    /// one map. No tag means every map.
+    pub fn read_maps(tags: &[impl AsRef<str>], options: &ReadOptions) -> Self {
+        let MapLogs { logs, errors } =
+            map_logs(tags).unwrap_or_else(|error| MapLogs { logs: Vec::new(), errors: vec![error] });
+        let Self { model, scope } = if logs.is_empty() { Self::default() } else { Self::read_with(&logs, options) };
+        if errors.is_empty() {
+            return Self { model, scope };
+        }
+        Self { model: model.updated(|snapshot| snapshot.search_errors.extend(errors)), scope }
     }
 
     /// Each job once, in the order first seen.
@@ -55,6 +76,41 @@ impl Inspection {
     /// Success needs proof: a log that is missing, empty, cut short or unreadable gives none.
     pub fn progress(&self) -> Progress {
         self.model.progress()
+    }
+
+    /// Each cluster, DAG and map.
+    pub fn workflows(&self) -> impl Iterator<Item = Workflow<'_>> {
+        Workflow::all(&self.model)
+    }
+
+    /// What `htlog status` tells.
+    pub fn status(&self, grouping: Grouping) -> Status<'_> {
+        Status::of(&self.model, grouping)
+    }
+
+    /// What `htlog holds` tells. With a grouping, it also counts the held jobs by that.
+    pub fn holds(&self, grouping: Option<Grouping>) -> Holds<'_> {
+        Holds::of(&self.model, grouping)
+    }
+
+    /// What `htlog jobs` tells of each job, by id.
+    pub fn job_records(&self) -> impl Iterator<Item = JobRecord<'_>> {
+        JobFilter::default().apply(&self.model).into_iter().map(|job| JobRecord::of(job, &self.model))
+    }
+
+    /// What `htlog show` tells of the latest job with this id. Its timeline needs [`ReadOptions::timeline`].
+    pub fn story(&self, id: JobId) -> Option<Story<'_>> {
+        Story::of(&self.model, JobPattern::Job(id)).ok()
+    }
+
+    /// What `htlog usage` tells.
+    pub fn usage(&self, grouping: Grouping) -> UsageSummary<'_> {
+        UsageSummary::of(&self.model, grouping)
+    }
+
+    /// What `htlog maps` tells. Each map lists its components that are in the states `listed`.
+    pub fn maps(&self, listed: &[ComponentState]) -> Maps<'_> {
+        Maps::of(&self.model, listed)
     }
 }
 

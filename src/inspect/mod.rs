@@ -1,12 +1,18 @@
 //! The library's front door: one reading, or a live one.
 
+mod doctor;
 mod inspection;
 mod pace;
+mod read_options;
 mod wait;
 mod watcher;
+mod workflows;
 
+pub use doctor::Doctor;
 pub(crate) use inspection::explain_at;
 pub use inspection::{Inspection, explain};
 pub(crate) use pace::Pace;
+pub use read_options::ReadOptions;
 pub use wait::WaitRules;
 pub use watcher::Watcher;
+pub use workflows::{Unit, Workflow, WorkflowKind};
