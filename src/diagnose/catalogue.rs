@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::codes::Code;
 use super::rule_id::RuleId;
 use super::wording::sentence;
-use super::{Rule, bad_host, causes, components, dags, doctor, factories, failures, logs, outcomes, queue};
+use super::{Rule, bad_host, causes, components, dags, doctor, factories, failures, logs, matching, outcomes, queue};
 
 fn sections() -> [(&'static str, Vec<&'static Rule>); 5] {
     let jobs = [
@@ -13,6 +13,7 @@ fn sections() -> [(&'static str, Vec<&'static Rule>); 5] {
         &components::COMPONENT_ERRORED,
         &outcomes::REPEATED_HOLD,
         &outcomes::LONG_IDLE,
+        &matching::NEVER_MATCHES,
         &factories::FACTORY_PAUSED,
         &bad_host::BAD_HOST,
     ];

@@ -14,6 +14,7 @@ mod failures;
 mod finding;
 mod holds;
 mod logs;
+mod matching;
 mod outcomes;
 pub(crate) mod paste;
 mod queue;

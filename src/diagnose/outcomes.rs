@@ -1,6 +1,7 @@
 //! Jobs that keep being held, or never start.
 
 use super::finding::{Finding, Rule, Severity};
+use super::matching::mismatch_of;
 use super::rule_id::RuleId;
 use super::scene::Scene;
 use super::wording::{count, duration, quoted};
@@ -39,7 +40,10 @@ pub(crate) fn repeated_holds(scene: Scene<'_>) -> Option<Finding> {
 
 pub(crate) fn long_idle<'a>(scene: Scene<'a>) -> Vec<Finding> {
     let waited = |job: &Job| scene.snapshot().age(job);
-    let key = |job: &'a Job| (job.never_started() && waited(job) >= LONG_IDLE_SECONDS).then_some(job.schedd.as_deref());
+    let key = |job: &'a Job| {
+        (job.never_started() && waited(job) >= LONG_IDLE_SECONDS && mismatch_of(scene, job).is_none())
+            .then_some(job.schedd.as_deref())
+    };
     let finding = |jobs: Vec<&Job>| {
         let first = jobs[0];
         let summary =

@@ -45,6 +45,8 @@ pub(crate) struct JobAd {
     pub success_exit_code: Option<i32>,
     /// How many jobs its cluster has, with those that are still to be made.
     pub cluster_size: Option<u32>,
+    /// The schedd gives one number to all the jobs that match the same slots.
+    pub auto_cluster: Option<i64>,
     /// It was submitted with `-spool`, so its log and output stay with the schedd.
     pub is_spooled: bool,
     /// It is spooled and has ended, and nobody has fetched its output.
@@ -61,7 +63,7 @@ impl JobAd {
     pub const ATTRIBUTES: &str = "ClusterId,ProcId,JobStatus,QDate,EnteredCurrentStatus,GlobalJobId,Owner,\
         JobBatchName,DAGNodeName,RemoteHost,LastRemoteHost,NumJobStarts,UserLog,DAGManNodesLog,Iwd,Err,\
         HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
-        TerminationPending,TotalSubmitProcs,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
+        TerminationPending,TotalSubmitProcs,AutoClusterId,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
         Cmd,Args,Arguments,In,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
         PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId";
@@ -87,6 +89,7 @@ impl JobAd {
             launch: Launch::default(),
             success_exit_code: None,
             cluster_size: None,
+            auto_cluster: None,
             is_spooled: false,
             has_output_waiting: false,
             cannot_log_its_end: false,
@@ -131,6 +134,7 @@ impl JobAd {
             launch: Launch::of(ad),
             success_exit_code,
             cluster_size: count("TotalSubmitProcs"),
+            auto_cluster: ad.integer("AutoClusterId").filter(|&number| number >= 0),
             is_spooled,
             has_output_waiting: is_spooled && status == COMPLETED && !ad.is_true("StageOutFinish"),
             cannot_log_its_end: ad.is_true("TerminationPending"),

@@ -4,12 +4,12 @@ use serde_json::json;
 
 use super::*;
 
-fn answering(desk: &Desk, program: &str, ads: Value) {
+pub(super) fn answering(desk: &Desk, program: &str, ads: Value) {
     desk.write(&format!("{program}.json"), ads.to_string());
     desk.script(program, &format!("echo {program} \"$@\" >> asked; cat {program}.json"));
 }
 
-fn with_an_idle_job() -> Desk {
+pub(super) fn with_an_idle_job() -> Desk {
     let desk = Desk::new();
     desk.write("a.log", submitted("7.0"));
     answering(&desk, "condor_q", json!([]));
@@ -17,7 +17,7 @@ fn with_an_idle_job() -> Desk {
     desk
 }
 
-fn ad(log: PathBuf, status: i32) -> Value {
+pub(super) fn ad(log: PathBuf, status: i32) -> Value {
     json!({"ClusterId": 7, "ProcId": 0, "JobStatus": status, "UserLog": log, "EnteredCurrentStatus": 1_741_090_000})
 }
 
