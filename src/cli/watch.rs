@@ -27,8 +27,6 @@ use crate::view::screen::Screen;
 use crate::view::{Tone, json};
 
 const KEY_CHECK: Duration = Duration::from_millis(40);
-/// Rates and times left change even when the logs don't.
-const REFRESH: Duration = Duration::from_secs(10);
 const LONGEST_ROTATION: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
@@ -64,7 +62,7 @@ impl Watch {
         let stop = catch_signals()?;
         let mut screen = Screen::new(self.by.grouping, has_colour(), self.output.all);
         let mut rotations = Rotations::default();
-        let (mut pace, mut updated) = (Pace::new(), Instant::now());
+        let mut pace = Pace::new();
         while !stop.load(Ordering::Relaxed) {
             let mut is_touched = false;
             while event::poll(Duration::ZERO)? {
@@ -81,7 +79,6 @@ impl Watch {
                     pace = Pace::new();
                 }
             }
-            pace.is_owed |= updated.elapsed() >= REFRESH;
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
             let width = terminal.size()?.width.into();
             let update = |watcher: &Watcher| {
@@ -89,7 +86,7 @@ impl Watch {
                 (!rotations.may_be_under_way(model.snapshot())).then(|| screen.update(model, width))
             };
             match pace.poll(watcher, timeout, update) {
-                Some(Some(())) => (updated, is_touched) = (Instant::now(), true),
+                Some(Some(())) => is_touched = true,
                 Some(None) => look_again(&mut pace),
                 None => {}
             }

@@ -45,7 +45,10 @@ impl LogReader {
             ControlFlow::Continue(())
         });
         snapshot.search_errors = found.errors_after_reading(&mut snapshot.logs);
-        (snapshot.files, snapshot.stopped_early, snapshot.now) = (found.files, found.stopped_early, time::now());
+        snapshot.files = found.files;
+        snapshot.passed_over = found.passed_over;
+        snapshot.stopped_early = found.stopped_early;
+        snapshot.now = time::now();
     }
 
     pub fn add_log(&mut self, snapshot: &mut Snapshot, input: &Input) {

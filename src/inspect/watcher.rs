@@ -18,6 +18,10 @@ const QUEUE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often the disks are looked at while the logs change, and while they don't.
 const BUSY_LOOK_INTERVAL: Duration = Duration::from_secs(3);
 const QUIET_LOOK_INTERVAL: Duration = Duration::from_secs(15);
+/// With very many jobs the looks are further apart: by these multiples of what it took to prepare the last one.
+const BUSY_LOOK_COSTS: u32 = 30;
+const QUIET_LOOK_COSTS: u32 = 300;
+const LONGEST_LOOK_INTERVAL: Duration = Duration::from_secs(120);
 const TASK_CHECK: Duration = Duration::from_millis(50);
 
 /// Follows logs and folders as they grow. Only new bytes are read, unless a log is written anew.
@@ -33,6 +37,7 @@ pub struct Watcher {
     question: Repeated<QueueFacts>,
     look: Repeated<(Option<JobFiles>, DiskFacts)>,
     cost_of_update: Duration,
+    cost_of_look: Duration,
 }
 
 /// Work that is done in the background from time to time.
@@ -88,6 +93,7 @@ impl Watcher {
             question: Repeated::new(),
             look: Repeated::new(),
             cost_of_update: Duration::ZERO,
+            cost_of_look: Duration::ZERO,
             options,
             paths,
             reader,
@@ -184,6 +190,7 @@ impl Watcher {
         if let Some(follower) = &self.follower {
             snapshot.search_errors.clone_from(&follower.errors);
             snapshot.files.clone_from(&follower.files);
+            snapshot.passed_over.clone_from(&follower.passed_over);
             snapshot.stopped_early = follower.stopped_early;
         }
         if let Some(dags) = &mut self.dags {
@@ -264,18 +271,22 @@ impl Watcher {
     }
 
     fn start_tasks(&mut self, has_read: bool) {
-        let interval = if self.look.is_outdated { BUSY_LOOK_INTERVAL } else { QUIET_LOOK_INTERVAL };
+        let interval = match self.look.is_outdated {
+            true => (self.cost_of_look * BUSY_LOOK_COSTS).clamp(BUSY_LOOK_INTERVAL, LONGEST_LOOK_INTERVAL),
+            false => (self.cost_of_look * QUIET_LOOK_COSTS).clamp(QUIET_LOOK_INTERVAL, LONGEST_LOOK_INTERVAL),
+        };
         let is_time_to_look = self.look.is_due(interval);
         if (has_read || is_time_to_look) && self.question.is_due(QUEUE_INTERVAL) {
             self.ask();
         }
         if is_time_to_look {
-            let model = &self.inspection.model;
+            let (started, model) = (Instant::now(), &self.inspection.model);
             let findings = diagnose::job_findings(model, self.options.scope);
             let (files, disk) = (
                 FileRequests::of(model, &findings, &self.options),
                 DiskRequests::of(model, &findings, self.options.ask),
             );
+            self.cost_of_look = started.elapsed();
             self.look.start(|| (files.map(FileRequests::run), disk.run()));
         }
     }

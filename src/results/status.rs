@@ -8,6 +8,7 @@ use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
 use crate::job::{Counts, Job, State};
 use crate::model::{Kind, Label, Model, Progress, Tally, Unit, Workflow};
+use crate::source::PassedOver;
 
 /// Where the work stands, and what is wrong.
 #[derive(Debug, Serialize)]
@@ -31,6 +32,8 @@ pub struct Status<'a> {
     pub nodes: Vec<NodeRecord<'a>>,
     /// The inputs that could not be read.
     pub errors: Vec<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub(crate) passed_over: &'a [PassedOver],
     /// What is wrong, worst first.
     pub findings: Vec<Finding>,
     #[serde(skip)]
@@ -100,6 +103,7 @@ impl<'a> Status<'a> {
             rows: rows(&groups, model),
             groups,
             nodes,
+            passed_over: &snapshot.passed_over,
             errors: snapshot.errors().iter().map(ToString::to_string).collect(),
         }
     }

@@ -18,7 +18,7 @@ use crate::event::JobId;
 use crate::htmap::{Map, Output};
 use crate::job::timeline::Moment;
 use crate::job::{Job, Ledger, MAX_JOBS};
-use crate::source::{Error, Log, Problem};
+use crate::source::{Error, Log, PassedOver, Problem};
 
 /// The widest gap between two time zones.
 const LARGEST_ZONE_GAP: i64 = 26 * 3600;
@@ -37,6 +37,8 @@ pub(crate) struct Snapshot {
     pub logs: Vec<Log>,
     /// Every file that a search saw, so that no folder need be listed again.
     pub files: Vec<PathBuf>,
+    /// The series of files that a search did not open.
+    pub passed_over: Vec<PassedOver>,
     pub search_errors: Vec<Error>,
     /// The search of `.` reached its limit.
     pub stopped_early: bool,
