@@ -38,7 +38,7 @@ mod view;
 #[doc(hidden)]
 pub use cli::run as run_command_line;
 pub use collect::{AskQueue, read_events};
-pub use diagnose::{Finding, Fix, Severity};
+pub use diagnose::{Fact, Finding, Fix, Remedy, Severity};
 pub use event::{Body, Event, JobId, ParseJobIdError, Slot, Timestamp};
 pub use inspect::{Doctor, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain};
 pub use job::{Counts, Job, State};

@@ -1,12 +1,14 @@
 //! What every rule gives: what was seen, what it means, and what to type.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use super::fact::Fact;
 use super::rule_id::RuleId;
 use super::wording::sentence;
 use crate::event::JobId;
@@ -44,9 +46,13 @@ pub struct Fix {
 /// What held jobs need.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Remedy {
+#[non_exhaustive]
+pub enum Remedy {
+    /// To be released, once the cause is gone.
     Release,
+    /// To be edited with `condor_qedit`, and then released.
     Edit,
+    /// To be removed, and submitted again.
     Resubmit,
 }
 
@@ -75,7 +81,8 @@ pub struct Finding {
     pub(crate) facts: Map<String, Value>,
     /// The steps to take, in order.
     pub fixes: Vec<Fix>,
-    pub(crate) action: Option<Remedy>,
+    /// What its held jobs need, if it is about a hold.
+    pub action: Option<Remedy>,
     /// Jobs whose stderr would tell more.
     #[serde(skip)]
     pub(crate) stderr_wanted: Vec<JobRef>,
@@ -133,6 +140,11 @@ impl Rule {
 }
 
 impl Finding {
+    /// The figures, paths and names behind it, such as `limit_mb`. Which there are depends on the rule.
+    pub fn facts(&self) -> BTreeMap<&str, Fact<'_>> {
+        Fact::named(&self.facts)
+    }
+
     pub(crate) fn seen(mut self, evidence: impl IntoIterator<Item = String>) -> Self {
         self.evidence.extend(evidence);
         self

@@ -9,6 +9,7 @@ mod codes;
 mod components;
 pub(crate) mod dags;
 pub(crate) mod doctor;
+mod fact;
 mod factories;
 mod failures;
 mod finding;
@@ -30,8 +31,9 @@ mod target;
 pub(crate) mod wording;
 
 pub(crate) use bad_host::{HostRecord, bad_hosts, host_records};
+pub use fact::Fact;
 pub(crate) use finding::Rule;
-pub use finding::{Finding, Fix, Severity};
+pub use finding::{Finding, Fix, Remedy, Severity};
 pub(crate) use holds::Standing;
 pub(crate) use rule_id::RuleId;
 pub(crate) use run::{Scope, findings, findings_of, job_findings};
