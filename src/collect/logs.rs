@@ -10,8 +10,8 @@ use crate::job::timeline::Moment;
 use crate::job::{Ledger, Step};
 use crate::os;
 use crate::snapshot::{MapFiles, Snapshot};
-use crate::source::find::find;
-use crate::source::{Error, Input, Log, Piece, Problem, scan};
+use crate::source::find::{find, find_with};
+use crate::source::{Error, Input, Log, Piece, Problem, scan, scan_with};
 
 pub(crate) struct LogReader {
     options: Options,
@@ -30,11 +30,11 @@ impl LogReader {
     }
 
     pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf], advance: &(dyn Fn(u64) + Sync)) {
-        let found = find(paths, htmap::logs);
+        let found = find_with(paths, htmap::logs, &self.options.control);
         for input in &found.inputs {
             self.add_log(snapshot, input);
         }
-        scan(&found.inputs, snapshot, |pieces, turn| {
+        scan_with(&found.inputs, &self.options.control, snapshot, |pieces, turn| {
             let steps: Vec<Vec<Step<'_>>> = pieces.iter().map(|piece| steps(piece, self.options.depth())).collect();
             turn.take(|snapshot| {
                 for (piece, steps) in pieces.iter().zip(steps) {

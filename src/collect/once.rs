@@ -1,6 +1,6 @@
 //! One reading of everything that a question needs.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::dags::DagCollector;
 use super::disk::DiskRequests;
@@ -13,7 +13,7 @@ use super::users::Start;
 use crate::diagnose::{self, Scope};
 use crate::model::Model;
 use crate::schedd::Users;
-use crate::source::Problem;
+use crate::source::{Error, Problem};
 
 /// `advance` is told the bytes of each batch as it is read.
 pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
@@ -25,7 +25,7 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) 
             model = mine;
         }
     }
-    add_files_and_disks(model, options)
+    if options.control.is_stopped() { model } else { add_files_and_disks(model, options) }
 }
 
 fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
@@ -38,6 +38,14 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u
             reader.read_all(&mut snapshot, &logs, advance);
         }
         dags.read_found(&mut snapshot);
+    }
+    if options.control.is_stopped() {
+        // The logs may all have been read, but with the schedd unasked that is no whole answer.
+        if snapshot.errors().iter().all(|error| error.problem != Problem::Stopped) {
+            let path = paths.first().map_or(Path::new("."), PathBuf::as_path);
+            snapshot.search_errors.push(Error::new(path, Problem::Stopped));
+        }
+        return Model::of(snapshot, options.selection.clone());
     }
     let mut model = Model::of(snapshot, options.selection.clone());
     if let Some(question) = Question::of(&model, options) {

@@ -88,7 +88,7 @@ impl Watcher {
         let model = Model::of(snapshot, options.selection.clone());
         Self {
             dags,
-            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default())),
+            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &options.control)),
             inspection: Inspection { model, scope: options.scope },
             question: Repeated::new(),
             look: Repeated::new(),
@@ -240,7 +240,7 @@ impl Watcher {
         let Snapshot { started, mut dags, .. } = old;
         dags.of_log.clear();
         self.reader = LogReader::new(&self.options);
-        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &Default::default()));
+        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &self.options.control));
         self.inspection.model =
             Model::of(Snapshot { started, dags, ..self.reader.empty_snapshot() }, self.options.selection.clone());
         // Their results would point into the logs as they were.

@@ -1,6 +1,10 @@
 //! Input past a limit is refused, with the limit named.
 
 use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use htlog::{AskQueue, ErrorKind, Inspection, Progress, ReadOptions};
 
 use super::*;
 
@@ -53,6 +57,19 @@ fn endless_nesting_loses_only_its_record() {
     for (log, records) in [("a.log", 2), ("alone.log", 1)] {
         assert_eq!(desk.run(&["events", log]).err.matches("nested past the limit").count(), records);
     }
+}
+
+#[test]
+fn a_read_that_is_stopped_says_so_and_proves_nothing() {
+    let desk = Desk::new();
+    desk.write("a.log", submitted("1.0") + &ended("1.0", 0));
+    let flag = Arc::new(AtomicBool::new(false));
+    let options = ReadOptions::default().ask(AskQueue::Never).stop_flag(flag.clone());
+    assert_eq!(Inspection::read_with(&[desk.path("")], &options).progress(), Progress::Succeeded);
+    flag.store(true, Ordering::Relaxed);
+    let stopped = Inspection::read_with(&[desk.path("")], &options);
+    assert_ne!(stopped.progress(), Progress::Succeeded);
+    assert_eq!(stopped.errors()[0].kind(), ErrorKind::Stopped);
 }
 
 #[test]
