@@ -44,10 +44,9 @@ impl Doctor {
     pub fn run(self) -> Result<Exit> {
         let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
         let stop = catch_signals()?;
-        let checkup = checkup(
-            &Request { path, site, schedd_host, mountinfo, is_thorough: true, probe_schedd, may_run_commands: true },
-            &stop,
-        )?;
+        let mut request = Request { path, site, schedd_host, mountinfo, probe_schedd, ..Request::default() };
+        (request.is_thorough, request.may_run_commands) = (true, true);
+        let checkup = checkup(&request, &stop)?;
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);
         }

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
+use crate::diagnose::storage::is_storage_fault;
 use crate::diagnose::wording::list;
 use crate::htmap::{self, Output, Settings};
 use crate::model::Model;
+use crate::os;
 use crate::source::{Error, Problem};
 
 /// The logs of some maps. What can't be found hides nothing else.
@@ -21,11 +23,13 @@ pub(crate) fn map_logs(wanted: &[impl AsRef<str>]) -> Result<MapLogs, Error> {
     let (mut found, mut dirs, mut patterns) = (MapLogs::default(), Vec::new(), Vec::new());
     for word in wanted.iter().map(AsRef::as_ref) {
         let folder = Path::new(word);
-        if htmap::is_htmap_dir(folder) {
+        let is_a_tag = !word.contains('/') && word != ".";
+        let is_a_dir = os::in_time(folder, htmap::is_htmap_dir);
+        if is_a_dir == Some(true) || (is_a_dir.is_none() && !is_a_tag) {
             dirs.push(folder.to_owned());
-        } else if !word.contains('/') && word != "." {
+        } else if is_a_tag {
             patterns.push(word);
-        } else if let Some(logs) = htmap::logs(folder) {
+        } else if let Some(logs) = os::in_time(folder, htmap::logs).flatten() {
             found.logs.extend(logs);
         } else {
             found.errors.push(Error::new(folder, Problem::Other("not an HTMAP_DIR, nor a map's folder".into())));
@@ -42,12 +46,19 @@ pub(crate) fn map_logs(wanted: &[impl AsRef<str>]) -> Result<MapLogs, Error> {
 
 impl MapLogs {
     fn add_tagged(&mut self, dir: &Path, patterns: &[&str]) -> Result<(), Error> {
-        let known = htmap::tags(dir).map_err(|error| match error.problem {
-            Problem::Missing => {
-                Error::new(dir, Problem::Other("HTMap has made no map there; is that the right HTMAP_DIR?".into()))
+        let known = match os::in_time(dir, htmap::tags) {
+            Some(Ok(known)) => known,
+            Some(Err(error)) if error.problem == Problem::Missing => {
+                let problem = Problem::Other("HTMap has made no map there; is that the right HTMAP_DIR?".into());
+                return Err(Error::new(dir, problem));
             }
-            _ => error,
-        })?;
+            Some(Err(error)) if !is_storage_fault(&error.problem) => return Err(error),
+            // Reading it as any other path gives the same error, with the diagnosis of its storage.
+            _ => {
+                self.logs.push(dir.into());
+                return Ok(());
+            }
+        };
         for pattern in patterns {
             if !known.keys().any(|tag| WildMatch::new(pattern).matches(tag)) {
                 let tags = if known.is_empty() { "none".into() } else { list(known.keys(), 10) };
@@ -75,13 +86,21 @@ pub(crate) fn read_outputs(model: Model) -> Model {
         // A rerun that names no component can replace any output.
         let may_be_replaced = !map.workflow.other_jobs.is_empty();
         let latest = map.workflow.units.iter().flat_map(|unit| map.workflow.latest_jobs_of(unit));
+        let (mut jobs, mut components) = (Vec::new(), Vec::new());
         for job in latest.map(|&job| model.job(job)).filter(|job| job.has_ended()) {
-            let known = map.output_of(job);
-            if matches!(known, Some(Output::Returned | Output::Raised(_))) && !may_be_replaced {
-                continue;
+            let is_final = matches!(map.output_of(job), Some(Output::Returned | Output::Raised(_))) && !may_be_replaced;
+            if let Some(component) = model.component_of(job).filter(|_| !is_final) {
+                jobs.push(job);
+                components.push(component);
             }
-            let output = model.component_of(job).map(|component| files.map.output(component));
-            read.extend(output.filter(|output| Some(output) != known).map(|output| (index, job.id, output)));
+        }
+        if jobs.is_empty() {
+            continue;
+        }
+        for (job, output) in jobs.into_iter().zip(files.map.outputs(components)) {
+            if map.output_of(job) != Some(&output) {
+                read.push((index, job.id, output));
+            }
         }
     }
     if read.is_empty() {

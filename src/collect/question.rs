@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::options::{AskQueue, Options};
-use crate::diagnose::doctor::shortages;
+use crate::diagnose::storage::is_any_log_stopped;
 use crate::event::JobId;
 use crate::htmap::Settings;
 use crate::job::{Job, JobAd, Origin, State};
@@ -60,16 +60,19 @@ fn is_lacking(log: &Log, now: i64) -> bool {
 /// Whether the queue may know better than the logs, or know what a fix needs.
 fn is_needed(model: &Model) -> bool {
     let snapshot = model.snapshot();
+    let has_failed_write = |job: &&Job| job.trouble().is_some_and(|trouble| trouble.write_failure.is_some());
+    let with_failed_write: FxHashSet<u32> =
+        model.jobs().filter(has_failed_write).filter_map(|job| job.source).collect();
     let is_doubtful = |job: &Job| {
         job.never_started()
             || (job.state == State::Held && model.ad_of(job).is_none())
             || job.logged_state().is_some()
+            || job.source.is_some_and(|source| with_failed_write.contains(&source))
             || snapshot.age(job) >= QUIET_SECONDS
             || snapshot.log_of(job).is_none_or(|log| log.may_lack_events)
     };
-    let is_full = |folder| snapshot.disk.places.get(folder).is_some_and(|place| !shortages(place).is_empty());
     snapshot.logs.iter().any(|log| is_lacking(log, snapshot.now))
-        || snapshot.disk.folders.iter().any(is_full)
+        || is_any_log_stopped(snapshot)
         || model.workflows().any(|workflow| !workflow.is_total_known && !workflow.is_dag())
         || model.current_jobs().any(|job| !job.has_ended() && is_doubtful(job))
 }

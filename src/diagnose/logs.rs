@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Finding, Rule, Severity};
+use super::finding::{Finding, Fix, Rule, Severity};
 use super::rule_id::RuleId;
 use super::scene::Scene;
 use super::shell;
 use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
-use crate::job::{Job, State};
+use crate::job::{Job, Notice, State};
 use crate::source::Log;
 
 /// How many places a finding names. The rest are counted.
@@ -41,15 +41,16 @@ const LOG_DAMAGED: Rule = Rule {
     title: "part of a log could not be read",
     about: "A full disk tears records, NFS can leave holes of NULs, and two hosts that append to one file can mix \
             their writes. Every intact event is still read. It is only a note if no event can have been lost.",
-    advice: "A job's state may be out of date: `htlog status --queue` asks the schedd. `htlog doctor` tests the folder.",
+    advice: "A job's state may be out of date: `htlog status --queue` asks the schedd. `htlog doctor` tests the \
+             folder.",
 };
 
 const LOG_TRUNCATED: Rule = Rule {
     id: RuleId::LogTruncated,
     severity: Severity::Error,
     title: "a log ends inside a record, and has not grown for a minute",
-    about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then look \
-            as if they ran on. A copy that was cut short looks the same.",
+    about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then \
+            look as if they ran on. A copy that was cut short looks the same.",
     advice: "Free some space where the log is. HTCondor then logs what it still can.",
 };
 
@@ -57,7 +58,8 @@ const LOG_WRITE_FAILED: Rule = Rule {
     id: RuleId::LogWriteFailed,
     severity: Severity::Warning,
     title: "HTCondor could not write an event to the log",
-    about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be lost too.",
+    about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be \
+            lost too.",
     advice: "See that the log's folder has room, with `htlog doctor`.",
 };
 
@@ -91,29 +93,72 @@ fn unspooled_logs(scene: Scene<'_>) -> impl Iterator<Item = &Log> {
 
 fn missing(scene: Scene<'_>) -> impl Iterator<Item = Finding> {
     unspooled_logs(scene).filter(|log| log.is_missing()).map(move |log| {
-        let finding = |summary| LOG_MISSING.finding(summary).fact("path", log.name());
-        let prove = "test whether the schedd can write there. This submits one held job, and removes it.";
-        let Some(map) = scene.model.map_of(Some(log.source)) else {
-            let finding = finding(format!("the log {} does not exist", log.name()));
-            return finding.fix(
-                format!("Check the path. If jobs were submitted with this log, {prove}"),
-                doctor_command(log, &["--probe-schedd"]),
-            );
+        let finding = match scene.model.map_of(Some(log.source)) {
+            Some(map) => missing_of_map(scene, log, &map.map.tag),
+            None => missing_file(scene, log),
         };
-        let clusters: Vec<String> = map.map.clusters.iter().map(i32::to_string).collect();
-        let queued = scene.jobs.iter().find(|job| job.source == Some(log.source));
-        let start = scene.addressed("condor_rm", queued.and_then(|job| scene.model.schedd_of(job)));
-        let remove = shell::command(start.into_iter().chain(clusters.iter().map(String::as_str)))
-            .filter(|_| !clusters.is_empty());
-        finding(format!("map {} has no event log, so the schedd likely could not write it", map.map.tag))
-            .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
-            .fix(format!("If no other finding says why, {prove}"), doctor_command(log, &["--probe-schedd"]))
-            .fix("The map can't be saved, and HTMap's commands fail on it. Remove its jobs.", remove)
-            .fix(
-                "Only then drop the map, and run it again from a place that works.",
-                htmap_command(map, &["remove", "--force"], &[]),
-            )
+        finding.fact("path", log.name())
     })
+}
+
+const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";
+
+fn missing_file(scene: Scene<'_>, log: &Log) -> Finding {
+    let (snapshot, name) = (scene.snapshot(), log.name());
+    let (disk, probe) = (&snapshot.disk, doctor_command(log, &["--probe-schedd"]));
+    let mut finding = LOG_MISSING.finding(format!("the log {name} does not exist"));
+    if let Some(dangling) = disk.places.get(&log.path).and_then(|place| place.dangling.as_ref()) {
+        let (link, target) = (dangling.link.display(), dangling.target.display());
+        let summary = format!("the log {name} can't be read: {link} is a symlink to {target}, which does not exist");
+        let command = dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]));
+        return LOG_MISSING
+            .finding(summary)
+            .fix("Bring the target back, or point the link at where it is now.", command);
+    }
+    let jobs = snapshot.queue.jobs.iter().filter(|job| job.sources.contains(&log.source)).count();
+    if jobs > 0 {
+        let seen = format!("the schedd has {} with this log", count(jobs, "job"));
+        return finding.seen([seen]).fix(format!("Unless it was deleted, test {PROVE}"), probe);
+    }
+    if let Some(similar) = disk.similar.get(&log.path).and_then(|path| path.to_str()) {
+        let path = if similar.starts_with('-') { format!("./{similar}") } else { similar.into() };
+        finding = finding.fix(format!("Did you mean {similar}?"), shell::command(["htlog", "status", &path]));
+    }
+    if disk.unclaimed.contains(&log.path) {
+        let seen = "no job in the schedd's queue or recent history has this log".into();
+        return finding.seen([seen]).fix("Check the path against the `log =` line of the submit file.", None);
+    }
+    finding.fix(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
+}
+
+fn missing_of_map(scene: Scene<'_>, log: &Log, tag: &str) -> Finding {
+    let mut finding = LOG_MISSING
+        .finding(format!("map {tag} has no event log, so the schedd likely could not write it"))
+        .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
+        .fix(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
+    finding.fixes.extend(drop_map_steps(scene, &[log]));
+    finding
+}
+
+/// How to be rid of the maps, of one `HTMAP_DIR`, that have some of these logs, which were never written.
+pub(super) fn drop_map_steps(scene: Scene<'_>, logs: &[&Log]) -> Vec<Fix> {
+    let maps: Vec<_> = logs.iter().filter_map(|log| scene.model.map_of(Some(log.source))).collect();
+    let Some((&first, others)) = maps.split_first() else { return Vec::new() };
+    let clusters: Vec<String> = maps.iter().flat_map(|map| &map.map.clusters).map(i32::to_string).collect();
+    let clusters: Vec<&str> = clusters.iter().map(String::as_str).collect();
+    let queued = scene.model.jobs().find(|job| job.source == Some(first.map.source));
+    let remove = scene.command("condor_rm", queued.and_then(|job| scene.model.schedd_of(job)), &clusters);
+    let tags: Vec<&str> = others.iter().map(|map| map.map.tag.as_str()).filter(|tag| !tag.starts_with('-')).collect();
+    vec![
+        Fix {
+            text: "A map with no log can't be saved, and HTMap's commands fail on it. Remove its jobs.".into(),
+            command: remove.filter(|_| !clusters.is_empty()),
+        },
+        Fix {
+            text: "Only then drop the map. Run it again from a place that works.".into(),
+            command: htmap_command(first, &["remove", "--force"], &tags),
+        },
+    ]
 }
 
 fn named(logs: &[&Log]) -> String {
@@ -165,20 +210,18 @@ fn damaged(scene: Scene<'_>) -> Option<Finding> {
 }
 
 fn write_failed(scene: Scene<'_>) -> Option<Finding> {
-    let failures: Vec<_> =
-        scene.jobs.iter().filter_map(|job| Some((job.id, job.trouble()?.write_failure.as_ref()?))).collect();
-    let (_, notice) = failures.first()?;
-    let finding =
-        LOG_WRITE_FAILED.finding(format!("HTCondor could not log an event of {}", count(failures.len(), "job")));
-    let finding = finding.about(failures.iter().map(|failure| failure.0)).seen([format!(
-        "{}: {}",
-        scene.cite(notice.at),
-        quoted(&notice.text)
-    )]);
-    Some(finding.fix(
-        "The disk or quota was likely full then. See that there is room now.",
-        doctor_command(scene.snapshot().logs.get(notice.at.log()? as usize)?, &[]),
-    ))
+    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(|job| write_failure(job).is_some()).collect();
+    let notice = write_failure(jobs.first()?)?;
+    let log = scene.snapshot().logs.get(notice.at.log()? as usize)?;
+    let finding = LOG_WRITE_FAILED.finding(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
+    let finding = finding.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
+    let seen = format!("{}: {}", scene.cite(notice.at), quoted(&notice.text));
+    let text = "The disk or quota was likely full then. See that there is room now.";
+    Some(finding.seen([seen]).fix(text, doctor_command(log, &[])))
+}
+
+fn write_failure(job: &Job) -> Option<&Notice> {
+    job.trouble()?.write_failure.as_ref()
 }
 
 fn no_start(scene: Scene<'_>) -> Option<Finding> {

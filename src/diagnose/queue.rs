@@ -8,11 +8,13 @@ use super::rule_id::RuleId;
 use super::scene::Scene;
 use super::wording::{count, duration};
 use crate::job::{HoldCode, Job, State};
+use crate::source::Log;
 
 pub(super) const RULES: [&Rule; 4] = [&LOG_STALE, &LOG_SILENT, &SCHEDD_UNREACHABLE, &OUTPUT_SPOOLED];
 
 /// A file that was written more lately than this is a copy, whose silence says nothing of its jobs.
 const COPIED_SECONDS: i64 = 24 * 3600;
+const MAX_FOLDERS: usize = 3;
 
 const LOG_STALE: Rule = Rule {
     id: RuleId::LogStale,
@@ -78,7 +80,9 @@ fn stale(scene: Scene<'_>) -> Option<Finding> {
             stuck += u64::from(is_stuck);
         }
     }
-    let log = scene.snapshot().log_of(jobs.first()?)?;
+    if jobs.is_empty() {
+        return None;
+    }
     let mut seen = Vec::new();
     for ((logged, real), jobs) in changes {
         seen.push(match logged {
@@ -96,11 +100,19 @@ fn stale(scene: Scene<'_>) -> Option<Finding> {
         let unlogged = [HoldCode::SUBMITTED_ON_HOLD, HoldCode::SPOOLING_INPUT];
         job.logged_state() == Some(State::Idle) && job.hold().is_some_and(|hold| hold.has_code(&unlogged))
     };
-    if jobs.iter().all(is_never_logged) {
-        return Some(finding.rated(Severity::Note));
+    let mut failing: Vec<&Log> = Vec::new();
+    for log in jobs.iter().filter(|job| !is_never_logged(job)).filter_map(|job| scene.snapshot().log_of(job)) {
+        if failing.len() < MAX_FOLDERS && failing.iter().all(|known| known.path.parent() != log.path.parent()) {
+            failing.push(log);
+        }
     }
+    let Some((first, others)) = failing.split_first() else { return Some(finding.rated(Severity::Note)) };
     let fix = "Events are being lost, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
-    Some(finding.fix(fix, doctor_command(log, &[])))
+    let mut finding = finding.fact("path", first.name()).fix(fix, doctor_command(first, &[]));
+    for log in others {
+        finding = finding.fix("A log in this folder is behind too.", doctor_command(log, &[]));
+    }
+    Some(finding)
 }
 
 fn silent(scene: Scene<'_>) -> Option<Finding> {

@@ -63,8 +63,8 @@ fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
 }
 
 fn completed(mut findings: Vec<Finding>, scene: Scene<'_>) -> Vec<Finding> {
-    storage::add_disk_facts(&mut findings, scene);
     stderr::add_stderr(&mut findings, scene.model);
     worst_first(&mut findings);
+    storage::add_disk_facts(&mut findings, scene);
     findings
 }

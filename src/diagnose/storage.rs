@@ -1,13 +1,31 @@
-//! Adds what the disks say to the findings about jobs and logs.
+//! Adds what the disks say to the findings about jobs and logs, and puts a cause before its effects.
 
 use std::path::{Path, PathBuf};
 
-use super::doctor::{describe_place, shortages};
-use super::finding::Finding;
+use rustix::io::Errno;
+
+use super::doctor::{Checkup, describe_place, shortages, unreadable};
+use super::finding::{Finding, Severity};
+use super::logs::drop_map_steps;
 use super::rule_id::RuleId;
-use super::scene::Scene;
+use super::scene::{Focus, Scene};
+use crate::diagnose::doctor::facts::Facts;
 use crate::snapshot::Snapshot;
-use crate::source::Log;
+use crate::source::{Error, Log, Problem};
+use crate::storage::Filesystem;
+
+/// What comes of a log that has stopped growing.
+const SIGNS_OF_NO_ROOM: [RuleId; 4] =
+    [RuleId::LogTruncated, RuleId::LogStale, RuleId::LogWriteFailed, RuleId::LogEmpty];
+const SIGNS_OF_NO_LOG: [RuleId; 3] = [RuleId::LogMissing, RuleId::LogEmpty, RuleId::LogStale];
+/// The holds that come of a folder which the schedd can't use.
+const HOLDS_OF_NO_ACCESS: [RuleId; 5] = [
+    RuleId::IwdInaccessible,
+    RuleId::PermissionDenied,
+    RuleId::OutputDirMissing,
+    RuleId::InputMissing,
+    RuleId::ExecutableMissing,
+];
 
 /// Where a log lives: for a map, its `HTMAP_DIR`.
 pub(crate) fn folder_of(snapshot: &Snapshot, log: &Log) -> PathBuf {
@@ -16,26 +34,142 @@ pub(crate) fn folder_of(snapshot: &Snapshot, log: &Log) -> PathBuf {
     dir.or(log.path.parent()).filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")).into()
 }
 
+/// The inputs that could not be read for a reason of their storage.
+pub(crate) fn read_errors(snapshot: &Snapshot) -> impl Iterator<Item = Error> {
+    let of_logs = snapshot.logs.iter().filter(|log| !log.is_stdin()).filter_map(Log::error);
+    of_logs.chain(snapshot.search_errors.iter().cloned()).filter(|error| is_storage_fault(&error.problem))
+}
+
+pub(crate) fn is_storage_fault(problem: &Problem) -> bool {
+    *problem != Problem::Missing && (problem.can_clear() || problem.errno() == Some(Errno::ACCESS))
+}
+
+/// Whether a log that should be growing is in a folder that can take no more.
+pub(crate) fn is_any_log_stopped(Snapshot { disk, .. }: &Snapshot) -> bool {
+    let mut places = disk.folders.iter().filter_map(|folder| disk.places.get(folder));
+    places.any(|place| !place.unresponsive && !shortages(place).is_empty())
+}
+
+/// `findings` are in their order. The faults of the logs' storage go before them, each with its effects after it.
 pub(super) fn add_disk_facts(findings: &mut Vec<Finding>, scene: Scene<'_>) {
-    let (snapshot, disk) = (scene.snapshot(), &scene.snapshot().disk);
+    let disk = &scene.snapshot().disk;
     for finding in findings.iter_mut() {
-        let place = finding.suspect_path.as_ref().and_then(|path| disk.places.get(path));
-        // With no folder of that name here, the path is another machine's.
-        let Some(place) = place.filter(|place| place.unresponsive || place.is_near()) else { continue };
-        let exists = if place.exists { "exists" } else { "does not exist" };
-        finding.evidence.push(match finding.rule {
-            _ if place.unresponsive => format!("here and now, {} does not answer", place.path.display()),
-            RuleId::InputMissing | RuleId::ExecutableMissing => {
-                format!("here and now, {} {exists}", place.path.display())
-            }
-            _ => format!("here and now, {}", describe_place(place)),
-        });
+        add_what_is_there_now(finding, scene.snapshot());
     }
-    for folder in &disk.folders {
-        if scene.logs_in_focus().any(|log| !log.is_stdin() && folder_of(snapshot, log) == *folder) {
-            let of_folder = disk.verdicts.get(folder).cloned().or_else(|| disk.places.get(folder).map(shortages));
-            // The cause of a missing or cut log goes before it.
-            findings.splice(..0, of_folder.into_iter().flatten());
+    // A hold that names the log is the surest word on it.
+    let has_faults = !disk.unwritten.is_empty();
+    let mut leading: Vec<Finding> =
+        findings.extract_if(.., |it| has_faults && it.rule == RuleId::UserLogInit).collect();
+    leading.extend(read_faults(scene));
+    for (folder, facts) in &disk.unwritten {
+        leading.extend(never_written(facts, &logs_in(folder, scene), findings, scene));
+    }
+    for folder in disk.folders.iter().filter(|folder| !disk.unwritten.contains_key(*folder)) {
+        for cause in disk.places.get(folder).map(shortages).unwrap_or_default() {
+            let logs = logs_in(folder, scene);
+            let is_known = leading.iter().any(|known| known.rule == cause.rule && is_on_same_mount(known, &cause));
+            if !logs.is_empty() && !is_known {
+                leading.extend(out_of_room(cause, &logs, findings));
+            }
         }
     }
+    findings.splice(..0, leading);
+}
+
+fn is_on_same_mount(a: &Finding, b: &Finding) -> bool {
+    a.facts.get("mount") == b.facts.get("mount")
+}
+
+fn logs_in<'a>(folder: &Path, scene: Scene<'a>) -> Vec<&'a Log> {
+    scene.logs_in_focus().filter(|log| !log.is_stdin() && folder_of(scene.snapshot(), log) == folder).collect()
+}
+
+fn path_of(finding: &Finding) -> Option<&Path> {
+    Some(Path::new(finding.facts.get("path")?.as_str()?))
+}
+
+fn is_about_one_of(finding: &Finding, logs: &[&Log]) -> bool {
+    finding.severity != Severity::Note && path_of(finding).is_some_and(|path| logs.iter().any(|log| log.path == path))
+}
+
+fn add_what_is_there_now(finding: &mut Finding, snapshot: &Snapshot) {
+    let place = finding.suspect_path.as_ref().and_then(|path| snapshot.disk.places.get(path));
+    // With no folder of that name here, the path is another machine's.
+    let Some(place) = place.filter(|place| place.unresponsive || place.is_near()) else { return };
+    let path = place.path.display();
+    finding.evidence.push(match finding.rule {
+        _ if place.unresponsive => format!("here and now, {path} does not answer"),
+        RuleId::InputMissing | RuleId::ExecutableMissing if place.exists => format!("here and now, {path} exists"),
+        RuleId::InputMissing | RuleId::ExecutableMissing if place.is_absent => {
+            format!("here and now, {path} does not exist")
+        }
+        _ => format!("here and now, {}", describe_place(place)),
+    });
+}
+
+/// Why some inputs can't be read: each kind of fault once for a mount.
+fn read_faults(scene: Scene<'_>) -> Vec<Finding> {
+    let mut faults: Vec<Finding> = Vec::new();
+    for error in read_errors(scene.snapshot()) {
+        let Some(place) = scene.snapshot().disk.places.get(&error.path) else { continue };
+        if scene.focus != Focus::AllLogs && scene.logs_in_focus().all(|log| log.path != error.path) {
+            continue;
+        }
+        for fault in unreadable(place, error.problem.errno()) {
+            if !faults.iter().any(|known| known.rule == fault.rule && is_on_same_mount(known, &fault)) {
+                faults.push(fault);
+            }
+        }
+    }
+    faults
+}
+
+/// Takes the effects of `cause` out of `findings`, and gives them after it.
+fn with_effects(cause: Finding, findings: &mut Vec<Finding>, is_effect: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+    let effects = findings.extract_if(.., |finding| is_effect(finding));
+    let effects: Vec<Finding> = effects.map(|effect| Finding { caused_by: Some(cause.id), ..effect }).collect();
+    [vec![cause], effects].concat()
+}
+
+fn out_of_room(mut cause: Finding, logs: &[&Log], findings: &mut Vec<Finding>) -> Vec<Finding> {
+    if cause.rule == RuleId::MountUnresponsive {
+        return vec![cause];
+    }
+    let text = "Once there is room, HTCondor logs the jobs that are still in the queue. The events that it could not \
+                write are lost, so `htlog --queue` takes those jobs' states from the schedd.";
+    cause.summary = format!("{}, so the log can't grow", cause.summary);
+    let is_effect = |finding: &Finding| SIGNS_OF_NO_ROOM.contains(&finding.rule) && is_about_one_of(finding, logs);
+    with_effects(cause.fix(text, None), findings, is_effect)
+}
+
+/// Why the schedd did not write some of `logs`, if the doctor can tell.
+fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, scene: Scene<'_>) -> Vec<Finding> {
+    let unwritten: Vec<&Log> = logs.iter().copied().filter(|log| log.is_missing() || log.is_empty()).collect();
+    let is_a_cause = |finding: &Finding| finding.severity == Severity::Error || finding.rule == RuleId::AfsNeedsToken;
+    let Some(mut cause) = Checkup::from_facts(facts).findings.into_iter().find(is_a_cause) else { return Vec::new() };
+    if unwritten.is_empty() {
+        return Vec::new();
+    }
+    if cause.severity != Severity::Error || (facts.folder.lost.is_empty() && !facts.folder.has_unlogged_map) {
+        // With no job known to have used the folder, the path may simply be wrong.
+        if cause.rule != RuleId::PermissionDenied {
+            cause.summary = format!("{}. That matters only if jobs were submitted with this log", cause.summary);
+            findings.push(cause.rated(Severity::Note).uncertain());
+        }
+        return Vec::new();
+    }
+    // These come first, since the move changes where HTMap looks for the maps.
+    cause.fixes.splice(..0, drop_map_steps(scene, &unwritten));
+    let (place, jobs) = (&facts.folder.place, cause.jobs.clone());
+    let is_there = |path: &Path| {
+        let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);
+        path.starts_with(&place.path) || path.starts_with(mount.map_or(&place.real, |mount| &mount.point))
+    };
+    let is_effect = |finding: &Finding| {
+        let is_hold_of_lost_jobs = HOLDS_OF_NO_ACCESS.contains(&finding.rule)
+            && finding.jobs.iter().all(|job| jobs.binary_search(job).is_ok());
+        (SIGNS_OF_NO_LOG.contains(&finding.rule) && is_about_one_of(finding, &unwritten))
+            || (is_hold_of_lost_jobs && path_of(finding).is_some_and(is_there))
+    };
+    with_effects(cause, findings, is_effect)
 }

@@ -37,6 +37,7 @@ pub(crate) fn tags(dir: &Path) -> Result<BTreeMap<String, Result<PathBuf, Error>
     let tags = dir.join("tags");
     let entries = fs::read_dir(&tags).map_err(|error| Error::new(&tags, error))?;
     let log = |tag: &Path| {
+        os::note_progress();
         let text = os::read_settings(tag).map_err(|error| Error::new(tag, error))?;
         let uuid = text.trim();
         match !uuid.is_empty() && uuid.chars().all(|c| c.is_ascii_alphanumeric() || c == '-') {
@@ -67,12 +68,15 @@ impl MapFinder {
         let log = path::absolute(Some(log).filter(|log| log.ends_with("events"))?).ok()?;
         let folder = log.parent()?;
         if !self.tags.contains_key(&log)
-            && let Some(tags) = folder.parent().and_then(Path::parent).and_then(|dir| tags(dir).ok())
+            && let Some(dir) = folder.parent().and_then(Path::parent)
+            && let Some(Ok(tags)) = os::in_time(dir, tags)
         {
             self.tags.extend(tags.into_iter().filter_map(|(tag, log)| Some((log.ok()?, tag))));
         }
         let Some(tag) = self.tags.get(&log).cloned() else {
-            let name = folder.file_name().filter(|_| is_map_folder(folder))?;
+            // A folder that hangs is judged by its place, so that its components are counted once it is back.
+            let is_a_map = os::in_time(folder, is_map_folder).unwrap_or(folder.parent()?.ends_with("maps"));
+            let name = folder.file_name().filter(|_| is_a_map)?;
             return Some(Map::read(name.to_string_lossy().into_owned(), folder, source, None));
         };
         let settings = self.settings.get_or_insert_with(|| Settings::load().unwrap_or_default());
@@ -80,22 +84,24 @@ impl MapFinder {
     }
 }
 
+fn read_count(folder: &Path) -> Result<u32, Error> {
+    let path = folder.join("num_components");
+    let text = os::read_settings(&path).map_err(|error| Error::new(&path, error))?;
+    let problem = || Error::new(&path, Problem::Other(format!("it does not hold a count from 0 to {MAX_COMPONENTS}")));
+    text.trim().parse().ok().filter(|&count| count <= MAX_COMPONENTS).ok_or_else(problem)
+}
+
+fn read_clusters(folder: &Path) -> Vec<i32> {
+    let text = os::read_settings(&folder.join("cluster_ids")).unwrap_or_default();
+    text.split_whitespace().filter_map(|id| id.parse().ok()).collect()
+}
+
 impl Map {
     pub fn read(tag: String, folder: &Path, source: u32, launcher: Option<Vec<String>>) -> Self {
-        let count = folder.join("num_components");
-        let components = os::read_settings(&count).map_err(Problem::from).and_then(|text| {
-            let problem = || Problem::Other(format!("it does not hold a count from 0 to {MAX_COMPONENTS}"));
-            text.trim().parse().ok().filter(|&count| count <= MAX_COMPONENTS).ok_or_else(problem)
-        });
-        let clusters = os::read_settings(&folder.join("cluster_ids")).unwrap_or_default();
-        Self {
-            tag,
-            folder: folder.into(),
-            source,
-            launcher,
-            components: components.map_err(|problem| Error::new(&count, problem)),
-            clusters: clusters.split_whitespace().filter_map(|id| id.parse().ok()).collect(),
-        }
+        let components =
+            os::in_time(folder, read_count).unwrap_or_else(|| Err(Error::new(folder, Problem::Unresponsive)));
+        let clusters = os::in_time(folder, read_clusters).unwrap_or_default();
+        Self { tag, folder: folder.into(), source, launcher, components, clusters }
     }
 
     /// A rerun adds a cluster, and HTMap may write its files after the log's first events.
@@ -103,8 +109,16 @@ impl Map {
         *self = Self::read(self.tag.clone(), &self.folder, self.source, self.launcher.clone());
     }
 
-    pub fn output(&self, component: u32) -> Output {
-        Output::read(&self.folder.join(format!("outputs/{component}.out")))
+    /// The outputs of these components, or none if the folder hangs.
+    pub fn outputs(&self, components: Vec<u32>) -> Vec<Output> {
+        let read = |folder: &Path, component| {
+            os::note_progress();
+            Output::read(&folder.join(format!("outputs/{component}.out")))
+        };
+        os::in_time(&self.folder, move |folder| {
+            components.into_iter().map(|component| read(folder, component)).collect()
+        })
+        .unwrap_or_default()
     }
 
     pub fn stderr(&self, component: u32) -> PathBuf {

@@ -13,6 +13,8 @@ pub(crate) enum Origin {
     /// `~/.htmaprc`, which wins over the variable.
     File,
     Variable,
+    /// `htmap.settings` in the user's own program, which wins over both.
+    Program,
     #[default]
     Default,
 }
@@ -41,7 +43,8 @@ struct CondorTable {
 impl Settings {
     /// The words that run `htmap` on `dir`. No variable can overrule the file.
     pub fn launcher(&self, dir: &Path) -> Option<Vec<String>> {
-        if self.dir.canonicalize().is_ok_and(|ours| dir.canonicalize().is_ok_and(|dir| dir == ours)) {
+        let real = |dir: &Path| os::in_time(dir, Path::canonicalize)?.ok();
+        if real(&self.dir).is_some_and(|ours| real(dir) == Some(ours)) {
             return Some(vec!["htmap".into()]);
         }
         let variable = format!("HTMAP_DIR={}", dir.to_str().filter(|_| self.origin != Origin::File)?);
@@ -51,7 +54,8 @@ impl Settings {
     pub fn load() -> Result<Self, Error> {
         let home = os::home().unwrap_or_default();
         let path = home.join(".htmaprc");
-        let file = match os::read_settings(&path) {
+        let read = os::in_time(&path, os::read_settings);
+        let file = match read.ok_or_else(|| Error::new(&path, Problem::Unresponsive))? {
             Ok(text) => toml::from_str(&text).map_err(|error| Error::new(&path, Problem::toml(&text, &error)))?,
             Err(error) if error.kind() == ErrorKind::NotFound => SettingsFile::default(),
             Err(error) => return Err(Error::new(&path, error)),

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
-pub(crate) use requests::{Answer, Requests, note_progress};
+pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress};
 pub(crate) use stalls::{absolute, is_unresponsive};
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
@@ -46,8 +46,15 @@ pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// No program can be started from past a folder of `PATH` that hangs.
 pub(crate) fn is_on_path(program: &str) -> bool {
-    env::var_os("PATH").is_some_and(|path| env::split_paths(&path).any(|folder| folder.join(program).is_file()))
+    for folder in env::split_paths(&env::var_os("PATH").unwrap_or_default()) {
+        match in_time(&folder.join(program), Path::is_file) {
+            Some(false) => {}
+            found => return found.is_some(),
+        }
+    }
+    false
 }
 
 pub(crate) fn home() -> Option<PathBuf> {

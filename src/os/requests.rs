@@ -13,6 +13,8 @@ use std::time::{Duration, Instant};
 
 use super::stalls::{self, GRACE, Suspect, is_unresponsive};
 
+/// A filesystem that answers nothing for this long has stopped.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(8);
 /// How many calls wait at once. The server is shared.
 const MAX_AT_ONCE: usize = 32;
 /// How many threads there may be, with those that hang.
@@ -61,6 +63,19 @@ pub(crate) fn note_progress() {
             activity.suspect = None;
         }
     });
+}
+
+/// Does `work` on `path`. `None` if its filesystem makes no progress, or is known to hang.
+pub(crate) fn in_time<T: Send + 'static>(path: &Path, work: impl FnOnce(&Path) -> T + Send + 'static) -> Option<T> {
+    let (mut requests, own) = (Requests::new(PATIENCE), path.to_owned());
+    requests.start(0, path, move || work(&own));
+    loop {
+        match requests.next(PATIENCE) {
+            Some(Answer::Done(_, result)) => return Some(result),
+            Some(Answer::Stalled(_)) => return None,
+            Some(Answer::Interrupted) | None => {}
+        }
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

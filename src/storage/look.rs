@@ -13,13 +13,11 @@ use super::filesystem::Filesystem;
 use super::mounts::{Mount, MountTable};
 use super::place::{Place, Space};
 use super::quota::Quota;
-use super::resolve::{absolute, resolve};
+use super::resolve::resolve;
 use super::{probe, tool};
 use crate::event::time;
-use crate::os::{Answer, Requests, TimedTask, note_progress};
+use crate::os::{Answer, PATIENCE, Requests, TimedTask, absolute, note_progress};
 
-/// A mount that answers nothing for this long has stopped. A filesystem's own commands get less.
-const PATIENCE: Duration = Duration::from_secs(8);
 const LINKS_TIME_LIMIT: Duration = Duration::from_millis(200);
 
 /// How far a look at a place may go.

@@ -9,7 +9,8 @@ use super::filesystem::Filesystem;
 use super::mounts::{Mount, MountTable};
 use super::probe::{Outcome, Probe};
 use super::quota::Quota;
-use super::resolve::{DanglingLink, absolute, normalized};
+use super::resolve::{DanglingLink, normalized};
+use crate::os::absolute;
 
 /// What is free to a user who is not root. `None` where the filesystem doesn't count it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

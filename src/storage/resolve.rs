@@ -1,9 +1,11 @@
 //! Follows a path's symlinks one name at a time, so that it is known where a look failed or hung.
 
 use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
+
+use crate::os::absolute;
 
 /// As many as the kernel follows.
 const MAX_LINKS: usize = 40;
@@ -52,10 +54,6 @@ fn joined(base: &Path, names: &[Name]) -> PathBuf {
         push(&mut path, name);
     }
     path
-}
-
-pub(super) fn absolute(path: &Path) -> PathBuf {
-    path::absolute(path).unwrap_or_else(|_| path.into())
 }
 
 /// `path` with no `..` in it. No disk is touched.

@@ -11,12 +11,39 @@ const LONGEST_EVIDENCE: usize = 4000;
 pub(super) const LONGEST_COMMAND: usize = 2000;
 const INDENT: usize = 8;
 
+/// A finding, and those that are only its effects.
+struct Folded<'a> {
+    finding: &'a Finding,
+    effects: Vec<&'a Finding>,
+}
+
+/// An effect goes under the nearest finding before it that is its cause. With `is_whole` it is also shown in full.
+fn fold(findings: &[Finding], is_whole: bool) -> Vec<Folded<'_>> {
+    let mut folded: Vec<Folded<'_>> = Vec::new();
+    for finding in findings {
+        let cause = finding.caused_by.and_then(|id| folded.iter_mut().rfind(|cause| cause.finding.id == id));
+        let is_shown = is_whole || cause.is_none();
+        if let Some(cause) = cause {
+            cause.effects.push(finding);
+        }
+        if is_shown {
+            folded.push(Folded { finding, effects: Vec::new() });
+        }
+    }
+    folded
+}
+
 impl Page {
     pub fn findings(&mut self, findings: &[Finding]) {
-        let (shown, rest) = findings.split_at(findings.len().min(self.limit(MOST_FINDINGS)));
-        shown.iter().for_each(|finding| self.finding(finding));
+        let folded = fold(findings, self.is_whole);
+        let (shown, rest) = folded.split_at(folded.len().min(self.limit(MOST_FINDINGS)));
+        for Folded { finding, effects } in shown {
+            self.finding(finding, effects);
+        }
         self.gap();
-        rest.iter().take(MOST_HEADLINES).for_each(|finding| self.headline(finding));
+        for Folded { finding, .. } in rest.iter().take(MOST_HEADLINES) {
+            self.headline(finding);
+        }
         if !rest.is_empty() {
             self.say(
                 Tone::Faint,
@@ -31,7 +58,7 @@ impl Page {
         self.wrap(start, 2, Tone::Strong, &finding.summary);
     }
 
-    fn finding(&mut self, finding: &Finding) {
+    fn finding(&mut self, finding: &Finding, effects: &[&Finding]) {
         self.gap();
         self.headline(finding);
         if !finding.jobs.is_empty() {
@@ -43,6 +70,12 @@ impl Page {
         }
         if finding.evidence.len() > most {
             self.field("", INDENT, format!("and {} more", finding.evidence.len() - most));
+        }
+        for (index, effect) in effects.iter().take(most).enumerate() {
+            self.field(if index == 0 { "  so" } else { "" }, INDENT, format!("{} [{}]", effect.summary, effect.id));
+        }
+        if effects.len() > most {
+            self.field("", INDENT, format!("and {} more", effects.len() - most));
         }
         for (index, fix) in finding.fixes.iter().enumerate() {
             self.field(if index == 0 { "  fix" } else { "" }, INDENT, &fix.text);

@@ -1,5 +1,7 @@
 //! The doctor's verdicts, and where it sends the user.
 
+use serde_json::json;
+
 use super::*;
 
 fn judged(desk: &Desk, path: &str, options: &[&str], variables: &[(&str, &str)]) -> Value {
@@ -89,11 +91,146 @@ fn a_probe_job_overrules_the_mount_table_both_ways_and_leaves_nothing() {
 }
 
 #[test]
-fn a_missing_log_brings_the_verdict() {
+fn the_probe_job_gives_its_requests_units() {
     let desk = Desk::new();
-    let outcome = Outcome::of(
-        desk.command(&["holds", "--json", "/proc/none/job.log"]).env("_CONDOR_SCHEDD_HOST", "ap.example.org"),
+    desk.script("condor_submit", "cat > probe.sub; exit 1");
+    desk.run(&["doctor", "--probe-schedd", "--schedd-host", "localhost"]);
+    let description = fs::read_to_string(desk.path("probe.sub")).unwrap();
+    assert!(description.contains("request_memory = 1MB\n") && description.contains("request_disk = 1MB\n"));
+}
+
+#[test]
+fn the_place_that_is_advised_is_the_one_that_a_probe_job_proved() {
+    let desk = Desk::new();
+    desk.write("run/keep", "");
+    desk.script("condor_q", "");
+    desk.script("condor_rm", "");
+    desk.script(
+        "condor_submit",
+        "case $PWD in */run) echo 'ERROR: no log here' >&2; exit 1; esac\n\
+         echo event >> $(sed -n 's/^log = //p'); echo 9.0 - 9.0",
     );
-    let report = outcome.json();
-    assert!(outcome.status == 2 && ids(&report)[0] == "schedd-cannot-see" && ids(&report).contains(&"log-missing"));
+    let report = desk.json(&[&["doctor", "--probe-schedd", "run"], REMOTE].concat());
+    assert_eq!(report["relocate_to"], json!(desk.path("condor-logs")));
+}
+
+#[test]
+fn with_no_user_set_the_home_gives_the_name() {
+    let mut command = Desk::new().command(&["doctor", "--json", "--site", "icecube", "/data/user/bob"]);
+    command.args(["--mountinfo", &fixture("login-node.mountinfo")]).current_dir("/");
+    let report = Outcome::of(command.env_remove("USER").env("HOME", "/home/bob")).json();
+    assert_eq!(report["relocate_to"], "/scratch/bob/condor-logs");
+}
+
+/// A desk whose schedd is on another host, and has these jobs.
+fn ask_remote(desk: &Desk, queue: Value, history: Value, args: &[&str]) -> Outcome {
+    for (program, ads) in [("condor_q", queue), ("condor_history", history)] {
+        desk.script(program, &format!("echo '{ads}'"));
+    }
+    Outcome::of(desk.command(args).env("_CONDOR_SCHEDD_HOST", "ap.example.org"))
+}
+
+fn held_for(log: &Path, reason: &str, code: i32) -> Value {
+    json!([{"ClusterId": 7, "ProcId": 0, "JobStatus": 5, "UserLog": log, "HoldReason": reason, "HoldReasonCode": code}])
+}
+
+#[test]
+fn the_cause_of_a_lost_log_is_the_one_finding_on_the_screen() {
+    let desk = Desk::new();
+    desk.write("run/a.sub", "queue");
+    let reason = format!("Cannot access initial working directory {}: No such file", desk.path("run").display());
+    let ask = |args: &[&str]| ask_remote(&desk, held_for(&desk.path("run/a.log"), &reason, 14), json!([]), args);
+    for path in ["run/a.log", "run"] {
+        let report = ask(&["holds", "--json", path]).json();
+        assert_eq!(ids(&report), ["schedd-cannot-see", "log-missing", "iwd-inaccessible"], "{path}");
+        assert_eq!(report["findings"][2]["caused_by"], "schedd-cannot-see");
+    }
+    let screen = ask(&["holds", "run/a.log"]).out;
+    assert!(screen.matches("error[").count() == 1 && screen.contains("[log-missing]"), "{screen}");
+    assert_eq!(ask(&["holds", "--all", "run/a.log"]).out.matches("error[").count(), 3);
+}
+
+#[test]
+fn a_hold_that_names_the_log_still_leads() {
+    let desk = Desk::new();
+    let queue = held_for(&desk.path("a.log"), "Failed to initialize user log", 22);
+    let report = ask_remote(&desk, queue, json!([]), &["holds", "--json", "a.log"]).json();
+    assert_eq!(ids(&report), ["user-log-init", "schedd-cannot-see", "log-missing"]);
+}
+
+#[test]
+fn a_bare_htlog_finds_the_lost_log_of_a_job_that_has_left_the_queue() {
+    let desk = Desk::new();
+    let ended = json!([{"ClusterId": 7, "ProcId": 0, "JobStatus": 4, "ExitCode": 0, "UserLog": desk.path("a.log"),
+                        "QDate": 4_000_000_000_u64}]);
+    assert_eq!(ids(&ask_remote(&desk, json!([]), ended, &["--json"]).json())[0], "schedd-cannot-see");
+}
+
+#[test]
+fn a_mistyped_name_is_no_storage_fault() {
+    let desk = Desk::new();
+    desk.write("job.log", submitted("7.0"));
+    for (name, options) in [("jbo.log", "--no-queue"), ("jbo.log", "--all"), ("other.log", "--all")] {
+        let report = ask_remote(&desk, json!([]), json!([]), &["status", "--json", options, name]).json();
+        assert_eq!(ids(&report), ["log-missing"]);
+        assert_eq!(commands(&report["findings"][0]).contains(&"htlog status job.log"), name == "jbo.log");
+    }
+}
+
+#[test]
+fn with_no_word_from_the_schedd_the_folders_fault_is_only_a_note() {
+    let report = ask_remote(&Desk::new(), json!([]), json!([]), &["holds", "--json", "--no-queue", "a.log"]).json();
+    assert_eq!(ids(&report), ["log-missing", "schedd-cannot-see"]);
+    assert_eq!(report["findings"][1]["severity"], "note");
+}
+
+#[test]
+fn a_log_that_a_job_of_this_schedd_wrote_clears_the_folder_and_a_copy_does_not() {
+    let desk = Desk::new();
+    desk.write("a.log", submitted("7.0"));
+    let is_cleared = |log: PathBuf| {
+        let queue = json!([{"ClusterId": 7, "ProcId": 0, "JobStatus": 1, "UserLog": log}]);
+        ask_remote(&desk, queue, json!([]), &["doctor"]).status == 0
+    };
+    assert!(is_cleared(desk.path("a.log")) && !is_cleared("/elsewhere/a.log".into()));
+}
+
+#[test]
+fn a_dangling_symlink_is_named_as_one() {
+    let desk = Desk::new();
+    std::os::unix::fs::symlink("gone/a.log", desk.path("a.log")).unwrap();
+    for command in ["status", "doctor"] {
+        let report = desk.json(&[command, "a.log"]);
+        assert!(report["findings"][0]["summary"].as_str().unwrap().contains("is a symlink to gone/a.log"), "{report}");
+    }
+    assert!(!ids(&desk.json(&["doctor", "b.log"])).contains(&"dangling-symlink"));
+}
+
+#[test]
+fn a_stale_log_points_at_the_map_that_lost_events() {
+    let desk = Desk::new();
+    for (tag, job) in [("fine", "6.0"), ("stuck", "7.0")] {
+        desk.write(&format!(".htmap/tags/{tag}"), tag);
+        desk.write(&format!(".htmap/maps/{tag}/num_components"), "1");
+        desk.write(&format!(".htmap/maps/{tag}/events"), submitted(job) + &started(job, "node1"));
+    }
+    let log = desk.path(".htmap/maps/stuck/events");
+    let queue = json!([{"ClusterId": 7, "ProcId": 0, "JobStatus": 2, "UserLog": log, "TerminationPending": true}]);
+    let report = ask_remote(&desk, queue, json!([]), &["maps", "--json"]).json();
+    let stale = report["findings"].as_array().unwrap().iter().find(|finding| finding["id"] == "log-stale").unwrap();
+    assert_eq!(commands(stale), [format!("htlog doctor {}", log.parent().unwrap().display())]);
+}
+
+#[test]
+fn the_schedd_is_asked_after_any_failed_write() {
+    let desk = Desk::new();
+    desk.script("condor_q", "touch asked; echo []");
+    let running = [submitted("7.0"), submitted("7.1"), started("7.0", "node1"), started("7.1", "node1")].concat();
+    let failure = event(7, "7.0", "Shadow exception!\n\tUserLog Unable to log ULOG_JOB_TERMINATED event");
+    for (log, is_asked) in [(running.clone(), false), (running + &failure + &ended("7.0", 0), true)] {
+        desk.write("a.log", log);
+        // Half a minute after those events.
+        Outcome::of(desk.command(&["status", "a.log"]).env("HTLOG_NOW", "1741082430"));
+        assert_eq!(desk.path("asked").exists(), is_asked);
+    }
 }

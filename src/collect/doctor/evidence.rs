@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::loggers;
 use super::request::briefly;
-use crate::diagnose::doctor::{LogFolder, Logger, WrittenLog};
+use crate::diagnose::doctor::facts::{LogFolder, Logger, WrittenLog};
 use crate::event::{Body, time};
 use crate::htmap;
 use crate::job::host_of;

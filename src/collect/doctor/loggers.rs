@@ -1,35 +1,23 @@
 //! The jobs, in the queue or its history, whose log is under some folder.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::diagnose::doctor::Logger;
+use crate::diagnose::doctor::facts::Logger;
 use crate::event::value::Ad;
-use crate::event::{JobId, classad, json};
+use crate::event::{classad, json};
+use crate::job::{JobAd, Origin};
 use crate::os::command;
 use crate::schedd::{Proof, naming};
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(8);
-const ATTRIBUTES: &str = "ClusterId,ProcId,JobStatus,QDate,UserLog,Iwd,SendCredential";
 /// A sample is enough to tell whether a folder works.
 const MAX_JOBS: &str = "200";
 const HISTORY_SCAN_LIMIT: &str = "5000";
-const IDLE: i64 = 1;
-const REMOVED: i64 = 3;
-const COMPLETED: i64 = 4;
-const HELD: i64 = 5;
 
 fn logger(ad: &Ad<'_>) -> Option<Logger> {
-    let number = |name| i32::try_from(ad.integer(name)?).ok();
-    let status = ad.integer("JobStatus")?;
-    Some(Logger {
-        id: JobId::new(number("ClusterId")?, number("ProcId")?),
-        log: Path::new(ad.text("Iwd").unwrap_or_default()).join(ad.text("UserLog")?),
-        submitted: ad.integer("QDate").unwrap_or(0),
-        has_ended: matches!(status, REMOVED | COMPLETED),
-        is_waiting: matches!(status, IDLE | HELD),
-        has_credential: ad.is_true("SendCredential"),
-    })
+    let ad = JobAd::of(ad, Origin::Queue).filter(|ad| !ad.is_spooled)?;
+    Some(Logger::of(&ad, ad.logs.first()?.clone()))
 }
 
 pub(super) fn in_queue(schedd: Option<&str>, folders: &[PathBuf]) -> Vec<Logger> {
@@ -46,7 +34,7 @@ fn ask(program: &str, options: &[&str], schedd: Option<&str>, folders: &[PathBuf
     let terms: Vec<String> = folders.iter().filter_map(|folder| folder.to_str()).map(starts_with).collect();
     // The doctor's own probe jobs have had their logs removed.
     let constraint = format!("({}) && JobBatchName =!= \"{}\"", terms.join(" || "), Proof::BATCH_NAME);
-    let common = ["-limit", MAX_JOBS, "-json", "-attributes", ATTRIBUTES, "-constraint", &constraint];
+    let common = ["-limit", MAX_JOBS, "-json", "-attributes", JobAd::ATTRIBUTES, "-constraint", &constraint];
     let output = command::run(program, naming(schedd).iter().chain(options).chain(&common), TIME_LIMIT);
     json::ads(&output.unwrap_or_default()).unwrap_or_default().iter().filter_map(logger).collect()
 }

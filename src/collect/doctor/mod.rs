@@ -14,7 +14,8 @@ use evidence::LastLog;
 pub(crate) use request::Request;
 use request::briefly;
 
-use crate::diagnose::doctor::{Checkup, Facts, LogFolder, ScheddPlace, Setting, Site, needs_another_place};
+use crate::diagnose::doctor::facts::{Facts, LogFolder, Logger, Setting};
+use crate::diagnose::doctor::{Checkup, ScheddPlace, Site, needs_another_place};
 use crate::htmap::{self, Origin, Settings};
 use crate::os::{self, TimedTask, command};
 use crate::schedd::{Config, Policy, Whereabouts};
@@ -23,24 +24,34 @@ use crate::storage::{Access, Filesystem, MountTable, Place, real_path};
 
 const CONFIG_TIME_LIMIT: Duration = Duration::from_secs(8);
 
-/// Setting `stop` cuts the probe job short.
-pub(crate) fn checkup(request: &Request, stop: &AtomicBool) -> Result<Checkup, Error> {
-    Ok(Checkup::from_facts(&gather(request, stop)?))
+/// What the caller already knows to be missing from the folder.
+#[derive(Debug, Default)]
+pub(super) struct Losses {
+    pub jobs: Vec<Logger>,
+    pub of_a_map: bool,
 }
 
-pub(crate) fn gather(request: &Request, stop: &AtomicBool) -> Result<Facts, Error> {
+/// Setting `stop` cuts the probe job short.
+pub(crate) fn checkup(request: &Request, stop: &AtomicBool) -> Result<Checkup, Error> {
+    Ok(Checkup::from_facts(&gather(request, Losses::default(), stop)?))
+}
+
+pub(super) fn gather(request: &Request, losses: Losses, stop: &AtomicBool) -> Result<Facts, Error> {
     let deadline = Instant::now() + CONFIG_TIME_LIMIT;
     let config = TimedTask::start(if request.may_run_commands { Config::of_this_host } else { Config::of_environment });
     let sites = TimedTask::start(sites::own_sites);
     let table = request.mountinfo.as_deref().map(MountTable::read).transpose()?;
-    let htmap = match briefly(Settings::load) {
+    let mut htmap = match briefly(Settings::load) {
         // A broken settings file matters only where it would choose the path.
-        Some(Err(error)) if request.path.is_none() => return Err(error),
+        Some(Err(error)) if request.path.is_none() && request.htmap_dir.is_none() => return Err(error),
         settings => settings.and_then(Result::ok).unwrap_or_default(),
     };
+    if let Some(dir) = request.htmap_dir.as_ref().filter(|&dir| *dir != htmap.dir) {
+        (htmap.dir, htmap.origin) = (dir.clone(), Origin::Program);
+    }
     let (path, chosen_as) = match &request.path {
         Some(path) => (path.clone(), None),
-        None => default_path(&htmap),
+        None => default_path(&htmap, request.htmap_dir.is_some()),
     };
     let place = match &table {
         Some(table) => Place::in_table(&path, table),
@@ -53,7 +64,7 @@ pub(crate) fn gather(request: &Request, stop: &AtomicBool) -> Result<Facts, Erro
     let last_log = real.and_then(|real| briefly(move || LastLog::find(&real))?);
     let mut setting = setting(request, &place, &config, &htmap, last_log.as_ref());
     apply_site(request, sites, &place, &config, &mut setting)?;
-    let mut folder = LogFolder::of(place);
+    let mut folder = LogFolder { lost: losses.jobs, has_unlogged_map: losses.of_a_map, ..LogFolder::of(place) };
     let is_this_schedds = |log: &LastLog| whereabouts(&log.schedd, &config).is_same_as(&setting.schedd);
     folder.written = last_log.filter(is_this_schedds).and_then(LastLog::if_just_written);
     if request.access() == Access::Write && folder.place.folder.is_some() {
@@ -71,6 +82,17 @@ pub(crate) fn gather(request: &Request, stop: &AtomicBool) -> Result<Facts, Erro
     Ok(facts)
 }
 
+/// The logs that jobs of the default schedd should have written in `folder`, and did not.
+pub(super) fn lost_logs(folder: &Path) -> Vec<PathBuf> {
+    let mut folder = LogFolder::of(Place::look(folder, Access::KernelOnly));
+    let jobs = evidence::ask_for_jobs(&folder.place, None);
+    evidence::check_logs_of(jobs, &mut folder);
+    let mut logs: Vec<PathBuf> = folder.lost.into_iter().map(|job| job.log).collect();
+    logs.sort_unstable();
+    logs.dedup();
+    logs
+}
+
 fn add_other_places(request: &Request, table: Option<&MountTable>, facts: &mut Facts, stop: &AtomicBool) {
     facts.candidates = others::candidates(request, facts, table);
     let place = &facts.folder.place;
@@ -83,13 +105,14 @@ fn add_other_places(request: &Request, table: Option<&MountTable>, facts: &mut F
     }
 }
 
-fn default_path(htmap: &Settings) -> (PathBuf, Option<&'static str>) {
+fn default_path(htmap: &Settings, is_in_use: bool) -> (PathBuf, Option<&'static str>) {
     let dir = htmap.dir.clone();
     let has_maps = || briefly(move || htmap::tags(&dir).is_ok_and(|tags| !tags.is_empty())) == Some(true);
     let why = match htmap.origin {
         Origin::File => "HTMAP_DIR, as set in ~/.htmaprc",
         Origin::Variable => "HTMAP_DIR, as set in the environment",
-        Origin::Default if has_maps() => "HTMap's default HTMAP_DIR",
+        Origin::Program => "HTMAP_DIR, as set in htmap.settings",
+        Origin::Default if is_in_use || has_maps() => "HTMap's default HTMAP_DIR",
         Origin::Default => return (".".into(), Some("the current folder, since HTMap is not in use")),
     };
     (htmap.dir.clone(), Some(why))

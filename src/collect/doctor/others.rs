@@ -7,7 +7,8 @@ use std::thread;
 use walkdir::WalkDir;
 
 use super::request::Request;
-use crate::diagnose::doctor::{Facts, LogFolder, Setting, Work, candidate_paths, ranked};
+use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting, Work};
+use crate::diagnose::doctor::{candidate_paths, ranked};
 use crate::os;
 use crate::schedd::{Proof, prove};
 use crate::storage::{MountTable, Place};

@@ -12,6 +12,8 @@ const BRIEF: Duration = Duration::from_secs(2);
 pub(crate) struct Request {
     /// A folder or a log. The default is `HTMAP_DIR` if HTMap is in use, and else the current folder.
     pub path: Option<PathBuf>,
+    /// `HTMAP_DIR` as the calling program's own HTMap has it.
+    pub htmap_dir: Option<PathBuf>,
     /// The name of a site profile, or its file.
     pub site: Option<String>,
     pub schedd_host: Option<String>,

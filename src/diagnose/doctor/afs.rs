@@ -2,7 +2,7 @@
 
 use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use super::facts::{LogFolder, Logger, Setting};
+use crate::diagnose::doctor::facts::{LogFolder, Logger, Setting};
 use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::shell;
@@ -48,7 +48,7 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Fin
     let mut finding = if is_disproven || lost.iter().any(|job| !job.has_ended) {
         rule.finding(format!("the schedd has no AFS token of yours, so it can't write the log in {path}"))
             .rated(Severity::Error)
-    } else if !lost.is_empty() {
+    } else if !lost.is_empty() || (folder.has_unlogged_map && folder.written.is_none()) {
         // The log of a job that has ended may also have been deleted.
         rule.finding(format!("the schedd likely had no AFS token of yours, so it could not write the log in {path}"))
             .rated(Severity::Error)

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::facts::{Facts, LogFolder, Setting};
 use super::judge::{SHORTAGES, judge, wants_moving};
+use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::schedd::Whereabouts;

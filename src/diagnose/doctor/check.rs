@@ -1,6 +1,6 @@
 //! A rule about storage, with its test.
 
-use super::facts::{LogFolder, Setting};
+use crate::diagnose::doctor::facts::{LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Rule};
 
 pub(in crate::diagnose) struct Check {

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 
 use super::describe::describe_place;
-use super::facts::Facts;
 use super::judge::judge;
 use super::relocate::relocate;
+use crate::diagnose::doctor::facts::Facts;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::schedd::{Proof, Whereabouts};
 use crate::storage::Place;

@@ -1,6 +1,6 @@
 //! The facts in words, and the commands that several rules print.
 
-use super::facts::{Logger, Setting};
+use crate::diagnose::doctor::facts::{Logger, Setting};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, list, number, size};
 use crate::storage::{Place, Quota};

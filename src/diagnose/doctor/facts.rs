@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::site::Site;
 use crate::event::JobId;
 use crate::htmap::Origin;
+use crate::job::{JobAd, State};
 use crate::schedd::{Policy, Proof, Whereabouts};
 use crate::storage::Place;
 
@@ -28,6 +29,8 @@ pub(crate) struct LogFolder {
     pub proof: Option<Proof>,
     /// Jobs whose log here is missing or empty.
     pub lost: Vec<Logger>,
+    /// Whether a map here has no log, though it was submitted.
+    pub has_unlogged_map: bool,
     /// The last log that this schedd wrote here, if that was not long ago.
     pub written: Option<WrittenLog>,
 }
@@ -79,6 +82,19 @@ pub(crate) struct Setting {
     pub policy: Policy,
     /// How `HTMAP_DIR` is set, if the place is HTMap's.
     pub htmap: Option<Origin>,
+}
+
+impl Logger {
+    pub fn of(ad: &JobAd, log: PathBuf) -> Self {
+        Self {
+            id: ad.id,
+            log,
+            submitted: ad.submitted.unwrap_or(0),
+            has_ended: ad.has_ended(),
+            is_waiting: matches!(ad.state, State::Idle | State::Held),
+            has_credential: ad.sends_credential,
+        }
+    }
 }
 
 impl LogFolder {

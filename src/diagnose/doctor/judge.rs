@@ -1,9 +1,11 @@
 //! Runs the storage rules on one place, and says which finding is the cause of which.
 
+use rustix::io::Errno;
+
 use super::check::Check;
-use super::facts::{LogFolder, Setting};
 use super::{afs, fitness, reach, room};
-use crate::diagnose::finding::{Finding, Rule, Severity};
+use crate::diagnose::doctor::facts::{LogFolder, Setting};
+use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::storage::Place;
 
@@ -27,7 +29,7 @@ const CHECKS: &[&Check] = &[
 ];
 
 /// With one of these, no one can add to a log.
-pub(crate) const SHORTAGES: [RuleId; 4] =
+pub(super) const SHORTAGES: [RuleId; 4] =
     [RuleId::QuotaExceeded, RuleId::NoSpace, RuleId::NoInodes, RuleId::DirectoryFull];
 
 pub(in crate::diagnose) fn rules() -> impl Iterator<Item = &'static Rule> {
@@ -38,6 +40,23 @@ pub(in crate::diagnose) fn rules() -> impl Iterator<Item = &'static Rule> {
 pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
     let mut findings: Vec<Finding> = CHECKS.iter().filter_map(|check| check.run(folder, setting)).collect();
     findings.extend(room::refusals(&folder.place));
+    in_order(findings, folder)
+}
+
+/// Why a log at `place` could not be read. With no `errno`, the read never returned.
+pub(in crate::diagnose) fn unreadable(place: &Place, errno: Option<Errno>) -> Vec<Finding> {
+    let folder = LogFolder::of(Place { unresponsive: errno.is_none(), ..place.clone() });
+    let check = |check: &Check| check.run(&folder, &Setting::default());
+    let seen = errno.map(|errno| format!("reading it failed: {errno}"));
+    let findings = match errno {
+        None => [check(&fitness::MOUNT_UNRESPONSIVE), check(&fitness::NFS_SOFT_MOUNT)],
+        Some(Errno::ACCESS) => [Some(room::closed(place, "read").seen(seen)), None],
+        Some(_) => [Some(room::broken(place).seen(seen)), check(&fitness::NFS_SOFT_MOUNT)],
+    };
+    in_order(findings.into_iter().flatten().collect(), &folder)
+}
+
+fn in_order(mut findings: Vec<Finding>, folder: &LogFolder) -> Vec<Finding> {
     blame_a_soft_mount(&mut findings);
     for index in 0..findings.len() {
         let is_cause =
@@ -45,16 +64,19 @@ pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
         findings[index].caused_by = findings.iter().find(is_cause).map(|cause| cause.id);
     }
     findings.sort_by_key(|finding| (finding.severity, finding.caused_by.is_some()));
-    findings.into_iter().map(|finding| finding.fact("path", folder.place.path.to_string_lossy())).collect()
+    let path = folder.place.path.to_string_lossy();
+    let mount = folder.place.mount.as_ref().map(|mount| mount.point.to_string_lossy());
+    findings.into_iter().map(|finding| finding.fact("path", &path).fact("mount", &mount)).collect()
 }
 
 /// A soft mount is only a risk, until it has given an error.
-pub(super) fn blame_a_soft_mount(findings: &mut [Finding]) {
+fn blame_a_soft_mount(findings: &mut [Finding]) {
     if findings.iter().any(|finding| finding.rule == RuleId::IoError)
         && let Some(soft) = findings.iter_mut().find(|finding| finding.rule == RuleId::NfsSoftMount)
     {
         soft.severity = Severity::Error;
         soft.certain = false;
+        soft.fixes.insert(0, Fix { text: "Try again in a minute.".into(), command: None });
         soft.summary = "The NFS server is likely slow or down, and this soft mount turns that into I/O errors".into();
     }
 }

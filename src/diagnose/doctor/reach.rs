@@ -3,7 +3,7 @@
 use super::afs::lost_for_no_token;
 use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use super::facts::{LogFolder, Logger, Setting};
+use crate::diagnose::doctor::facts::{LogFolder, Logger, Setting};
 use crate::diagnose::finding::{Finding, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::wording::list;

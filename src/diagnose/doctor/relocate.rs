@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::afs::credential_steps;
 use super::candidates::{Choice, flaws, is_blocking, ranked};
 use super::describe::{describe_place, probe_command};
-use super::facts::{Facts, LogFolder, Setting};
 use super::judge::{SHORTAGES, wants_moving};
+use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Fix, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::shell;
@@ -83,6 +83,12 @@ fn tell_htmap(origin: Origin, path: &str) -> Fix {
             "You set HTMAP_DIR in the environment. Change it here, and in the file that sets it, such as ~/.bashrc.",
             shell::quote(path).map(|path| format!("export HTMAP_DIR={path}")),
         ),
+        Origin::Program => step(
+            format!(
+                "You set HTMAP_DIR in your program. Change that line to `htmap.settings[\"HTMAP_DIR\"] = {path:?}`."
+            ),
+            None,
+        ),
         Origin::Default => step("Tell HTMap. This writes HTMAP_DIR to ~/.htmaprc.", set),
     }
 }
@@ -91,7 +97,8 @@ fn tell_htmap(origin: Origin, path: &str) -> Fix {
 fn remove_lost_jobs(fault: &Finding, facts: &Facts) -> Option<Fix> {
     let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.jobs.contains(&job.id));
     let mut ids: Vec<_> = waiting.map(|job| job.id).collect();
-    if ids.is_empty() || !fault.certain {
+    // A map's jobs are removed with the map, by steps of their own.
+    if ids.is_empty() || !fault.certain || facts.folder.has_unlogged_map {
         return None;
     }
     ids.sort_unstable();
@@ -108,9 +115,11 @@ fn remove_lost_jobs(fault: &Finding, facts: &Facts) -> Option<Fix> {
 }
 
 fn submit_again(target: &Place, fault: &Finding, facts: &Facts) -> Vec<Fix> {
-    if facts.setting.htmap.is_some() {
-        let text = "Then map again: a submitted map keeps its old paths. An `htmap.settings[\"HTMAP_DIR\"]` in your \
-                    script wins over all this.";
+    if let Some(origin) = facts.setting.htmap {
+        let mut text = "Then map again: a submitted map keeps its old paths.".to_owned();
+        if origin != Origin::Program {
+            text += " An `htmap.settings[\"HTMAP_DIR\"]` in your script wins over all this.";
+        }
         return vec![step(text, None)];
     }
     if !is_about_reach(fault) {
@@ -160,12 +169,14 @@ fn stay(fault: &mut Finding, facts: &Facts) {
         _ if is_about_reach(fault) || fault.fixes.is_empty() => "Which folder can hold my jobs' logs?",
         _ => return,
     };
+    let help = setting.site.as_ref().and_then(|site| site.help.as_ref());
+    let admins = help.map_or("the admins".into(), |help| format!("the admins ({help})"));
     let message = message_for_admins(fault, question, facts);
     if SHORTAGES.contains(&fault.rule) || !fault.certain {
-        fault.fixes.push(step(format!("No other place was found. If need be, send the admins this: {message}"), None));
+        fault.fixes.push(step(format!("No other place was found. If need be, send {admins} this: {message}"), None));
         return;
     }
-    let asking = step(format!("No place was found where the log would work. Send the admins this: {message}"), None);
+    let asking = step(format!("No place was found where the log would work. Send {admins} this: {message}"), None);
     fault.fixes.splice(..0, [Some(asking), without_a_shared_folder(fault, setting)].into_iter().flatten());
 }
 

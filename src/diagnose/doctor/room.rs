@@ -89,7 +89,7 @@ fn permission_denied(place: &Place) -> Option<Finding> {
 }
 
 /// The finding for a place that this session may not `act` on, as in "read".
-pub(crate) fn closed(place: &Place, act: &str) -> Finding {
+pub(super) fn closed(place: &Place, act: &str) -> Finding {
     let (rule, path) = (&PERMISSION_DENIED.rule, place.path.display());
     let renew = Some("kinit && aklog".into());
     let finding = match place.afs.and_then(|afs| afs.has_token) {
@@ -124,7 +124,7 @@ fn io_error(place: &Place) -> Option<Finding> {
 }
 
 /// The finding for a place that gives an error of the disk or the server.
-pub(crate) fn broken(place: &Place) -> Finding {
+pub(super) fn broken(place: &Place) -> Finding {
     let finding = IO_ERROR.rule.finding(IO_ERROR.rule.title).seen([describe_place(place)]);
     finding.fix("Try again in a minute. If the error stays, send the admins these lines.", None)
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use rustix::io::Errno;
 
 use super::checkup::Checkup;
-use super::facts::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
 use super::site::Site;
+use crate::diagnose::doctor::facts::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::event::JobId;
 use crate::htmap::Origin;
