@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::dags::DagCollector;
-use super::disk::DiskRequests;
+use super::disk::{DiskRequests, with_lost_logs, with_room_for_logs};
 use super::job_files::FileRequests;
 use super::logs::LogReader;
 use super::maps::read_outputs;
@@ -47,7 +47,7 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u
         }
         return Model::of(snapshot, options.selection.clone());
     }
-    let mut model = Model::of(snapshot, options.selection.clone());
+    let mut model = with_room_for_logs(Model::of(snapshot, options.selection.clone()), options.ask);
     if let Some(question) = Question::of(&model, options) {
         let answer = question.with_queue(start.queue).ask();
         model = model.updated(|snapshot| snapshot.queue.update(answer));
