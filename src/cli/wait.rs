@@ -1,7 +1,6 @@
 //! `htlog wait`.
 
 use std::io;
-use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -53,12 +52,7 @@ impl Wait {
         let timeout = self.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
         let rules = WaitRules { timeout, fail_fast: self.fail_fast, hold_grace: self.hold_grace };
         let mut told = Vec::new();
-        let outcome = watcher.wait(rules, |changed| {
-            if let Some(inspection) = changed {
-                tell_new_findings(inspection, &mut told);
-            }
-            ControlFlow::Continue(())
-        });
+        let outcome = watcher.wait_telling(rules, |inspection| tell_new_findings(inspection, &mut told));
         let outcome = match outcome {
             WaitOutcome::Succeeded if of_paths != Exit::Done => WaitOutcome::Unproven,
             outcome => outcome,

@@ -1,13 +1,12 @@
 //! Waiting until nothing more can happen.
 
-use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
 use super::inspection::Inspection;
 use super::pace::Pace;
 use super::watcher::Watcher;
 use crate::model::Progress;
-use crate::results::WaitOutcome;
+use crate::results::{WaitOutcome, Waited};
 
 const LONGEST_POLL: Duration = Duration::from_millis(200);
 
@@ -47,19 +46,21 @@ impl WaitRules {
 }
 
 impl Watcher {
-    /// `tick` is called several times a second, with the inspection if it has changed and the wait goes on.
-    /// It can break the wait off, which counts as a timeout.
-    pub(crate) fn wait(
-        &mut self,
-        rules: WaitRules,
-        mut tick: impl FnMut(Option<&Inspection>) -> ControlFlow<()>,
-    ) -> WaitOutcome {
+    /// Polls until nothing more can happen, or until `rules` or the stop flag end the wait.
+    pub fn wait(&mut self, rules: WaitRules) -> Waited<'_> {
+        self.poll(Duration::ZERO);
+        let outcome = self.wait_telling(rules, |_| {});
+        Waited::of(&self.inspection().model, outcome)
+    }
+
+    /// `tell` is given the inspection at each change after which the wait goes on.
+    pub(crate) fn wait_telling(&mut self, rules: WaitRules, mut tell: impl FnMut(&Inspection)) -> WaitOutcome {
         let started = Instant::now();
         let (mut pace, mut blocked_since) = (Pace::new(), None);
-        let (mut progress, mut flow) = (Progress::Pending, ControlFlow::Continue(()));
+        let mut progress = Progress::Pending;
         loop {
             let left = rules.timeout.map_or(Duration::MAX, |timeout| timeout.saturating_sub(started.elapsed()));
-            let judged = pace.poll(self, left.min(LONGEST_POLL), |watcher| {
+            pace.poll(self, left.min(LONGEST_POLL), |watcher| {
                 let inspection = watcher.inspection();
                 progress = rules.progress(inspection);
                 let goes_on = match progress {
@@ -67,11 +68,10 @@ impl Watcher {
                     Progress::Blocked => !rules.hold_grace.is_zero(),
                     _ => false,
                 };
-                flow = tick(goes_on.then_some(inspection));
+                if goes_on {
+                    tell(inspection);
+                }
             });
-            if judged.is_none() {
-                flow = tick(None);
-            }
             // A question that is open says nothing new of the holds, so their time runs on.
             if progress == Progress::Blocked {
                 blocked_since.get_or_insert_with(Instant::now);
@@ -87,7 +87,7 @@ impl Watcher {
                 }
                 (progress, pace) = (confirmed, Pace::new());
             }
-            if left.is_zero() || flow.is_break() || (self.is_exhausted() && !pace.is_owed) {
+            if left.is_zero() || self.is_stopped() || (self.is_exhausted() && !pace.is_owed) {
                 self.finish();
                 return WaitOutcome::TimedOut;
             }

@@ -5,14 +5,17 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::inspection::{Inspection, owned};
-use crate::collect::{self, AskQueue, DagCollector, DiskRequests, FileRequests, LogReader, Options, Question, Start};
+use super::read_options::ReadOptions;
+use crate::collect::{
+    self, AskQueue, DagCollector, DiskRequests, FileRequests, LogReader, MapLogs, Options, Question, Start, map_logs,
+};
 use crate::diagnose;
 use crate::event::time;
 use crate::htmap;
 use crate::model::{Model, Progress};
 use crate::os::TimedTask;
 use crate::snapshot::{DiskFacts, JobFiles, QueueFacts, Snapshot};
-use crate::source::{Follower, News};
+use crate::source::{Error, Follower, News, Problem};
 
 const QUEUE_INTERVAL: Duration = Duration::from_secs(60);
 /// How often the disks are looked at while the logs change, and while they don't.
@@ -81,6 +84,22 @@ impl Watcher {
         Self::with(&owned(paths), Options { ask, ..Options::default() })
     }
 
+    /// The same, with every option.
+    pub fn with_options(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Self {
+        Self::with(&owned(paths), options.0.clone())
+    }
+
+    /// Follows the maps that [`Inspection::read_maps`] would read now. It fails if a tag matches none.
+    pub fn of_maps(tags: &[impl AsRef<str>], options: &ReadOptions) -> Result<Self, Error> {
+        let MapLogs { logs, errors } = map_logs(tags)?;
+        match errors.into_iter().next() {
+            Some(error) => Err(error),
+            // No path would mean the current folder.
+            None if logs.is_empty() => Err(Error::new(Path::new("HTMAP_DIR"), Problem::Other("it has no map".into()))),
+            None => Ok(Self::with_options(&logs, options)),
+        }
+    }
+
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
         let (paths, reader) = (Start::of(paths, &options).paths, LogReader::new(&options));
         let (mut snapshot, mut dags) = (reader.empty_snapshot(), paths.as_deref().map(DagCollector::new));
@@ -123,12 +142,21 @@ impl Watcher {
         &self.inspection
     }
 
+    /// Stops following, and keeps what was found.
+    pub fn into_inspection(self) -> Inspection {
+        self.inspection
+    }
+
     /// Whether no more news can come, since the inputs are streams or packed files, and have been read.
-    pub(crate) fn is_exhausted(&self) -> bool {
+    pub fn is_exhausted(&self) -> bool {
         self.follower.as_ref().is_some_and(Follower::is_exhausted)
             && self.options.users.is_none()
             && self.inspection.model.snapshot().dags.files.iter().all(|dag| dag.run.is_none())
             && self.question.task.is_none()
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.options.control.is_stopped()
     }
 
     pub(super) fn cost_of_update(&self) -> Duration {
