@@ -1,5 +1,6 @@
 //! Speed and memory, as ratios taken in one run: `cargo bench [-- CASE...]`. See `docs/performance.md`.
 
+mod dag;
 mod logs;
 mod measure;
 
@@ -16,7 +17,7 @@ use measure::{HTLOG, htlog, idle_cpu, idle_requests, peak_mib, seconds};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 9] = [
+const CASES: [(&str, Case); 10] = [
     ("million", million),
     ("scale", scale),
     ("formats", formats),
@@ -24,6 +25,7 @@ const CASES: [(&str, Case); 9] = [
     ("table", table),
     ("folder", folder),
     ("network", network),
+    ("dag", big_dag),
     ("small", small),
     ("idle", idle),
 ];
@@ -149,6 +151,15 @@ fn network(_: &Path) -> Result<()> {
     // FUSE keeps names for a second.
     let [ours, cats] = seconds(3, Duration::from_millis(1500), [htlog(&["status"], &view), cats])?;
     println!("status on 2,000 jobs: {ours:.2} s, {:.1} times 32 cats at once", ours / cats);
+    Ok(())
+}
+
+/// A DAG of 100,000 nodes, with a `.dagman.out` of 1 GB.
+fn big_dag(scratch: &Path) -> Result<()> {
+    let file = dag::make(scratch)?;
+    let [ours, floor] = seconds(5, NO_PAUSE, [htlog(&["dags"], &file), shell("wc -l \"$1\"*", &file)])?;
+    let peak = peak_mib(&htlog(&["dags"], &file))?;
+    println!("dags: {ours:.2} s, {:.1} times wc -l on its files, {peak:.0} MiB", ours / floor);
     Ok(())
 }
 
