@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::output::complain;
 use super::{Exit, values};
-use crate::collect::{AskQueue, Options};
+use crate::collect::{AskQueue, Options, is_dag};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, Watcher};
 use crate::job::{JobPattern, Selection};
@@ -50,7 +50,7 @@ pub(super) struct Choice {
 
 #[derive(clap::Args)]
 pub(super) struct Logs {
-    /// A log, a folder to search for logs, an HTMAP_DIR, or - for standard input [default: .]
+    /// A log, a DAG, a folder to search for them, an HTMAP_DIR, or - for standard input [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -134,7 +134,8 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
 pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
-    let refused = refusals(paths);
+    let mut refused = refusals(paths);
+    refused.retain(|error| !is_dag(error.path()));
     for error in &refused {
         complain(error);
     }
@@ -156,7 +157,10 @@ pub(super) fn announce_absences(snapshot: &Snapshot) {
     for log in snapshot.logs.iter().filter(|log| log.is_missing()).take(MOST_ERRORS) {
         complain(format!("{}: not there yet; waiting for it", log.name()));
     }
-    if snapshot.logs.iter().all(|log| log.ending.is_none()) && !snapshot.queue.is_question_open {
+    if snapshot.logs.iter().all(|log| log.ending.is_none())
+        && snapshot.dags.files.iter().all(|dag| dag.run.is_none())
+        && !snapshot.queue.is_question_open
+    {
         complain("no log is there yet; waiting for one");
     }
 }

@@ -131,7 +131,11 @@ impl DagFiles {
             files.path = rescue.dag.clone().unwrap_or_default().into();
             files.rescue = Some(rescue);
         } else {
-            let run = Some(Run::of_text(text)).filter(Run::says_anything)?;
+            let mut run = Run::of_text(text);
+            run.close_piece();
+            if !run.says_anything() {
+                return None;
+            }
             files.launch = Launch::of_arguments(&run.arguments);
             files.path = run.dag_file.clone().unwrap_or_default();
             files.run = Some(run);

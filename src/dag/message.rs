@@ -189,6 +189,10 @@ pub(super) fn parse(text: &str) -> Message<'_> {
 }
 
 fn banner(text: &str) -> Option<Message<'_>> {
+    // Every daemon of HTCondor has such lines.
+    if !text.contains("_DAGMAN)") {
+        return None;
+    }
     if text.ends_with("STARTING UP") {
         let cluster = text.split_once("scheduniv_exec.").and_then(|(_, id)| number(id));
         return Some(Message::Started { cluster });

@@ -33,7 +33,7 @@ pub(crate) struct Failure {
 }
 
 impl Failure {
-    pub(super) fn new(step: Step, exit: Option<Exit>, line: u64) -> Self {
+    pub fn new(step: Step, exit: Option<Exit>, line: u64) -> Self {
         Self { step, exit, job: None, line, detail: None, is_refusal: false }
     }
 

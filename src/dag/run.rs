@@ -127,6 +127,20 @@ impl Run {
         }
     }
 
+    /// Takes the errors that a piece ends with as a refusal, if they can be nothing else.
+    pub(super) fn close_piece(&mut self) {
+        let complaints = &self.context.complaints;
+        let file = complaints.iter().find_map(|error| dag_in(&error.text));
+        let is_refusal = |error: &Quote| {
+            let names_a_line = [".dag (line ", ".dag:"].iter().any(|words| error.text.contains(words));
+            names_a_line || (error.text.starts_with("Error: log file ") && error.text.ends_with(" on NFS"))
+        };
+        if !self.says_anything() && complaints.iter().any(is_refusal) {
+            (self.parse_failed, self.dag_file) = (true, file);
+            self.keep_complaints();
+        }
+    }
+
     pub fn has_start(&self) -> bool {
         self.first_line > 0
     }
@@ -175,7 +189,10 @@ impl Run {
                 self.dag_file.get_or_insert_with(|| file.into());
                 self.context.complaints.clear();
             }
+            // In a piece of text, these words could be any program's.
+            Message::ParseFailed if self.dag_file.is_none() && !self.has_start() && dag_in(text).is_none() => {}
             Message::ParseFailed => {
+                self.dag_file = self.dag_file.take().or_else(|| dag_in(text));
                 self.parse_failed = true;
                 if self.context.complaints.is_empty() && self.fatal.is_empty() {
                     self.complain(text);
@@ -350,12 +367,18 @@ impl Run {
     }
 }
 
+/// The first DAG file that a line names.
+fn dag_in(text: &str) -> Option<PathBuf> {
+    text.split([' ', ':', '(', ')']).find(|word| word.ends_with(".dag")).map(PathBuf::from)
+}
+
 /// Of the errors of one submission, the one that gives the cause.
 fn submit_reason(complaints: &[Quote]) -> Option<Quote> {
     const CAUSES: [&str; 4] =
         ["submit error: ", "From submit: ", "could not open submit file : ", "Failed to submit job "];
     let with_cause = complaints.iter().find_map(|quote| {
         let cause = CAUSES.iter().find_map(|start| quote.text.strip_prefix(start))?;
+        let cause = cause.split_once(" - can't open file ").map_or(cause, |(_, file_and_error)| file_and_error);
         Some(Quote { line: quote.line, text: cause.strip_prefix("Submit:-1:").unwrap_or(cause).into() })
     });
     with_cause.or_else(|| complaints.first().cloned())

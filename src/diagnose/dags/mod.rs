@@ -16,29 +16,32 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::failures::JOB_FAILED;
 use super::finding::{Finding, Fix};
 use super::rule_id::RuleId;
-use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, Step, Stop};
+use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus, Step, Stop};
 use crate::model::{Dag, Model};
 use subject::Subject;
 
-/// The findings of a `.dagman.out`, a piece of one, or a rescue file. It is `None` for any other text.
-pub(crate) fn explain(text: &str) -> Option<Vec<Finding>> {
+/// What a `.dagman.out`, a piece of one, or a rescue file says.
+pub(super) struct Pasted {
+    pub findings: Vec<Finding>,
+    /// Those of the nodes that it leaves held.
+    pub hold_reasons: Vec<String>,
+}
+
+/// It is `None` for any other text, and for a piece that shows neither trouble nor the whole DAG.
+pub(super) fn explain(text: &str) -> Option<Pasted> {
     let files = DagFiles::of_pasted(text)?;
     let state = DagState::of(&files, &FxHashMap::default(), None);
     let dag = Subject { files: &files, state: &state, has_company: false };
     let mut findings = own_findings(dag, &FxHashSet::default());
     let resume = dag.resume();
-    for finding in &mut findings {
+    for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
         finding.fixes.extend(resume.clone());
     }
-    Some(findings)
-}
-
-/// The reasons of the holds that a `.dagman.out` leaves standing.
-pub(crate) fn hold_reasons(text: &str) -> Vec<String> {
-    let Some(files) = DagFiles::of_pasted(text) else { return Vec::new() };
-    let state = DagState::of(&files, &FxHashMap::default(), None);
     let held = state.nodes.iter().filter(|node| node.state == NodeState::Held);
-    held.filter_map(|node| Some(files.trouble_of(&node.name)?.hold_reason.as_ref()?.text.to_string())).collect()
+    let reason = |node: &NodeStatus| Some(files.trouble_of(&node.name)?.hold_reason.as_ref()?.text.to_string());
+    let hold_reasons: Vec<String> = held.filter_map(reason).collect();
+    let is_whole = state.is_over || files.run.as_ref().is_some_and(|run| run.totals.is_some());
+    (is_whole || !findings.is_empty() || !hold_reasons.is_empty()).then_some(Pasted { findings, hold_reasons })
 }
 
 /// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
@@ -115,6 +118,7 @@ fn own_findings(dag: Subject<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
     let mut findings = invalid::findings(dag);
     let is_explained = findings.iter().any(|finding| finding.rule == RuleId::DagInvalid);
     findings.extend(nodes::findings(dag, &failed.map(|(id, _)| id).collect::<Vec<_>>()));
+    findings.extend(nodes::failing_submission(dag));
     findings.extend(stops::finding(dag).filter(|_| !(is_explained && dag.state.stop == Some(Stop::Fatal))));
     if findings.is_empty() && told.is_empty() {
         findings.extend(nodes::unnamed(dag));

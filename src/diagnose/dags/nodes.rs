@@ -5,10 +5,10 @@ use std::path::Path;
 
 use super::rules::DAG_SCRIPT_FAILED;
 use super::subject::{Subject, in_folder};
-use crate::dag::{Failure, NodeId, NodeState, Quote, Script, Step};
+use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
 use crate::diagnose::failures::JOB_FAILED;
-use crate::diagnose::finding::Finding;
+use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::wording::{count, excerpt, shape};
 use crate::job::{Exit, describe_exit};
 
@@ -181,6 +181,19 @@ fn unexplained(dag: Subject<'_>, ids: &[NodeId]) -> Finding {
 
 fn with_exit(finding: Finding, exit: Option<Exit>) -> Finding {
     finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal))
+}
+
+/// DAGMan tries a submission six times, with ever longer pauses, and submits nothing else meanwhile.
+pub(super) fn failing_submission(dag: Subject<'_>) -> Option<Finding> {
+    let waiting = dag.state.counted().filter(|(_, node)| node.state == NodeState::Waiting);
+    let with_error =
+        |(id, node): (NodeId, &NodeStatus)| Some((id, dag.files.trouble_of(&node.name)?.submit_error.clone()?));
+    let (id, error) = waiting.filter_map(with_error).next()?;
+    let failure = Failure { detail: Some(error), ..Failure::new(Step::Submit, None, 0) };
+    let mut finding = submission(dag, &[id], &failure).rated(Severity::Warning);
+    finding.summary += "; DAGMan is still trying";
+    finding.nodes = vec![id];
+    Some(finding)
 }
 
 /// For a DAG that has failed nodes which no file at hand names.

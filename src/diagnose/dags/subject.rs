@@ -84,10 +84,14 @@ impl<'a> Subject<'a> {
         match self.state.outcome? {
             DagOutcome::Succeeded => None,
             DagOutcome::Failed => Some(self.submit_again()),
+            // A piece of text may well lack the end of the run.
+            _ if self.files.is_pasted && self.files.run.as_ref().is_some_and(|run| run.is_stopping) => {
+                Some(self.submit_again())
+            }
             _ if self.state.counts.get(NodeState::Failed) == 0 => None,
             DagOutcome::Running | DagOutcome::Held => {
-                let text = "DAGMan goes on with the other nodes, and will not try this one again. When it has ended, \
-                            `htlog dags` gives the command that resumes the DAG.";
+                let text = "DAGMan does not try a failed node again in this run. When it has ended, `htlog dags` \
+                            gives the command that resumes the DAG.";
                 Some(Fix { text: text.into(), command: None })
             }
         }
@@ -96,7 +100,8 @@ impl<'a> Subject<'a> {
     fn submit_again(self) -> Fix {
         let files = self.files;
         let done = self.state.counts.get(NodeState::Succeeded);
-        let has_rescue = files.rescue.is_some() || (files.is_pasted && files.names_a_rescue_file());
+        let has_rescue =
+            files.rescue.is_some() || (files.is_pasted && (files.names_a_rescue_file() || !self.state.is_over));
         let mut words = vec!["condor_submit_dag"];
         if !has_rescue {
             // Without it, the command refuses to overwrite the files of the last run.
