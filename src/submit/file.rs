@@ -94,6 +94,10 @@ impl SubmitFile {
         Some(last.first + last.jobs()?)
     }
 
+    pub fn sets_twice(&self, name: &str) -> bool {
+        self.places.get(&name.to_ascii_lowercase()).is_some_and(|places| places.len() > 1)
+    }
+
     /// What a macro was set to by the first `assignments`.
     pub(super) fn assigned(&self, name: &str, assignments: usize) -> Option<&str> {
         let last_before = |places: &[usize]| places[..places.partition_point(|&at| at < assignments)].last().copied();

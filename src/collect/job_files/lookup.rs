@@ -3,6 +3,7 @@
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::nodes::NodeDescription;
 use super::paths::{relocate, relocate_folder, tidy};
 use super::submit_files::{Match, Sought, SubmitFiles};
 use crate::event::JobId;
@@ -41,6 +42,7 @@ pub(super) enum Submission {
     Nearby {
         cluster_size: Option<u64>,
     },
+    Node(Box<NodeDescription>),
     /// `cluster_size` is that of the first job's cluster.
     Rerun {
         of: RerunOf,
@@ -78,6 +80,7 @@ impl Lookup {
             |id: JobId, rerun_of, cluster_size| self.submit_files.find(Sought { id, log, rerun_of, cluster_size });
         match request.submission {
             Submission::None => Vec::new(),
+            Submission::Node(ref node) => node.readings(request.key.id).into_iter().map(Match::from).collect(),
             Submission::Nearby { cluster_size } => find(request.key.id, None, cluster_size),
             Submission::Rerun { of, cluster_size } => {
                 let own = find(request.key.id, Some(of), None);

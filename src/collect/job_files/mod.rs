@@ -2,6 +2,7 @@
 
 mod lookup;
 mod memo;
+mod nodes;
 mod paths;
 mod requests;
 mod submit_files;

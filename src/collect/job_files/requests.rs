@@ -6,12 +6,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::FileRequests;
 use super::lookup::{Need, Request, Submission};
+use super::nodes::NodeDescription;
 use super::paths::tidy;
 use super::submit_files::may_be_submit_file;
 use crate::collect::options::Options;
 use crate::diagnose::{Finding, Scope};
 use crate::job::{FactoryState, Job, JobRef, State};
-use crate::model::Model;
+use crate::model::{Dag, Model};
 use crate::submit::Launch;
 
 /// Of the folders that are not above a log, how many are tried for its submit file.
@@ -125,6 +126,9 @@ fn request(job: &Job, need: Need, model: &Model, clusters: &Clusters<'_>, here: 
         Some(of) => Submission::Rerun { of, cluster_size: size_of(of.id.cluster) },
         None => Submission::Nearby { cluster_size: size_of(job.id.cluster) },
     };
+    if let Some((files, node)) = Dag::node_of(model, job) {
+        submission = Submission::Node(Box::new(NodeDescription::of(files, node, here)));
+    }
     if let Some(map) = model.map_of(job.source) {
         let stderr = model.component_of(job).map(|component| here.join(map.map.stderr(component)));
         (told, submission) = (Some(Launch { stderr, ..Launch::default() }), Submission::None);

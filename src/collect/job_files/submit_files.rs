@@ -41,6 +41,12 @@ pub(super) struct Match {
     has_same_size: bool,
 }
 
+impl From<Submitted> for Match {
+    fn from(submitted: Submitted) -> Self {
+        Self { submitted, moved: None, has_same_size: false }
+    }
+}
+
 pub(super) struct SubmitFiles {
     /// Other folders that have submit files, for a log that has none at or above its own.
     elsewhere: Vec<PathBuf>,
