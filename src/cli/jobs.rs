@@ -48,7 +48,7 @@ pub(super) struct Jobs {
 impl Jobs {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) =
-            self.logs.read(Options { accounting: true, ..self.logs.choice.options(Scope::States) });
+            self.logs.read(Options { accounting: true, commands: true, ..self.logs.choice.options(Scope::States) });
         // The rows have no place for findings, so those that cast doubt on them go to stderr.
         for finding in inspection.findings() {
             let casts_doubt = matches!(finding.rule, RuleId::ScheddUnreachable | RuleId::LogSilent);

@@ -24,7 +24,12 @@ pub(super) struct Show {
 
 impl Show {
     pub fn run(self) -> Result<Exit> {
-        let mut options = Options { accounting: true, timeline: Some(self.id), ..self.logs.choice.options(Scope::All) };
+        let mut options = Options {
+            accounting: true,
+            commands: true,
+            timeline: Some(self.id),
+            ..self.logs.choice.options(Scope::All)
+        };
         options.selection.jobs = vec![self.id];
         let (inspection, exit) = self.logs.read(options);
         let story = match Story::of(&inspection.model, self.id) {

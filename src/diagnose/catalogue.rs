@@ -10,6 +10,7 @@ use super::{Rule, bad_host, causes, components, dags, doctor, factories, failure
 fn sections() -> [(&'static str, Vec<&'static Rule>); 5] {
     let jobs = [
         &failures::JOB_FAILED,
+        &super::stderr::MISSING_SOFTWARE,
         &components::COMPONENT_ERRORED,
         &outcomes::REPEATED_HOLD,
         &outcomes::LONG_IDLE,

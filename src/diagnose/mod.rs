@@ -32,8 +32,10 @@ pub(crate) mod wording;
 
 pub(crate) use bad_host::{HostRecord, bad_hosts, host_records};
 pub use fact::Fact;
+pub(crate) use failures::rerun::{failed_jobs, rerun_step};
 pub(crate) use finding::Rule;
 pub use finding::{Finding, Fix, Remedy, Severity};
 pub(crate) use holds::Standing;
+pub(crate) use holds::judge::Judge;
 pub(crate) use rule_id::RuleId;
 pub(crate) use run::{Scope, findings, findings_of, job_findings};

@@ -51,6 +51,9 @@ impl Job {
             // It often comes just after the execute event, and then changes nothing.
             Change::FetchedInput if self.phase == Phase::Unseen => self.enter(Phase::Input, at),
             Change::Started { host, memory_mb, disk_kb } => {
+                if self.attempts == 0 {
+                    self.start_offset = u32::try_from((time - self.first_seen).max(0) + 1).unwrap_or(0);
+                }
                 self.attempts = self.attempts.saturating_add(1);
                 (self.attempt_seconds, self.sent_at_second) = (0, 0);
                 self.host = host.map(|host| names.get(&host));

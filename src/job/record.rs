@@ -102,6 +102,8 @@ pub struct Job {
     /// How long the latest attempt had run when it last sent files back.
     pub(super) sent_at_second: u32,
     pub(crate) attempts: u32,
+    /// Seconds from `first_seen` to its first start, plus one, so that 0 means never.
+    pub(super) start_offset: u32,
     pub(crate) first_seen: i64,
     pub(crate) schedd: Option<Name>,
     pub(crate) node: Option<Name>,
@@ -122,6 +124,11 @@ pub struct Job {
 }
 
 impl Job {
+    /// When its first attempt started, if a log has that.
+    pub(crate) fn started(&self) -> Option<i64> {
+        Some(self.first_seen + i64::from(self.start_offset.checked_sub(1)?))
+    }
+
     /// What its events say that it runs.
     pub(crate) fn launch(&self) -> Option<&Launch> {
         Some(&self.trouble()?.notes.as_ref()?.launch)
@@ -150,6 +157,7 @@ impl Job {
             is_id_reused: false,
             sent_at_second: 0,
             attempts: 0,
+            start_offset: 0,
             first_seen: time,
             schedd: None,
             node: None,

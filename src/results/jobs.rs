@@ -5,42 +5,92 @@ use std::borrow::Cow;
 use serde::Serialize;
 use wildmatch::WildMatch;
 
+use crate::diagnose::Judge;
 use crate::event::{JobId, Timestamp};
 use crate::htmap::Output;
 use crate::job::usage::Resource;
 use crate::job::{Job, State, describe_exit};
 use crate::model::{Kind, Model};
+use crate::snapshot::JobFacts;
 
+/// One job, as a row. What is not known is `None`.
 #[derive(Clone, Debug, Serialize)]
-pub(crate) struct JobRecord<'a> {
+#[non_exhaustive]
+pub struct JobRecord<'a> {
+    /// Its id, such as `12.0`.
     pub id: JobId,
+    /// Its state.
     pub state: State,
+    /// Its program's exit code, if it exited.
     pub exit_code: Option<i32>,
+    /// The signal that killed its program.
     pub signal: Option<i32>,
+    /// How often it started.
     pub attempts: u32,
+    /// Time on execute hosts, over all attempts.
     pub wall_seconds: u64,
+    /// CPU time, over all attempts.
     pub cpu_seconds: Option<u32>,
+    /// The most memory that it used.
     pub memory_mb: Option<f64>,
+    /// The memory that it asked for.
     pub request_memory_mb: Option<f64>,
+    /// The execute host of its latest attempt.
     pub host: Option<&'a str>,
+    /// Its DAG node.
     pub node: Option<&'a str>,
+    /// The exit code of its node's POST script.
     pub post_exit_code: Option<i32>,
+    /// Its batch name.
     pub batch: Option<&'a str>,
+    /// When it was submitted.
     pub submitted: Option<Timestamp>,
+    /// The time of its last event.
     pub updated: Timestamp,
+    /// Why it is held, or was removed.
     pub reason: Option<&'a str>,
+    /// The log that has it.
     pub log: Option<Cow<'a, str>>,
+    /// The first part of its id.
     pub cluster: i32,
+    /// The second part of its id.
     pub proc: i32,
+    /// Its user, which only the queue tells.
     pub owner: Option<&'a str>,
+    /// Its schedd.
     pub schedd: Option<&'a str>,
+    /// Its DAG's file.
     pub dag: Option<Cow<'a, str>>,
+    /// Its map's tag.
     pub map: Option<&'a str>,
+    /// Its number in its map.
     pub component: Option<u32>,
     /// It has ended and no longer counts: its work was tried again, or succeeded in spite of it.
     pub is_history: bool,
     /// It is DAGMan's own job.
     pub is_dagman: bool,
+    /// When its first attempt started.
+    pub started: Option<Timestamp>,
+    /// The most disk that it used.
+    pub disk_mb: Option<f64>,
+    /// The id of the finding that explains its hold, such as `input-missing`.
+    pub cause: Option<&'static str>,
+    /// The code of its hold.
+    pub hold_code: Option<i32>,
+    /// The subcode of its hold.
+    pub hold_subcode: Option<i32>,
+    /// Its executable.
+    pub command: Option<&'a str>,
+    /// Its arguments.
+    pub arguments: Option<&'a str>,
+    /// Its row of the `queue` statement, as written.
+    pub item: Option<&'a str>,
+    /// The file that has its stderr.
+    pub stderr: Option<Cow<'a, str>>,
+    /// The line of its stderr that says what went wrong, or its map component's exception.
+    pub error: Option<&'a str>,
+    /// The job that it runs again, if `htlog rerun` wrote it.
+    pub rerun_of: Option<JobId>,
     #[serde(skip)]
     job: &'a Job,
     #[serde(skip)]
@@ -49,7 +99,7 @@ pub(crate) struct JobRecord<'a> {
 
 impl<'a> JobRecord<'a> {
     /// The order of the columns is a promise: new ones go last.
-    pub const COLUMNS: &'static [&'static str] = &[
+    pub(crate) const COLUMNS: &'static [&'static str] = &[
         "id",
         "state",
         "exit_code",
@@ -76,11 +126,32 @@ impl<'a> JobRecord<'a> {
         "component",
         "is_history",
         "is_dagman",
+        "started",
+        "disk_mb",
+        "cause",
+        "hold_code",
+        "hold_subcode",
+        "command",
+        "arguments",
+        "item",
+        "stderr",
+        "error",
+        "rerun_of",
     ];
 
-    pub fn of(job: &'a Job, model: &'a Model) -> Self {
+    pub(crate) fn of(job: &'a Job, model: &'a Model) -> Self {
         let workflow = model.place_of(job).map(|(workflow, _)| workflow);
         let map = workflow.and_then(|workflow| model.as_map(workflow));
+        let facts = model.snapshot().job_files.of(job);
+        let output = map.and_then(|map| map.output_of(job)).filter(|_| job.state == State::Failed);
+        let error = match output {
+            Some(Output::Raised(text)) => Some(&**text),
+            _ if job.state == State::Succeeded => None,
+            // What a job last said before it was held or removed need not be an error.
+            _ => {
+                facts.and_then(JobFacts::error).filter(|it| it.is_recognised || job.exit.is_some()).map(|it| &*it.text)
+            }
+        };
         Self {
             id: job.id,
             state: job.state,
@@ -111,13 +182,24 @@ impl<'a> JobRecord<'a> {
             component: model.component_of(job),
             is_history: model.is_history(job),
             is_dagman: model.is_manager(job),
+            started: job.started().map(Timestamp::local),
+            disk_mb: Resource::Disk.used(job),
+            cause: cause_of(job, model),
+            hold_code: job.hold().and_then(|hold| Some(hold.code?.0)),
+            hold_subcode: job.hold().and_then(|hold| hold.subcode),
+            command: facts.and_then(|facts| facts.launch.command.as_deref()),
+            arguments: facts.and_then(|facts| Some(facts.launch.arguments.as_ref()?.text.as_str())),
+            item: facts.and_then(|facts| facts.item.as_deref()),
+            stderr: facts.and_then(|facts| Some(facts.stderr_file()?.path.to_string_lossy())),
+            error,
+            rerun_of: job.rerun_of().map(|of| of.id),
             job,
-            output: map.and_then(|map| map.output_of(job)).filter(|_| job.state == State::Failed),
+            output,
         }
     }
 
     /// Why the job is as it is, in a few words.
-    pub fn remark(&self) -> String {
+    pub(crate) fn remark(&self) -> String {
         let mut parts = Vec::new();
         if self.is_dagman {
             parts.push("DAGMan's own job".into());
@@ -126,7 +208,7 @@ impl<'a> JobRecord<'a> {
         match self.output {
             Some(Output::Raised(text) | Output::Unreadable(text)) => parts.push(text.to_string()),
             Some(Output::Missing) => parts.push("no output file".into()),
-            Some(Output::Returned) | None => {}
+            Some(Output::Returned) | None => parts.extend(self.error.map(String::from)),
         }
         parts.extend(self.reason.map(String::from));
         parts.extend(self.job.post.map(|post| format!("POST script {post}")));
@@ -135,6 +217,12 @@ impl<'a> JobRecord<'a> {
         }
         parts.join("; ")
     }
+}
+
+/// The cause of the hold that it is on, or was on when it was removed.
+fn cause_of(job: &Job, model: &Model) -> Option<&'static str> {
+    job.hold()?;
+    Some(Judge::new(&model.snapshot().disk.site.rules).job(job)?.verdict.cause.name())
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

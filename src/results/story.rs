@@ -1,18 +1,21 @@
 //! What `show` gives: one job's story.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Serialize;
 
 use super::jobs::JobRecord;
 use super::status::NodeRecord;
 use crate::diagnose::wording::id_ranges;
-use crate::diagnose::{self, Finding};
+use crate::diagnose::{self, Finding, shell};
 use crate::event::{EventCode, JobId};
 use crate::job::timeline::Moment;
 use crate::job::usage::{Resource, Times};
 use crate::job::{Job, JobPattern};
 use crate::model::Model;
+use crate::snapshot::JobFacts;
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Story<'a> {
@@ -20,6 +23,12 @@ pub(crate) struct Story<'a> {
     pub timeline: Vec<&'a Moment>,
     pub seconds: Times,
     pub resources: BTreeMap<Resource, Figures>,
+    /// The last lines of its stderr, if that was read.
+    pub stderr_end: Option<Vec<&'a str>>,
+    /// The submit file that made it, as far as its `log` tells.
+    pub submit_file: Option<Cow<'a, str>>,
+    /// A shell command that runs it here, in its own folder.
+    pub by_hand: Option<String>,
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub node: Option<NodeRecord<'a>>,
@@ -56,16 +65,34 @@ impl<'a> Story<'a> {
             return Err(NoStory::SeveralJobs(wanted, ids));
         }
         let figures = |it: Resource| (it, Figures { used: it.used(job), requested: it.requested(job) });
+        let files = &model.snapshot().job_files;
+        let facts = files.of(job);
+        let submitted = facts.and_then(|facts| facts.submitted.first().filter(|_| facts.submitted.len() == 1));
         Ok(Self {
             job: JobRecord::of(job, model),
             timeline: moments(job, model),
             seconds: model.times_of(&[job]),
             resources: Resource::ALL.map(figures).into(),
+            stderr_end: facts.and_then(|facts| Some(facts.stderr_file()?.read()?.end.lines().collect())),
+            submit_file: submitted.map(|submitted| files.shorten(&submitted.source.path).to_string_lossy()),
+            by_hand: facts.and_then(|facts| by_hand(facts, &files.here)),
             findings: diagnose::findings_of(model, &[job], job.source),
             node: model.place_of(job).and_then(|(workflow, unit)| NodeRecord::of(model, workflow, unit?)),
             namesakes: jobs.len(),
         })
     }
+}
+
+/// `None` unless the program, its arguments and its folder are all known.
+fn by_hand(facts: &JobFacts, here: &Path) -> Option<String> {
+    let (folder, program) = (facts.launch.folder.as_deref()?, facts.program.as_deref()?);
+    let program = program.strip_prefix(folder).map_or(program.into(), |name| Path::new(".").join(name));
+    let arguments = facts.launch.arguments.as_ref()?.words();
+    let mut command = shell::command([program.to_str()?].into_iter().chain(arguments.iter().map(String::as_str)))?;
+    if let Some(stdin) = &facts.launch.stdin {
+        command = format!("{command} < {}", shell::quote(stdin)?);
+    }
+    Some(if folder == here { command } else { format!("(cd {} && {command})", shell::quote(folder.to_str()?)?) })
 }
 
 /// The job's own events: an id can be used again, or be in two logs.

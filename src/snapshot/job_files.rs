@@ -1,7 +1,7 @@
 //! What the files beside the logs said of each job.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -17,11 +17,16 @@ pub(crate) struct JobFiles {
     pub jobs: FxHashMap<JobKey, JobFacts>,
     /// A disk was too slow, so some of those jobs are missing.
     pub is_incomplete: bool,
-    /// The folder that `htlog` runs in. Paths under it are kept relative to it.
+    /// The folder that `htlog` runs in.
     pub here: PathBuf,
 }
 
 impl JobFiles {
+    /// The path from the folder that `htlog` runs in, if it is under that.
+    pub fn shorten<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.here).unwrap_or(path)
+    }
+
     pub fn of(&self, job: &Job) -> Option<&JobFacts> {
         if self.jobs.is_empty() { None } else { self.jobs.get(&job.key()) }
     }

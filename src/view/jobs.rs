@@ -77,7 +77,28 @@ impl Page {
                 self.field(resource.name(), 8, text);
             }
         }
+        self.launch(story);
         self.findings(&story.findings);
+    }
+
+    /// What the job ran, and what it last said.
+    fn launch(&mut self, story: &Story<'_>) {
+        self.gap();
+        for (label, value) in [("from", story.submit_file.as_deref()), ("item", story.job.item)] {
+            if let Some(value) = value {
+                self.field(label, 8, value);
+            }
+        }
+        if let Some(command) = &story.by_hand {
+            self.field("by hand", 8, "This runs it here, with your own environment and no file transfer.");
+            self.push(Line::of(Tone::Plain, " ".repeat(10)).and(Tone::Command, command));
+        }
+        if let Some((path, end)) = story.job.stderr.as_ref().zip(story.stderr_end.as_ref()) {
+            self.field("stderr", 8, format!("{path} {}", if end.is_empty() { "is empty" } else { "ends with:" }));
+            for line in end {
+                self.push(Line::of(Tone::Faint, "        > ").and(Tone::Plain, line));
+            }
+        }
     }
 
     fn timeline(&mut self, all: &[&Moment]) {

@@ -1,6 +1,7 @@
 //! Jobs whose program failed, grouped by their error.
 
 pub(super) mod groups;
+pub(super) mod rerun;
 
 use std::collections::BTreeMap;
 use std::path::Path;
