@@ -9,6 +9,7 @@ mod manual;
 mod maps;
 mod output;
 mod report;
+mod rerun;
 mod show;
 mod status;
 mod usage;
@@ -66,6 +67,9 @@ enum Command {
     /// Tells one job's story: its timeline, usage and findings
     #[command(after_help = "Example:\n  htlog show 1234.0 job.log")]
     Show(show::Show),
+    /// Writes a submit file for just the failed and removed jobs. For a DAG or a map, prints the command
+    #[command(after_help = "Examples:\n  htlog rerun job.log -o again.sub\n  htlog rerun --job 1234 | condor_submit")]
+    Rerun(rerun::Rerun),
     /// Prints events
     #[command(
         after_help = "Examples:\n  htlog events job.log --type held,evicted\n  htlog events job.log --follow --json"
@@ -120,6 +124,7 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
         Command::Holds(command) => command.run(),
         Command::Jobs(command) => command.run(),
         Command::Show(command) => command.run(),
+        Command::Rerun(command) => command.run(),
         Command::Events(command) => command.run(),
         Command::Tail(command) => command.run(),
         Command::Explain(command) => command.run(),

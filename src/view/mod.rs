@@ -14,6 +14,7 @@ mod page;
 mod panes;
 mod plot;
 pub(crate) mod report;
+mod rerun;
 pub(crate) mod screen;
 mod status;
 mod table;

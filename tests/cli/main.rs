@@ -3,6 +3,7 @@
 mod commands;
 mod damage;
 mod doctor;
+mod failures;
 mod follow;
 mod holds;
 mod limits;
