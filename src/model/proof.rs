@@ -35,7 +35,7 @@ pub(super) fn of_inputs(jobs: Jobs<'_>, selection: &Selection) -> Progress {
         let is_cut = log.ending.as_ref().is_some_and(|ending| ending.cut_at.is_some());
         if is_last_part && (is_cut || log.is_missing() || (log.is_empty() && log.source as usize == index)) {
             progress = progress.and(Progress::Pending);
-        } else if is_cut {
+        } else if is_cut || log.may_lack_jobs {
             progress = progress.and(Progress::Unproven);
         }
     }

@@ -50,6 +50,15 @@ fn a_log_that_lacks_its_start_proves_no_success_but_for_a_job_that_it_has() {
 }
 
 #[test]
+fn a_torn_submit_event_may_hide_a_job_and_another_torn_event_does_not() {
+    let desk = Desk::new();
+    for (torn, exit) in [(submitted("1.1"), 1), (started("1.0", "e1"), 0)] {
+        desk.write("a.log", submitted("1.0") + &torn[..20] + &ended("1.0", 0));
+        assert_eq!(wait(&desk, &[]), exit, "{torn}");
+    }
+}
+
+#[test]
 fn an_input_that_is_no_log_is_named_and_is_no_success() {
     let desk = Desk::new();
     desk.write("a.log", submitted("1.0") + &ended("1.0", 0));
