@@ -1,5 +1,7 @@
 //! When to ask the schedd, and what.
 
+mod matching;
+
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,6 +11,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::options::{AskQueue, Options};
+use crate::diagnose::Scope;
 use crate::diagnose::storage::is_any_log_stopped;
 use crate::event::JobId;
 use crate::htmap::Settings;
@@ -39,6 +42,8 @@ pub(crate) struct Question {
     logs: Vec<(PathBuf, u32)>,
     now: i64,
     is_forced: bool,
+    /// Whether the pool is asked about idle jobs too.
+    wants_matches: bool,
 }
 
 /// What one schedd is asked.
@@ -86,7 +91,8 @@ impl Question {
         let snapshot = model.snapshot();
         let logs = snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin());
         let logs = logs.map(|log| (log.path.clone(), log.source)).collect();
-        let mut question = Self { logs, now: snapshot.now, is_forced, ..Self::default() };
+        let mut question =
+            Self { logs, now: snapshot.now, is_forced, wants_matches: options.scope == Scope::All, ..Self::default() };
         if let Some(users) = &options.users {
             question.part(None).query.users = Some(users.clone());
         }
@@ -161,7 +167,11 @@ impl Question {
         }
         let (mut facts, mut seen) = (QueueFacts::default(), FxHashSet::default());
         for (schedd, task) in tasks {
-            let (jobs, failure) = task.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));
+            let (mut jobs, failure) =
+                task.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));
+            if self.wants_matches && Instant::now() < deadline {
+                matching::add_mismatches(&mut jobs, self.is_forced);
+            }
             // Two names can lead to one schedd, and its history can have an id twice, the newest first.
             let is_new = |job: &QueuedJob| seen.insert((job.ad.schedd.clone(), job.ad.id, job.sources.clone()));
             facts.jobs.extend(jobs.into_iter().filter(is_new));

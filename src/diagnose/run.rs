@@ -3,7 +3,7 @@
 use super::finding::{Finding, worst_first};
 use super::holds::{Standing, stopped_jobs};
 use super::scene::{Focus, Scene};
-use super::{bad_host, components, factories, failures, logs, outcomes, queue, stderr, storage};
+use super::{bad_host, components, factories, failures, logs, matching, outcomes, queue, stderr, storage};
 use crate::job::{Job, State};
 use crate::model::Model;
 
@@ -53,6 +53,7 @@ fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
             findings.extend(stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]));
             findings.extend(failures::failures(scene));
             findings.extend(components::errors(scene));
+            findings.extend(matching::never_matches(scene));
             findings.extend(outcomes::long_idle(scene));
             findings.extend(queue::spooled_output(scene));
         }
