@@ -25,6 +25,11 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) 
             model = mine;
         }
     }
+    if !options.control.is_stopped()
+        && let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask)
+    {
+        model = read_logs_and_queue(&paths, options, advance);
+    }
     if options.control.is_stopped() { model } else { add_files_and_disks(model, options) }
 }
 
