@@ -9,8 +9,8 @@ use super::finding::{Finding, Severity};
 use super::logs::drop_map_steps;
 use super::rule_id::RuleId;
 use super::scene::{Focus, Scene};
-use crate::diagnose::doctor::facts::Facts;
 use crate::snapshot::Snapshot;
+use crate::snapshot::doctor::Facts;
 use crate::source::{Error, Log, Problem};
 use crate::storage::Filesystem;
 

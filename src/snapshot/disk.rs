@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use crate::diagnose::doctor::facts::Facts;
+use super::doctor::Facts;
 use crate::diagnose::site_holds::SiteHolds;
 use crate::storage::Place;
 

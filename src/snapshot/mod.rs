@@ -2,6 +2,7 @@
 
 mod dags;
 mod disk;
+pub(crate) mod doctor;
 mod job_files;
 mod queue;
 

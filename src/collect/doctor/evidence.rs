@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 
 use super::loggers;
 use super::request::briefly;
-use crate::diagnose::doctor::facts::{LogFolder, Logger, WrittenLog};
 use crate::event::{Body, time};
 use crate::htmap;
 use crate::job::host_of;
 use crate::os::{self, TimedTask};
+use crate::snapshot::doctor::{LogFolder, Logger, WrittenLog};
 use crate::source::{Input, scan};
 use crate::storage::{Place, real_path};
 

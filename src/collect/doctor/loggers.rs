@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::diagnose::doctor::facts::Logger;
 use crate::event::value::Ad;
 use crate::event::{classad, json};
 use crate::job::{JobAd, Origin};
 use crate::os::command;
 use crate::schedd::{Proof, naming};
+use crate::snapshot::doctor::Logger;
 
 pub(super) const TIME_LIMIT: Duration = Duration::from_secs(8);
 /// A sample is enough to tell whether a folder works.

@@ -14,11 +14,11 @@ use evidence::LastLog;
 pub(crate) use request::Request;
 use request::briefly;
 
-use crate::diagnose::doctor::facts::{Facts, LogFolder, Logger, Setting};
 use crate::diagnose::doctor::{Checkup, ScheddPlace, Site, needs_another_place};
 use crate::htmap::{self, Origin, Settings};
 use crate::os::{self, TimedTask, command};
 use crate::schedd::{Config, Policy, Whereabouts};
+use crate::snapshot::doctor::{Facts, LogFolder, Logger, Setting};
 use crate::source::Error;
 use crate::storage::{Access, Filesystem, MountTable, Place, real_path};
 

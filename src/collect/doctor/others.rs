@@ -7,10 +7,10 @@ use std::thread;
 use walkdir::WalkDir;
 
 use super::request::Request;
-use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting, Work};
 use crate::diagnose::doctor::{candidate_paths, ranked};
 use crate::os;
 use crate::schedd::{Proof, prove};
+use crate::snapshot::doctor::{Facts, LogFolder, Setting, Work};
 use crate::storage::{MountTable, Place};
 
 const MAX_PROBE_JOBS: usize = 3;

@@ -2,10 +2,10 @@
 
 use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::doctor::facts::{LogFolder, Logger, Setting};
 use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::shell;
+use crate::snapshot::doctor::{LogFolder, Logger, Setting};
 use crate::storage::Filesystem;
 
 pub(in crate::diagnose) const AFS_NEEDS_TOKEN: Check = Check {

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::judge::{SHORTAGES, judge, wants_moving};
-use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::schedd::Whereabouts;
+use crate::snapshot::doctor::{Facts, LogFolder, Setting};
 use crate::storage::{Filesystem, MountTable, Place};
 
 /// A table can have thousands of mounts, one for each user.

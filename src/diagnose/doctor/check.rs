@@ -1,7 +1,7 @@
 //! A rule about storage, with its test.
 
-use crate::diagnose::doctor::facts::{LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Rule};
+use crate::snapshot::doctor::{LogFolder, Setting};
 
 pub(in crate::diagnose) struct Check {
     pub rule: Rule,

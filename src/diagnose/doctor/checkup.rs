@@ -7,9 +7,9 @@ use serde::{Serialize, Serializer};
 use super::describe::describe_place;
 use super::judge::judge;
 use super::relocate::relocate;
-use crate::diagnose::doctor::facts::Facts;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::schedd::{Proof, Whereabouts};
+use crate::snapshot::doctor::Facts;
 use crate::storage::Place;
 
 /// Whether the schedd can write a log in a place, and where else to put it.

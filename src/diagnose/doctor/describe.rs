@@ -1,8 +1,8 @@
 //! The facts in words, and the commands that several rules print.
 
-use crate::diagnose::doctor::facts::{Logger, Setting};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, list, number, size};
+use crate::snapshot::doctor::{Logger, Setting};
 use crate::storage::{Place, Quota};
 
 /// `/tmp/run is on /tmp (xfs, a local disk)`.

@@ -4,9 +4,9 @@ use rustix::io::Errno;
 
 use super::check::Check;
 use super::{afs, fitness, reach, room};
-use crate::diagnose::doctor::facts::{LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
+use crate::snapshot::doctor::{LogFolder, Setting};
 use crate::storage::Place;
 
 const CHECKS: &[&Check] = &[

@@ -5,13 +5,12 @@ mod candidates;
 mod check;
 mod checkup;
 mod describe;
-pub(crate) mod facts;
 mod fitness;
 mod judge;
 mod reach;
 mod relocate;
 mod room;
-mod site;
+pub(crate) mod site;
 #[cfg(test)]
 mod tests;
 

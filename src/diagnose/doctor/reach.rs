@@ -3,11 +3,11 @@
 use super::afs::lost_for_no_token;
 use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::doctor::facts::{LogFolder, Logger, Setting};
 use crate::diagnose::finding::{Finding, Rule, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::wording::list;
 use crate::schedd::{Proof, Requirement, Whereabouts};
+use crate::snapshot::doctor::{LogFolder, Logger, Setting};
 use crate::storage::Filesystem;
 
 /// What a log that can't be opened does, which changed in two releases.

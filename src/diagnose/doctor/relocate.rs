@@ -6,13 +6,13 @@ use super::afs::credential_steps;
 use super::candidates::{Choice, flaws, is_blocking, ranked};
 use super::describe::{describe_place, probe_command};
 use super::judge::{SHORTAGES, wants_moving};
-use crate::diagnose::doctor::facts::{Facts, LogFolder, Setting};
 use crate::diagnose::finding::{Finding, Fix, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::shell;
 use crate::diagnose::wording::list;
 use crate::htmap::Origin;
 use crate::schedd::{Whereabouts, naming};
+use crate::snapshot::doctor::{Facts, LogFolder, Setting};
 use crate::storage::Place;
 
 /// Past this many jobs, a command names their clusters.

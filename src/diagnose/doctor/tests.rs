@@ -6,11 +6,11 @@ use rustix::io::Errno;
 
 use super::checkup::Checkup;
 use super::site::Site;
-use crate::diagnose::doctor::facts::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::event::JobId;
 use crate::htmap::Origin;
 use crate::schedd::{Proof, Whereabouts};
+use crate::snapshot::doctor::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
 use crate::storage::{Afs, Filesystem, MountTable, Outcome, Place, Probe, Quota};
 
 const AFS: &str = "/afs/example.org/user/alice/run";

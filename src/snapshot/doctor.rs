@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::site::Site;
+use crate::diagnose::doctor::site::Site;
 use crate::event::JobId;
 use crate::htmap::Origin;
 use crate::job::{JobAd, State};
