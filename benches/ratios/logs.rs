@@ -98,6 +98,33 @@ pub fn held(path: &Path, jobs: usize, are_distinct: bool) -> Result<()> {
     Ok(log.flush()?)
 }
 
+/// A sweep whose jobs all ended with one exit code, with its submit files and each job's traceback.
+pub fn ended(folder: &Path, jobs: usize, exit_code: u8) -> Result<()> {
+    fs::create_dir_all(folder.join("err"))?;
+    let mut log = BufWriter::new(File::create(folder.join("job.log"))?);
+    let mut items = String::new();
+    for job in 0..jobs {
+        let end = format!("Job terminated.\n\t(1) Normal termination (return value {exit_code})");
+        for (code, body) in [(0, SUBMITTED), (1, "Job executing on host: <198.51.100.1:9618>"), (5, &end)] {
+            write!(log, "{code:03} (1000.{job:03}.000) 2026-01-01 00:00:0{code} {body}\n...\n")?;
+        }
+        let item = format!("sample_{job}");
+        let error = match job % 3 {
+            0 => "KeyError: 'pt'".into(),
+            1 => format!("ValueError: the fit of {item} did not converge"),
+            _ => format!("OSError: [Errno 28] No space left on device: '/data/{item}.h5'"),
+        };
+        let frames = "  File \"fit.py\", line 7, in main\n    fit(sample)\n".repeat(4);
+        let stderr = format!("{}Traceback (most recent call last):\n{frames}{error}\n", "reading events\n".repeat(20));
+        fs::write(folder.join(format!("err/{item}.err")), stderr)?;
+        items += &(item + "\n");
+    }
+    fs::write(folder.join("items.txt"), items)?;
+    let submit = "executable = fit.py\narguments = $(sample) $(Process)\nlog = job.log\nerror = err/$(sample).err\n";
+    fs::write(folder.join("job.sub"), format!("{submit}queue sample from items.txt\n"))?;
+    Ok(log.flush()?)
+}
+
 /// A log for each job, a hundred to a folder, with the first `stages` of its events. All are a day old.
 pub fn one_job_logs(folder: &Path, jobs: usize, stages: usize, has_outputs: bool) -> Result<()> {
     let yesterday = std::time::SystemTime::now() - std::time::Duration::from_secs(86_400);

@@ -17,12 +17,13 @@ use measure::{HTLOG, htlog, idle_cpu, idle_requests, peak_mib, seconds};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 10] = [
+const CASES: [(&str, Case); 11] = [
     ("million", million),
     ("scale", scale),
     ("formats", formats),
     ("reasons", reasons),
     ("table", table),
+    ("failures", failures),
     ("folder", folder),
     ("network", network),
     ("dag", big_dag),
@@ -126,6 +127,20 @@ fn table(scratch: &Path) -> Result<()> {
     let log = sweep(scratch, JOBS)?;
     let [time] = seconds(3, NO_PAUSE, [htlog(&["jobs"], &log)])?;
     println!("jobs: {time:.2} s, {:.0} MiB", peak_mib(&htlog(&["jobs"], &log))?);
+    Ok(())
+}
+
+/// What it costs to find, read and group the stderr of failed jobs.
+fn failures(scratch: &Path) -> Result<()> {
+    let (good, bad) = (scratch.join("good"), scratch.join("bad"));
+    logs::ended(&good, 10_000, 0)?;
+    logs::ended(&bad, 10_000, 1)?;
+    let status = |folder: &Path| htlog(&["status"], &folder.join("job.log"));
+    let mut tail = Command::new("tail");
+    tail.args(fs::read_dir(bad.join("err"))?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?);
+    let [without, with, tail] = seconds(9, NO_PAUSE, [status(&good), status(&bad), tail])?;
+    let added = with - without;
+    println!("10,000 failed jobs add {added:.3} s to status, {:.1} times one tail of their stderr files", added / tail);
     Ok(())
 }
 
