@@ -1,5 +1,6 @@
 //! The command line: one small file a command. clap's types stop here.
 
+mod dags;
 mod doctor;
 mod events;
 mod explain;
@@ -64,7 +65,7 @@ enum Command {
         after_help = "Examples:\n  htlog jobs job.log --state failed,held\n  htlog jobs --sort memory --reverse --csv > jobs.csv"
     )]
     Jobs(jobs::Jobs),
-    /// Tells one job's story: its timeline, usage and findings
+    /// Tells the story of one job or DAG node: its timeline, usage and findings
     #[command(after_help = "Example:\n  htlog show 1234.0 job.log")]
     Show(show::Show),
     /// Writes a submit file for just the failed and removed jobs. For a DAG or a map, prints the command
@@ -86,6 +87,9 @@ enum Command {
     /// Says whether the schedd can write a log in a folder, and where to move it if not
     #[command(after_help = "Examples:\n  htlog doctor\n  htlog doctor --probe-schedd /scratch/me/run")]
     Doctor(doctor::Doctor),
+    /// Lists DAGs by node state, with the first cause of each failure and the command that resumes it
+    #[command(after_help = "Examples:\n  htlog dags flow.dag\n  htlog dags --state failed,blocked")]
+    Dags(dags::Dags),
     /// Lists HTMap's maps by component state, with findings
     #[command(after_help = "Examples:\n  htlog maps\n  htlog maps 'fit-*' --state errored")]
     Maps(maps::Maps),
@@ -129,6 +133,7 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
         Command::Tail(command) => command.run(),
         Command::Explain(command) => command.run(),
         Command::Doctor(command) => command.run(),
+        Command::Dags(command) => command.run(),
         Command::Maps(command) => command.run(),
         Command::Watch(command) => command.run(),
         Command::Wait(command) => command.run(),

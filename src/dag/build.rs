@@ -54,6 +54,11 @@ pub(crate) fn build(sources: &Sources, read: &mut dyn FnMut(&Path) -> io::Result
             builder.add_fault(&place, problem);
         }
     }
+    if let Some(file) =
+        sources.files.first().filter(|_| builder.graph.nodes.is_empty() && builder.graph.faults.is_empty())
+    {
+        builder.add_fault(&Place { file: file.as_path().into(), line: 0 }, Problem::NoNodes);
+    }
     builder.finish()
 }
 
@@ -191,6 +196,9 @@ impl Builder<'_> {
         self.use_bytes(text.len())?;
 
         let mut place = Place { file: file.as_path().into(), line: 0 };
+        if !text.contains('\n') && text.trim().contains('\r') {
+            self.add_fault(&place, Problem::OldLineEnds);
+        }
         self.open.push(file);
         let mut second_pass = Vec::new();
         for statement in Statements::new(&text) {
@@ -298,7 +306,7 @@ impl Builder<'_> {
         };
         let folder = scope.folder_with(line.options.folder.as_deref());
         let plain = plain_node(&name, work, folder, place);
-        let id = self.add_node(Node { role, is_noop: line.options.is_noop, is_done: line.options.is_done, ..plain })?;
+        let id = self.add_node(Node { role, is_done: line.options.is_done, ..plain })?;
         if matches!(role, Role::Ordinary | Role::Provisioner) {
             scope.nodes.push(id);
         }
@@ -376,8 +384,7 @@ impl Builder<'_> {
         }
         let name = format!("{}{JOIN_NAME}{}", scope.splice_prefix, self.next_join);
         self.next_join += 1;
-        let join =
-            self.add_node(Node { is_noop: true, ..plain_node(&name, Work::Join, scope.folder.clone(), place) })?;
+        let join = self.add_node(plain_node(&name, Work::Join, scope.folder.clone(), place))?;
         self.add_edges(parents, &[join], is_weak)?;
         self.add_edges(&[join], children, false)
     }
@@ -453,7 +460,6 @@ fn plain_node(name: &str, work: Work, folder: Arc<Path>, place: &Place) -> Node 
         work,
         folder,
         place: place.clone(),
-        is_noop: false,
         is_done: false,
         retry: Retry::default(),
         pre: None,

@@ -15,14 +15,14 @@ const MAX_ROWS: u32 = 12;
 /// With more edges than this, those that skip a row are left out.
 const MAX_EDGES: usize = 80;
 
-#[derive(Clone, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Group {
     /// One node's name, or a pattern such as `sim*`.
     pub label: String,
     pub counts: NodeCounts,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Folded {
     pub groups: Vec<Group>,
     /// Each is a parent's place in `groups`, and a child's.
@@ -126,7 +126,9 @@ fn group_by<K: Hash + Eq>(nodes: &[NodeId], key: impl Fn(NodeId) -> K) -> Vec<Ve
 
 fn label(graph: &Graph, nodes: &[NodeId]) -> String {
     let first = &graph.node(nodes[0]).name;
-    if nodes.len() == 1 {
+    if graph.node(nodes[0]).role == Role::Final {
+        return format!("FINAL {first}");
+    } else if nodes.len() == 1 {
         return first.to_string();
     }
     let shared = pattern(first);

@@ -72,7 +72,6 @@ pub(crate) struct Node {
     /// Where its submit file, scripts and job start, relative to the folder that the DAG was submitted from.
     pub folder: Arc<Path>,
     pub place: Place,
-    pub is_noop: bool,
     pub is_done: bool,
     pub retry: Retry,
     pub pre: Option<Arc<Script>>,
@@ -158,6 +157,9 @@ pub(crate) enum Problem {
     },
     BadForm(Keyword),
     UnclosedDescription,
+    /// Lines end in a carriage return alone, so DAGMan sees one line.
+    OldLineEnds,
+    NoNodes,
     UnknownNode(String),
     DuplicateNode(String),
     IllegalName(String),

@@ -16,7 +16,7 @@ pub(crate) struct Rescue {
 impl Rescue {
     pub fn parse(text: &str, number: u32) -> Self {
         let mut rescue = Self { number, ..Self::default() };
-        for line in text.lines().map(str::trim) {
+        for line in text.split(['\n', '\r']).map(str::trim) {
             if let Some(comment) = line.strip_prefix('#') {
                 rescue.read_comment(comment.trim());
             } else if let Some((keyword, name)) = line.split_once([' ', '\t'])

@@ -125,7 +125,6 @@ pub(crate) enum Tolerance {
 #[derive(Debug, Default)]
 pub(super) struct NodeOptions<'a> {
     pub folder: Option<Word<'a>>,
-    pub is_noop: bool,
     pub is_done: bool,
 }
 
@@ -288,7 +287,6 @@ fn node_options(mut input: &str) -> IResult<&str, NodeOptions<'_>> {
             options.folder = Some(folder);
             input = rest;
         } else if let Ok((rest, _)) = literal("NOOP").parse(input) {
-            options.is_noop = true;
             input = rest;
         } else if let Ok((rest, _)) = literal("DONE").parse(input) {
             options.is_done = true;

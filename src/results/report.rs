@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::dags::Drawing;
 use super::groups::Grouping;
 use super::jobs::JobRecord;
 use super::redaction::Redaction;
@@ -29,6 +30,7 @@ pub(crate) struct Report<'a> {
     pub jobs: Vec<&'a Job>,
     pub states_over_time: Option<StatesOverTime>,
     pub usage: Usage,
+    pub dags: Vec<Drawing>,
     pub hosts: Vec<HostRecord<'a>>,
     /// Some of the jobs that need a look, and how many there are in all.
     pub troubled: Vec<JobRecord<'a>>,
@@ -88,6 +90,7 @@ impl<'a> Report<'a> {
             status: Status::of(model, Grouping::Batch),
             states_over_time: StatesOverTime::of(model),
             usage: Usage::of(&jobs, model),
+            dags: Drawing::all(model),
             hosts: host_records(&jobs),
             troubled: troubled.map(|job| JobRecord::of(job, model)).collect(),
             troubled_total,

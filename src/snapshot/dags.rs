@@ -31,9 +31,4 @@ impl Dags {
     pub fn upward(&self, dag: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(dag), |dag| self.parents.get(dag).map(|parent| parent.dag))
     }
-
-    /// The DAG that the user submitted.
-    pub fn top_of(&self, dag: usize) -> usize {
-        self.upward(dag).last().unwrap_or(dag)
-    }
 }

@@ -2,6 +2,8 @@
 
 mod board;
 pub(crate) mod csv;
+mod dag_plot;
+mod dags;
 pub(crate) mod doctor;
 pub(crate) mod events;
 mod findings;

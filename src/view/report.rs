@@ -2,6 +2,7 @@
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use super::dag_plot;
 use super::findings::LONGEST_COMMAND;
 use super::html_text::with_texts_changed;
 use super::{Page, plot, printable, usage};
@@ -71,6 +72,7 @@ fn sections(report: &Report<'_>, is_redacted: bool) -> String {
                 @if findings.len() > MOST_FINDINGS {
                     p.faint { "And " (count(findings.len() - MOST_FINDINGS, "more finding")) "." }
                 }
+                @for drawing in &report.dags { (dag_plot::figure(drawing)) }
                 h2 #plots { "Plots" }
                 .plots {
                     (plot::states_over_time(report.states_over_time.as_ref()))

@@ -1,6 +1,7 @@
 //! The command and the library, from outside.
 
 mod commands;
+mod dags;
 mod damage;
 mod doctor;
 mod failures;

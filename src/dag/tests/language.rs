@@ -1,5 +1,6 @@
 //! The DAG language.
 
+use super::super::graph::Limit;
 use super::*;
 
 fn children<'a>(graph: &'a Graph, name: &str) -> Vec<&'a str> {

@@ -164,7 +164,7 @@ fn like_nodes_fold_into_one_group() {
     let files = read("big/big.dag");
     let folded = fold(files.graph.as_ref().unwrap(), &state(&files));
     let groups: Vec<_> = folded.groups.iter().map(|group| (&*group.label, group.counts.total())).collect();
-    assert_eq!(groups, [("prep", 1), ("sim*", 6), ("fit", 1), ("plot*", 10), ("tidy", 1)]);
+    assert_eq!(groups, [("prep", 1), ("sim*", 6), ("fit", 1), ("plot*", 10), ("FINAL tidy", 1)]);
     assert_eq!(folded.edges, [(0, 1), (1, 2), (2, 3)]);
 }
 

@@ -36,6 +36,7 @@ fn of_own_reading(dag: Subject<'_>, first: &Fault, faults: &[Fault]) -> Option<F
     // Paths start where the DAG is submitted, which may be another folder.
     let is_sure = dag.files.is_folder_known || !matches!(first.problem, Problem::Unreadable { .. });
     let verb = match (dag.state.outcome, is_sure) {
+        (None, _) if first.problem == Problem::NoNodes => "has nothing to run in",
         (None, true) => "will refuse",
         (None, false) => "will likely refuse",
         (Some(_), _) => "likely refused",
@@ -154,10 +155,14 @@ fn cycle(dag: Subject<'_>) -> Option<Finding> {
 
 fn describe(problem: &Problem) -> String {
     match problem {
-        Problem::UnknownCommand { word, .. } => format!("`{word}` is not a command"),
+        Problem::UnknownCommand { word, .. } => format!("`{}` is not a command", word.escape_debug()),
+        Problem::OldLineEnds => "the lines end in a carriage return alone".into(),
+        Problem::NoNodes => "no node is defined".into(),
         Problem::BadForm(_) => "the command has a word too many, too few, or wrong".into(),
         Problem::UnclosedDescription => "a submit description is never closed".into(),
-        Problem::UnknownNode(name) => format!("no node is named {}", excerpt(name, LONGEST_WORDS)),
+        Problem::UnknownNode(name) => {
+            format!("no node is named {}", excerpt(&name.escape_debug().to_string(), LONGEST_WORDS))
+        }
         Problem::DuplicateNode(name) => format!("the name {} is used a second time", excerpt(name, LONGEST_WORDS)),
         Problem::IllegalName(name) => format!("{name} can't be a node's name"),
         Problem::Circle(file) => format!("{} includes or splices itself", file.display()),
@@ -171,6 +176,8 @@ fn remedy(problem: &Problem) -> String {
         Problem::UnknownCommand { nearest: Some(keyword), .. } => format!("write `{keyword}`, if you meant that."),
         Problem::UnknownCommand { .. } => "start the line with a command such as JOB, or with # for a comment.".into(),
         Problem::BadForm(keyword) => format!("the form is `{}`. A comment needs a line of its own.", keyword.form()),
+        Problem::OldLineEnds => "save it with Unix line ends.".into(),
+        Problem::NoNodes => "add a line `JOB name file` for each node.".into(),
         Problem::UnclosedDescription => "end the description with a line that has only `}`, or its `@TAG`.".into(),
         Problem::UnknownNode(_) => "fix the name, or add a JOB line for it. Capital letters matter.".into(),
         Problem::DuplicateNode(_) | Problem::IllegalName(_) => "give the node another name.".into(),
