@@ -3,7 +3,7 @@
 use super::finding::{Finding, worst_first};
 use super::holds::{Standing, stopped_jobs};
 use super::scene::{Focus, Scene};
-use super::{bad_host, components, factories, failures, logs, matching, outcomes, queue, stderr, storage};
+use super::{bad_host, components, dags, factories, failures, logs, matching, outcomes, queue, stderr, storage};
 use crate::job::{Job, State};
 use crate::model::Model;
 
@@ -23,7 +23,11 @@ pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
     if scope == Scope::All {
         findings.extend(bad_host::bad_hosts(&model.users_jobs().collect::<Vec<_>>()));
     }
-    completed(findings, Scene { model, jobs: &[], focus: Focus::AllLogs })
+    let mut findings = completed(findings, Scene { model, jobs: &[], focus: Focus::AllLogs });
+    if scope != Scope::States {
+        dags::add(&mut findings, model, scope == Scope::All);
+    }
+    findings
 }
 
 /// The same for some jobs, and for one log if they share it.
