@@ -9,7 +9,8 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use super::output::Output;
-use crate::collect::doctor::{Request, checkup};
+use crate::collect::doctor::Request;
+use crate::inspect;
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
@@ -44,9 +45,9 @@ impl Doctor {
     pub fn run(self) -> Result<Exit> {
         let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
         let stop = catch_signals()?;
-        let mut request = Request { path, site, schedd_host, mountinfo, probe_schedd, ..Request::default() };
-        (request.is_thorough, request.may_run_commands) = (true, true);
-        let checkup = checkup(&request, &stop)?;
+        let mut doctor = inspect::Doctor::default().probe_schedd(probe_schedd).stop_flag(stop.clone());
+        doctor.request = Request { path, site, schedd_host, mountinfo, ..doctor.request };
+        let checkup = doctor.run()?;
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);
         }

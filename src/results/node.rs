@@ -12,41 +12,64 @@ use crate::event::JobId;
 use crate::job::{Counts, Job};
 use crate::model::{Dag, Model, Unit};
 
+/// The story of a DAG's node.
 #[derive(Debug, Serialize)]
-pub(crate) struct NodeStory {
+#[non_exhaustive]
+pub struct NodeStory {
+    /// Where it stands.
     #[serde(flatten)]
     pub row: NodeRow,
     /// It is `None` if the DAG file is not at hand.
     pub definition: Option<Definition>,
+    /// Its tries, oldest first.
     pub attempts: Vec<Attempt>,
+    /// The nodes just before it.
     pub parents: Vec<Relative>,
+    /// The nodes just after it.
     pub children: Vec<Relative>,
     /// The nodes before it that have failed or are held.
     pub waits_for: Vec<Relative>,
+    /// What is wrong with it.
     pub findings: Vec<Finding>,
 }
 
+/// A node as its DAG file has it.
 #[derive(Debug, Serialize)]
-pub(crate) struct Definition {
+#[non_exhaustive]
+pub struct Definition {
+    /// The file and line, such as `flow.dag:3`.
     pub place: String,
     /// Its submit file, its sub-DAG's file, or the place of its inline description.
     pub submits: Option<String>,
+    /// Its `VARS`.
     pub vars: BTreeMap<String, String>,
+    /// Its PRE script.
     pub pre_script: Option<String>,
+    /// Its POST script.
     pub post_script: Option<String>,
+    /// Its HOLD script.
     pub hold_script: Option<String>,
+    /// How often it may be tried again.
     pub retries: u32,
 }
 
+/// One try at a node.
 #[derive(Debug, Serialize)]
-pub(crate) struct Attempt {
+#[non_exhaustive]
+pub struct Attempt {
+    /// Its jobs.
     pub jobs: Vec<JobId>,
+    /// What came of it, in plain words.
     pub result: String,
 }
 
+/// Another node of the same DAG.
 #[derive(Debug, Serialize)]
-pub(crate) struct Relative {
+#[non_exhaustive]
+pub struct Relative {
+    /// Its name.
     pub node: String,
+    /// Where it stands.
     pub state: NodeState,
 }
 
@@ -61,13 +84,13 @@ pub(crate) enum NoNode {
 }
 
 impl NodeStory {
-    pub fn exists(model: &Model, name: &str) -> bool {
+    pub(crate) fn exists(model: &Model, name: &str) -> bool {
         let has_it = |files: &DagFiles| files.graph.as_ref().is_some_and(|graph| graph.find(name).is_some());
         model.snapshot().dags.files.iter().any(has_it)
     }
 
     /// A DAG's own node comes before a sub-DAG's of the same name.
-    pub fn of(model: &Model, name: &str) -> Result<Self, NoNode> {
+    pub(crate) fn of(model: &Model, name: &str) -> Result<Self, NoNode> {
         let depth = |dag: Dag<'_>| dag.index().map_or(0, |index| model.snapshot().dags.upward(index).count());
         let with_name = |dag| Some((dag, Dag::nodes(dag).find(|(_, node, _)| &*node.name == name)?));
         let mut found: Vec<_> = Dag::all(model).filter_map(with_name).collect();

@@ -17,29 +17,40 @@ use crate::job::{Job, JobPattern};
 use crate::model::Model;
 use crate::snapshot::JobFacts;
 
+/// One job's story.
 #[derive(Debug, Serialize)]
-pub(crate) struct Story<'a> {
+#[non_exhaustive]
+pub struct Story<'a> {
+    /// The job.
     pub job: JobRecord<'a>,
+    /// Its events.
     pub timeline: Vec<&'a Moment>,
+    /// Where its time went.
     pub seconds: Times,
-    pub resources: BTreeMap<Resource, Figures>,
+    /// What it used and requested.
+    pub resources: BTreeMap<Resource, JobFigures>,
     /// The last lines of its stderr, if that was read.
     pub stderr_end: Option<Vec<&'a str>>,
     /// The submit file that made it, as far as its `log` tells.
     pub submit_file: Option<Cow<'a, str>>,
     /// A shell command that runs it here, in its own folder.
     pub by_hand: Option<String>,
+    /// What is wrong with it, worst first.
     pub findings: Vec<Finding>,
     #[serde(skip)]
-    pub node: Option<NodeRecord<'a>>,
+    pub(crate) node: Option<NodeRecord<'a>>,
     /// How many jobs have had its id.
     #[serde(skip)]
-    pub namesakes: usize,
+    pub(crate) namesakes: usize,
 }
 
+/// What one job used and requested of a resource.
 #[derive(Debug, Serialize)]
-pub(crate) struct Figures {
+#[non_exhaustive]
+pub struct JobFigures {
+    /// The most that it used.
     pub used: Option<f64>,
+    /// What it asked for.
     pub requested: Option<f64>,
 }
 
@@ -53,7 +64,7 @@ pub(crate) enum NoStory {
 
 impl<'a> Story<'a> {
     /// Of the jobs that have had this id, the latest. A range stands for its first job.
-    pub fn of(model: &'a Model, wanted: JobPattern) -> Result<Self, NoStory> {
+    pub(crate) fn of(model: &'a Model, wanted: JobPattern) -> Result<Self, NoStory> {
         let first = model.jobs().map(|job| job.id).filter(|&id| wanted.is_range() && wanted.matches(id)).min();
         let wanted = first.map_or(wanted, JobPattern::Job);
         let jobs: Vec<&Job> = model.jobs().filter(|job| wanted.matches(job.id)).collect();
@@ -64,7 +75,7 @@ impl<'a> Story<'a> {
         if ids.len() > 1 {
             return Err(NoStory::SeveralJobs(wanted, ids));
         }
-        let figures = |it: Resource| (it, Figures { used: it.used(job), requested: it.requested(job) });
+        let figures = |it: Resource| (it, JobFigures { used: it.used(job), requested: it.requested(job) });
         let files = &model.snapshot().job_files;
         let facts = files.of(job);
         let submitted = facts.and_then(|facts| facts.submitted.first().filter(|_| facts.submitted.len() == 1));
