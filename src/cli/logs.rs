@@ -1,24 +1,22 @@
 //! The options of every command that reads logs.
 
-use std::io::{self, IsTerminal};
+mod progress;
+
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::{Duration, Instant};
-
-use indicatif::{ProgressBar, ProgressStyle};
+use std::time::Duration;
 
 use super::output::complain;
 use super::{Exit, values};
 use crate::collect::{AskQueue, Options, is_dag};
 use crate::diagnose::Scope;
-use crate::inspect::{Inspection, Watcher};
+use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
 use crate::source::find::DEFAULT_SEARCH_LIMIT;
 use crate::source::refusals;
+use progress::with_progress;
 
 /// How many unreadable inputs are named. The rest are counted.
 const MOST_ERRORS: usize = 20;
@@ -96,22 +94,8 @@ impl Logs {
 
 /// Reads with a progress line, if that takes over a second on a terminal.
 pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
-    let (started, total, bar) = (Instant::now(), AtomicU64::new(0), OnceLock::new());
-    let is_seen = io::stderr().is_terminal();
-    let inspection = Inspection::read_telling(paths, &options, &|bytes| {
-        let total = total.fetch_add(bytes, Ordering::Relaxed) + bytes;
-        if is_seen && started.elapsed() > Duration::from_secs(1) {
-            let style = || {
-                ProgressStyle::with_template("reading logs: {bytes} so far")
-                    .unwrap_or_else(|_| ProgressStyle::default_spinner())
-            };
-            bar.get_or_init(|| ProgressBar::no_length().with_style(style())).set_position(total);
-        }
-    });
-    if let Some(bar) = bar.get() {
-        bar.finish_and_clear();
-    }
-    inspection
+    let options = ReadOptions(options);
+    with_progress(&options.0.control, || Inspection::read_with(paths, &options))
 }
 
 pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
@@ -147,8 +131,9 @@ pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
 
 /// A watcher that has read all that is there now.
 pub(super) fn watcher(paths: &[PathBuf], options: Options) -> Watcher {
+    let control = options.control.clone();
     let mut watcher = Watcher::with(paths, options);
-    watcher.poll(Duration::ZERO);
+    with_progress(&control, || watcher.poll(Duration::ZERO));
     watcher
 }
 

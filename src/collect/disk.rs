@@ -256,7 +256,7 @@ mod tests {
         let with_used = |kib: u32| {
             let quota = Quota::of_table(&format!("ap.example.org:/export {kib} 0 10240 0 3 0 0 0"), 0);
             let options = Options { ask: AskQueue::Never, ..Options::default() };
-            read(std::slice::from_ref(&log), &options, &|_| {}).updated(|snapshot| {
+            read(std::slice::from_ref(&log), &options).updated(|snapshot| {
                 snapshot.now += 100;
                 snapshot.disk.places.insert(folder.path().into(), Place { quota, ..recorded("/nfs/v3/alice") });
             })

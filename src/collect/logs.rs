@@ -29,7 +29,7 @@ impl LogReader {
         Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() }
     }
 
-    pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf], advance: &(dyn Fn(u64) + Sync)) {
+    pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf]) {
         let found = find_with(paths, htmap::logs, &self.options.control);
         for input in &found.inputs {
             self.add_log(snapshot, input);
@@ -41,7 +41,6 @@ impl LogReader {
                     self.apply(snapshot, piece, steps);
                 }
             });
-            advance(pieces.iter().map(|piece| piece.bytes as u64).sum());
             ControlFlow::Continue(())
         });
         snapshot.search_errors = found.errors_after_reading(&mut snapshot.logs);

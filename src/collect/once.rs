@@ -15,12 +15,11 @@ use crate::model::Model;
 use crate::schedd::Users;
 use crate::source::{Error, Problem};
 
-/// `advance` is told the bytes of each batch as it is read.
-pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
-    let mut model = read_logs_and_queue(paths, options, advance);
+pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
+    let mut model = read_logs_and_queue(paths, options);
     let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
     if has_no_log && paths.is_empty() && options.users.is_none() && options.ask != AskQueue::Never {
-        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() }, advance);
+        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() });
         if mine.all_jobs().next().is_some() {
             model = mine;
         }
@@ -28,19 +27,19 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) 
     if !options.control.is_stopped()
         && let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask)
     {
-        model = read_logs_and_queue(&paths, options, advance);
+        model = read_logs_and_queue(&paths, options);
     }
     if options.control.is_stopped() { model } else { add_files_and_disks(model, options) }
 }
 
-fn read_logs_and_queue(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Model {
+fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
     let start = Start::of(paths, options);
     let mut reader = LogReader::new(options);
     let mut snapshot = reader.empty_snapshot();
     if let Some(paths) = &start.paths {
         let mut dags = DagCollector::new(paths);
         if let Some(logs) = dags.read_named(&mut snapshot.dags) {
-            reader.read_all(&mut snapshot, &logs, advance);
+            reader.read_all(&mut snapshot, &logs);
         }
         dags.read_found(&mut snapshot);
     }

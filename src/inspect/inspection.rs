@@ -31,12 +31,7 @@ impl Inspection {
 
     /// The same, with every option. It also reads each job's usage and command, which takes a little longer.
     pub fn read_with(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Self {
-        Self::read_telling(&owned(paths), &options.0, &|_| {})
-    }
-
-    /// `advance` is told the bytes of each batch as it is read.
-    pub(crate) fn read_telling(paths: &[PathBuf], options: &Options, advance: &(dyn Fn(u64) + Sync)) -> Self {
-        Self { model: collect::read(paths, options, advance), scope: options.scope }
+        Self { model: collect::read(&owned(paths), &options.0), scope: options.0.scope }
     }
 
     /// Reads HTMap's maps. Each of `tags` is a tag, in which `*` and `?` match, or the path of an `HTMAP_DIR` or of

@@ -1,8 +1,8 @@
 //! What the caller of a read can do meanwhile: see how far it has got, and stop it.
 
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use super::error::Problem;
@@ -14,10 +14,19 @@ pub(super) const PATIENCE: Duration = Duration::from_secs(8);
 pub(super) const BRIEF_PATIENCE: Duration = Duration::from_secs(3);
 const STOP_CHECK: Duration = Duration::from_millis(20);
 
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) enum Stage {
+    #[default]
+    Searching,
+    Reading,
+    Read,
+}
+
 /// Clones share the flag and the counts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Control {
     stop: Arc<AtomicBool>,
+    stage: Arc<Mutex<Stage>>,
     files_seen: Arc<AtomicU64>,
     bytes_read: Arc<AtomicU64>,
 }
@@ -30,6 +39,14 @@ impl Control {
 
     pub fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
+    }
+
+    pub fn stage(&self) -> Stage {
+        *self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn enter(&self, stage: Stage) {
+        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = stage;
     }
 
     pub fn files_seen(&self) -> u64 {

@@ -24,7 +24,7 @@ mod series;
 mod turnstile;
 mod walk;
 
-pub(crate) use control::Control;
+pub(crate) use control::{Control, Stage};
 pub use cursor::{Cursor, ParseCursorError};
 pub(crate) use error::Problem;
 pub use error::{Error, ErrorKind};

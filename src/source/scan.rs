@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::chunker::Buffer;
-use super::control::Control;
+use super::control::{Control, Stage};
 use super::feeder::{Chunk, Feeder};
 use super::input::Input;
 use super::piece::{Decoded, Ending, Piece, Placer};
@@ -34,6 +34,7 @@ pub(crate) fn scan_with<S: Send>(
     state: &mut S,
     work: impl Fn(&[Piece<'_>], Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
 ) {
+    control.enter(Stage::Reading);
     let placer = Turnstile::new(Placer::default());
     let state = Turnstile::new(state);
     each_batch(inputs, control, &|ticket, chunks, bytes| {
@@ -54,6 +55,7 @@ pub(crate) fn scan_with<S: Send>(
         });
         work(&pieces, working)
     });
+    control.enter(Stage::Read);
 }
 
 fn piece<'a>(placer: &Placer, chunk: &Chunk, frames: Frames<'a>) -> Piece<'a> {

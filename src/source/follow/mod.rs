@@ -16,7 +16,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use followed::News;
 
-use super::control::{Control, spread};
+use super::control::{Control, Stage, spread};
 use super::error::{Error, Problem};
 use super::find::{Found, Layout};
 use super::input::Input;
@@ -134,6 +134,7 @@ impl Follower {
     /// Searches the folders and reads every log now, whatever is due. Says whether anything changed.
     pub fn look_at_everything(&mut self, tell: &mut Tell<'_>) -> bool {
         let found = self.searcher.search_now();
+        self.control.enter(Stage::Reading);
         self.roster.wake_all();
         let mut changed = self.take_found(found) || !self.has_looked;
         while (self.must_settle || self.roster.owes_looks()) && !self.control.is_stopped() {
@@ -143,6 +144,7 @@ impl Follower {
             self.errors = vec![Error::new(Path::new("."), Problem::Stopped)];
             changed = true;
         }
+        self.control.enter(Stage::Read);
         self.has_looked = true;
         changed
     }
