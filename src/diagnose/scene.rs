@@ -53,10 +53,14 @@ impl<'a> Scene<'a> {
         self.model.as_map(self.model.place_of(job)?.0)
     }
 
-    /// The program, with `-name` if the schedd is elsewhere.
+    /// The program, with `-name` unless it reaches that schedd without.
     pub fn addressed<'w>(self, program: &'w str, schedd: Option<&'w str>) -> Vec<&'w str> {
-        let is_here = |name: &&str| is_same_host(name, "localhost") || is_same_host(name, &self.snapshot().host);
-        [vec![program], naming(schedd.filter(|name| !is_here(name)))].concat()
+        let snapshot = self.snapshot();
+        let is_default = |name: &&str| {
+            is_same_host(name, "localhost")
+                || (is_same_host(name, &snapshot.host) && !snapshot.queue.is_default_elsewhere)
+        };
+        [vec![program], naming(schedd.filter(|name| !is_default(name)))].concat()
     }
 
     /// An HTCondor command, sent to that schedd.

@@ -23,7 +23,6 @@ const MAX_READ: usize = 10;
 const MAX_WORDINGS: usize = 3;
 /// How much of a stderr is quoted when no line of it looks like an error.
 const LAST_LINES: usize = 5;
-pub(super) const ADVICE: &str = "Read the job's stderr. This prints where it is.";
 
 pub(super) const MISSING_SOFTWARE: Rule = Rule {
     id: RuleId::MissingSoftware,
@@ -209,7 +208,7 @@ pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
         true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
         false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),
     };
-    Fix { text: ADVICE.into(), command }
+    Fix { text: "Read the job's stderr. This prints where it is.".into(), command }
 }
 
 /// Adds what the jobs' stderr says to each finding that asked for it, with a first step.
@@ -244,11 +243,4 @@ pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Finding> {
         ErrorKind::Killed | ErrorKind::Other => return None,
     };
     Some(finding.seen([error.text.clone()]))
-}
-
-/// The same for a disk's fault alone, with its line.
-pub(super) fn storage_failure<'l>(lines: &[&'l str]) -> Option<(Finding, &'l str)> {
-    let error = crate::stderr::find_error(&lines.join("\n"))?;
-    let ErrorKind::Storage(storage) = &error.kind else { return None };
-    Some((storage_finding(storage), lines.get(error.line - 1)?))
 }

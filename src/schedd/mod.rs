@@ -1,6 +1,7 @@
 //! `condor_*` commands to facts: settings, the queue, and the probe job.
 
 mod config;
+mod names;
 mod probe;
 mod queue;
 mod requirements;
@@ -10,6 +11,7 @@ mod whereabouts;
 use std::time::Duration;
 
 pub(crate) use config::{Config, Policy, Requirement};
+pub(crate) use names::is_default_elsewhere;
 pub(crate) use probe::{Proof, prove};
 pub(crate) use queue::Query;
 pub use queue::Users;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::names::other_names_on;
 use super::{TIME_LIMIT, is_this_host, naming};
 use crate::event::{classad, json};
 use crate::job::{JobAd, Origin};
@@ -103,13 +104,21 @@ impl Query {
             let common = ["-json", "-attributes", JobAd::ATTRIBUTES, "-constraint", &constraint];
             command::run(program, naming(schedd).iter().chain(options).chain(&common), TIME_LIMIT)
         };
-        let output = match (ask(self.schedd.as_deref()), &self.schedd) {
-            // A personal schedd's name is not its host's, and `-name` needs a collector.
-            (Err(Failure::Refused { .. }), Some(host)) if is_this_host(host) => ask(None)?,
-            (outcome, _) => outcome?,
+        let outputs = match (ask(self.schedd.as_deref()), &self.schedd) {
+            // The schedd's Name is not its host's. A personal one may have no collector to tell it.
+            (Err(refusal @ Failure::Refused { .. }), Some(host)) => match other_names_on(host).as_slice() {
+                [] if is_this_host(host) => vec![ask(None)?],
+                [] => return Err(refusal),
+                names => names.iter().map(|name| ask(Some(name))).collect::<Result<_, _>>()?,
+            },
+            (outcome, _) => vec![outcome?],
         };
-        let ads = json::ads(&output).ok_or_else(|| std::io::Error::other("its answer was not JSON"))?;
-        Ok(ads.iter().filter_map(|ad| JobAd::of(ad, Origin::Queue)).collect())
+        let mut jobs = Vec::new();
+        for output in &outputs {
+            let ads = json::ads(output).ok_or_else(|| std::io::Error::other("its answer was not JSON"))?;
+            jobs.extend(ads.iter().filter_map(|ad| JobAd::of(ad, Origin::Queue)));
+        }
+        Ok(jobs)
     }
 }
 

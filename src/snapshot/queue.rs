@@ -15,6 +15,8 @@ pub(crate) struct QueueFacts {
     pub failures: Vec<(Option<String>, Failure)>,
     /// A question has been put, and its answer is still to come.
     pub is_question_open: bool,
+    /// Whether a command with no `-name` goes to another host, so that even a schedd on this one must be named.
+    pub is_default_elsewhere: bool,
 }
 
 /// A job of the queue or of its history.
@@ -50,6 +52,7 @@ impl QueueFacts {
             }
         }
         self.jobs.append(&mut newer.jobs);
+        self.is_default_elsewhere = newer.is_default_elsewhere;
         (self.failures, self.is_question_open) = (newer.failures, false);
     }
 }

@@ -81,9 +81,8 @@ pub(crate) const OUTPUT_DIR_MISSING: Cause = Cause {
         id: RuleId::OutputDirMissing,
         severity: Severity::Error,
         title: "the folder for an output file does not exist",
-        about: "HTCondor does not make the folder of an absolute path in `output`, `error` or \
-                `transfer_output_remaps`. The folder may also be on a filesystem that the writing host has not \
-                mounted.",
+        about: "The folder of `output`, `error` or a `transfer_output_remaps` entry is absent, and HTCondor did not \
+                make it. It may also be on a filesystem that the writing host has not mounted.",
         advice: "Make the folder and release the job.",
     },
     fix: output_dir_missing,

@@ -177,7 +177,7 @@ pub(crate) const UNKNOWN: Cause = Cause {
     rule: Rule {
         id: RuleId::Unknown,
         severity: Severity::Error,
-        title: "htlog does not know this reason",
+        title: "this reason is not one that htlog knows",
         about: "No rule fits the text, so it is shown whole. Sites write their own messages, and can add rules for \
                 them.",
         advice: "Send the text, with the job's id, to your pool's help desk.",

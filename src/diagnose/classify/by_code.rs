@@ -55,7 +55,9 @@ pub(super) fn before_words(code: HoldCode) -> Option<Verdict<'static>> {
 pub(super) fn after_words(reason: &Reason<'_>) -> Verdict<'static> {
     let cloud = HoldCode::EC2_USER_ERROR..=HoldCode::EC2_INSTANCE_POTENTIALLY_LOST_ERROR;
     let ownership = HoldCode::GLEXEC_CHOWN_SANDBOX_TO_USER..=HoldCode::PRIVSEP_CHOWN_SANDBOX_TO_CONDOR;
-    let says_policy = reason.text.contains("PERIODIC_") || reason.text.contains("olicy");
+    // A removal that a person asked for has their name, so any other is a policy's.
+    let says_policy =
+        ["PERIODIC_", "policy", "Policy", "Removed ", "Job removed "].iter().any(|words| reason.text.contains(words));
     match reason.code {
         Some(HoldCode::CORRUPTED_CREDENTIAL) => Verdict::certain(RuleId::Credential),
         Some(HoldCode::JOB_OUT_OF_RESOURCES) => Verdict::likely(RuleId::MemoryExceeded),

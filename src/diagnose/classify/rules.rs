@@ -112,7 +112,7 @@ fn yes() -> bool {
 
 impl HoldRule {
     /// Pasted text often has no codes, so a rule with a pattern asks only that they don't differ.
-    pub(super) fn fits(&self, text: &str, code: Option<HoldCode>, subcode: Option<i32>) -> bool {
+    pub fn fits(&self, text: &str, code: Option<HoldCode>, subcode: Option<i32>) -> bool {
         let unknown_will_do = self.pattern.is_some();
         (self.codes.is_empty() || code.map_or(unknown_will_do, |code| self.codes.contains(&code)))
             && (self.subcodes.is_empty() || subcode.map_or(unknown_will_do, |subcode| self.subcodes.contains(&subcode)))

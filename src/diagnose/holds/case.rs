@@ -11,7 +11,7 @@ use crate::diagnose::finding::{Fix, Remedy};
 use crate::diagnose::shell;
 use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::target::{PLACEHOLDER, Target, htmap_command};
-use crate::job::HoldSettings;
+use crate::job::{HoldSettings, Job};
 
 /// A command lists at most this many paths.
 pub(crate) const MAX_PATHS: usize = 50;
@@ -177,7 +177,7 @@ impl<'a> Case<'a> {
         let schedd = self.group.jobs.first().and_then(|job| job.schedd.as_ref());
         let factories = snapshot.ledger.factories().iter().filter(|it| it.is_open() && it.schedd.as_ref() == schedd);
         let open: BTreeSet<i32> = factories.map(|factory| factory.cluster).collect();
-        let is_growing = |job: &crate::job::Job| {
+        let is_growing = |job: &Job| {
             let ad = self.target.scene.model.ad_of(job);
             match ad.and_then(|ad| ad.hold_settings.as_ref()?.has_jobs_to_come) {
                 Some(has_jobs_to_come) => has_jobs_to_come,

@@ -4,7 +4,7 @@ use super::case::Case;
 use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
 use super::judge::{Judge, Standing};
 use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
-use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::scene::Scene;
 use crate::diagnose::stderr;
@@ -51,10 +51,6 @@ fn finding(group: &Group<'_>, scene: Scene<'_>) -> Finding {
     finding = with_facts(finding.seen(evidence(&case)), &case);
     if case.wants_stderr || case.target.map().is_some() {
         finding.stderr_wanted = stderr::first_few(&group.jobs);
-    }
-    if case.wants_stderr && !group.jobs.is_empty() {
-        let command = case.attributes(&["Iwd", "Err"]);
-        case.fixes.insert(0, Fix { text: stderr::ADVICE.into(), command });
     }
     finding.suspect_path =
         case.path_here().filter(|_| case.reason.side() == Side::Submit && case.paths_wanted.is_empty()).map(Into::into);

@@ -11,7 +11,7 @@ use crate::diagnose::holds::judge::Standing;
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::scene::{Focus, Scene};
 use crate::diagnose::wording::count;
-use crate::diagnose::{catalogue, failures, shell};
+use crate::diagnose::{catalogue, dags, failures, shell};
 use crate::event::value::Ad;
 use crate::job::{Job, Selection};
 use crate::model::Model;
@@ -32,6 +32,9 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     let jobs: Vec<&Job> = model.current_jobs().collect();
     let scene = Scene { model: &model, jobs: &jobs, focus: Focus::AllLogs };
 
+    if let Some(findings) = dags::explain(&text) {
+        return of_dagman(findings, &text, scene);
+    }
     let mut findings = stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]);
     findings.extend(failures::failures(scene));
     findings.extend(jobs::never_matches(&lines));
@@ -54,18 +57,25 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     findings
 }
 
+/// DAGMan's output also quotes the reasons of the nodes that are on hold.
+fn of_dagman(mut findings: Vec<Finding>, text: &str, scene: Scene<'_>) -> Vec<Finding> {
+    findings.extend(reasons::of_texts(&dags::hold_reasons(text), scene));
+    if findings.is_empty() {
+        findings.push(reasons::none_given("this output of DAGMan shows nothing wrong", None));
+    }
+    findings
+}
+
 fn of_words(text: &str, lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
     if let Some(stated) = Codes::alone_in(text) {
         return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, scene);
     }
-    // With a code, the text is a reason whatever it looks like.
-    if codes.code.is_none() {
-        let has_a_sentence =
-            lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"));
-        let of_another_program = submit::explain(lines).or_else(|| program::explain(text, lines));
-        if let Some(finding) = of_another_program.filter(|_| !has_a_sentence) {
-            return vec![finding];
-        }
+    let site_rules = &scene.snapshot().disk.site.rules;
+    let is_a_reason = codes.code.is_some()
+        || lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"))
+        || site_rules.iter().any(|rule| rule.fits(text, None, None));
+    if !is_a_reason && let Some(finding) = submit::explain(lines).or_else(|| program::explain(text, lines)) {
+        return vec![finding];
     }
     let findings = reasons::of_lines(lines, codes, scene);
     if findings.is_empty() {

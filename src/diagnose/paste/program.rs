@@ -1,18 +1,16 @@
 //! A program's own last words: a traceback, a line of its stderr, or how it ended.
 
 use crate::diagnose::causes::UNKNOWN;
-use crate::diagnose::failures::JOB_FAILED;
 use crate::diagnose::finding::Finding;
 use crate::diagnose::logs::LOG_MISSING;
-use crate::diagnose::stderr;
 use crate::diagnose::wording::quoted;
-use crate::job::{Exit, describe_exit};
-use crate::stderr::{ErrorKind, find_error};
+use crate::diagnose::{failures, stderr};
+use crate::job::Exit;
+use crate::stderr::find_error;
 
 pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
     if let Some(exit) = exit_alone_in(text) {
-        let finding = JOB_FAILED.advised(format!("the program ended with {}", describe_exit(exit)));
-        return Some(finding.fact("exit_code", exit.code()).fact("signal", exit.signal()));
+        return Some(failures::of_exit(exit));
     }
     if let Some(line) = lines.iter().find(|line| line.contains("JobEventLog not initialized")) {
         let finding = LOG_MISSING.finding("the event log can't be opened, likely since the schedd could not write it");
@@ -22,20 +20,18 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
     let error = find_error(text)?;
     let is_traceback =
         lines.iter().any(|line| ["Traceback (", "File \""].iter().any(|it| line.trim_start().starts_with(it)));
-    // A workflow tool's exception may quote the reason of a hold.
-    if ["Held", " held", "HoldReason"].iter().any(|word| error.text.contains(word)) {
+    // A workflow tool's exception may quote the reason of a hold, and a site's reason speaks of the job.
+    let is_a_reason = ["Held", " held", "HoldReason"].iter().any(|word| error.text.contains(word))
+        || (!is_traceback && ["Job ", "Your job ", "The job "].iter().any(|start| error.text.starts_with(start)));
+    if is_a_reason {
         return None;
     }
-    let finding = match &error.kind {
-        ErrorKind::Storage(_) => stderr::storage_failure(lines)?.0,
-        _ if is_traceback => UNKNOWN
-            .rule
-            .finding("this is the program's own error, and no failure of HTCondor or of storage that htlog knows")
-            .uncertain()
-            .fix("Read the traceback from its last line up.", None),
-        _ => return None,
+    let of_the_program = || {
+        let summary = "this is the program's own error, and no failure of HTCondor or of storage that htlog knows";
+        let finding = UNKNOWN.rule.finding(summary).uncertain().seen([quoted(&error.text)]);
+        finding.fix("Read the traceback from its last line up.", None)
     };
-    Some(finding.seen([quoted(&error.text)]))
+    stderr::of_pasted_error(&error).or_else(|| is_traceback.then(of_the_program))
 }
 
 /// `exit code 137`, `(return value 1)` or `signal 9`, and nothing more.

@@ -67,6 +67,11 @@ pub(super) fn of_codes(codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
     findings(&[codes.with_text("")], scene, |_| true)
 }
 
+pub(super) fn of_texts(texts: &[String], scene: Scene<'_>) -> Vec<Finding> {
+    let notices: Vec<Notice> = texts.iter().map(|text| Codes::default().with_text(text)).collect();
+    findings(&notices, scene, |_| true)
+}
+
 /// Pieces of ads, which lack a job's id or state.
 pub(super) fn of_ads(ads: &[Ad<'_>], scene: Scene<'_>) -> Vec<Finding> {
     let notice = |ad: &Ad<'_>| {

@@ -51,7 +51,7 @@ fn goes_on(line: &str, next: &str, width: usize) -> bool {
         false
     } else if line.ends_with([':', ';', '|']) {
         // `Details:` goes on, but `It says:` does not.
-        had_no_room || line.ends_with("Details:") || line.contains('@')
+        had_no_room || line.ends_with("Details:") || line.contains(['@', '/'])
     } else if next.starts_with("Details:") || next.starts_with("No such file") {
         true
     } else if opens_a_sentence(next) {
@@ -88,7 +88,8 @@ mod tests {
     use super::*;
 
     const REASON: &str = "Transfer input files failure at access point ap1 while sending files to execution point \
-        slot1@ep1.example.org. Details: reading from file /home/bob/some-data/a.csv: (errno 2) No such file or directory";
+        slot1@ep1.example.org. Details: reading from file /home/bob/some-data/a.csv: (errno 2) No such file or \
+        directory";
 
     #[test]
     fn a_reason_is_whole_again_at_any_width() {
