@@ -19,7 +19,7 @@ use crate::job::{Job, JobAd, Origin, State};
 use crate::model::{Kind, Model};
 use crate::os::command::Failure;
 use crate::os::{self, TimedTask};
-use crate::schedd::{Query, is_addressable};
+use crate::schedd::{Config, Query, is_addressable, is_default_elsewhere, is_this_host};
 use crate::snapshot::{QueueFacts, QueuedJob};
 use crate::source::Log;
 use crate::storage::real_path;
@@ -166,6 +166,9 @@ impl Question {
             tasks.push((schedd, TimedTask::start(move || part.ask(&logs, now))));
         }
         let (mut facts, mut seen) = (QueueFacts::default(), FxHashSet::default());
+        if tasks.iter().any(|(schedd, _)| schedd.as_deref().is_some_and(is_this_host)) {
+            facts.is_default_elsewhere = is_default_elsewhere(&Config::of_this_host());
+        }
         for (schedd, task) in tasks {
             let (mut jobs, failure) =
                 task.wait_until(deadline).unwrap_or((Vec::new(), Some(Failure::Slow(TIME_LIMIT))));

@@ -220,6 +220,16 @@ fn a_schedd_is_named_as_the_collector_knows_it() {
 }
 
 #[test]
+fn a_schedd_on_this_host_is_named_only_if_the_default_is_another() {
+    let desk = Desk::new();
+    let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let log = one_hold(OVER_2_GB, 34, 102).replace("ap.example.org", &host);
+    assert_eq!(commands(&with_ad(&desk, &log, json!({})))[1], "condor_release 7.0");
+    desk.script("condor_config_val", "echo SCHEDD_HOST = other.example.org");
+    assert_eq!(commands(&with_ad(&desk, &log, json!({})))[1], format!("condor_release -name {host} 7.0"));
+}
+
+#[test]
 fn a_sites_profile_gives_its_own_causes_and_caps() {
     let desk = Desk::new();
     let profile = fs::read_to_string(fixture("site.toml")).unwrap();

@@ -155,7 +155,8 @@ impl<'t> Reason<'t> {
     /// Whether the text stops before it says what failed, as it does in a narrow table.
     pub fn is_cut(&self) -> bool {
         let has_no_details = self.frame.direction.is_some() && !self.text.contains("Details: ");
-        let has_no_errno = matches!(self.statement, Statement::File(FileFailure { errno: None, .. }));
+        let has_no_errno =
+            matches!(self.statement, Statement::File(FileFailure { errno: None, .. })) && !self.text.contains("(errno");
         let is_only_a_host =
             self.statement == Statement::Words("") && self.frame.host.is_some() && !self.frame.is_transfer;
         self.text.ends_with(['⋯', '…'])

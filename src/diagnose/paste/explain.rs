@@ -32,8 +32,8 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     let jobs: Vec<&Job> = model.current_jobs().collect();
     let scene = Scene { model: &model, jobs: &jobs, focus: Focus::AllLogs };
 
-    if let Some(findings) = dags::explain(&text) {
-        return of_dagman(findings, &text, scene);
+    if let Some(dag) = dags::explain(&text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
+        return of_dagman(dag.findings, &dag.hold_reasons, scene);
     }
     let mut findings = stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]);
     findings.extend(failures::failures(scene));
@@ -58,10 +58,10 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
 }
 
 /// DAGMan's output also quotes the reasons of the nodes that are on hold.
-fn of_dagman(mut findings: Vec<Finding>, text: &str, scene: Scene<'_>) -> Vec<Finding> {
-    findings.extend(reasons::of_texts(&dags::hold_reasons(text), scene));
+fn of_dagman(mut findings: Vec<Finding>, hold_reasons: &[String], scene: Scene<'_>) -> Vec<Finding> {
+    findings.extend(reasons::of_texts(hold_reasons, scene));
     if findings.is_empty() {
-        findings.push(reasons::none_given("this output of DAGMan shows nothing wrong", None));
+        findings.push(reasons::none_given("no node in this text has failed or is held", None));
     }
     findings
 }

@@ -1,12 +1,14 @@
 //! A program's own last words: a traceback, a line of its stderr, or how it ended.
 
+use rustix::process::Signal;
+
 use crate::diagnose::causes::UNKNOWN;
 use crate::diagnose::finding::Finding;
 use crate::diagnose::logs::LOG_MISSING;
 use crate::diagnose::wording::quoted;
 use crate::diagnose::{failures, stderr};
 use crate::job::Exit;
-use crate::stderr::find_error;
+use crate::stderr::{ErrorKind, find_error};
 
 pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
     if let Some(exit) = exit_alone_in(text) {
@@ -18,6 +20,10 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
         return Some(finding.uncertain().seen([quoted(line)]).fix(advice, Some("htlog doctor".into())));
     }
     let error = find_error(text)?;
+    if error.kind == ErrorKind::Killed || error.text.contains("Segmentation fault") {
+        let signal = if error.kind == ErrorKind::Killed { Signal::KILL } else { Signal::SEGV };
+        return Some(failures::of_exit(Exit::Signal(signal.as_raw())).seen([quoted(&error.text)]));
+    }
     let is_traceback =
         lines.iter().any(|line| ["Traceback (", "File \""].iter().any(|it| line.trim_start().starts_with(it)));
     // A workflow tool's exception may quote the reason of a hold, and a site's reason speaks of the job.

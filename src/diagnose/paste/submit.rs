@@ -10,10 +10,11 @@ use crate::diagnose::wording::quoted;
 const MAX_ERRORS: usize = 50;
 /// An error's details are on the lines after it.
 const LINES_OF_AN_ERROR: usize = 3;
+const SIGNS_OF_AN_ERROR: [&str; 6] =
+    ["ERROR", "Error:", "Exception:", "submit error:", "Failed to create new", "not found"];
 
 pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
-    let starts_an_error =
-        |line: &str| ["ERROR", "Error:", "Exception:", "submit error:"].iter().any(|word| line.contains(word));
+    let starts_an_error = |line: &str| SIGNS_OF_AN_ERROR.iter().any(|sign| line.contains(sign));
     let starts = (0..lines.len()).filter(|&at| starts_an_error(lines[at])).take(MAX_ERRORS);
     let errors: Vec<String> = starts.map(|at| lines[at..lines.len().min(at + LINES_OF_AN_ERROR)].join("\n")).collect();
     let mut classifier = Classifier::default();
