@@ -65,8 +65,7 @@ pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model 
     let findings = if has_findings { diagnose::job_findings(&model, options.scope) } else { Vec::new() };
     let disk = has_findings.then(|| DiskRequests::of(&model, &findings, options.ask));
     if let Some(requests) = FileRequests::of(&model, &findings, options) {
-        let files = requests.run();
-        model = model.updated(|snapshot| snapshot.job_files = files);
+        model = model.with_job_files(requests.run());
     }
     match disk {
         Some(disk) => model.with_disk(disk.run()),

@@ -221,7 +221,7 @@ fn write_failed(scene: Scene<'_>) -> Option<Finding> {
 }
 
 fn write_failure(job: &Job) -> Option<&Notice> {
-    job.trouble()?.write_failure.as_ref()
+    job.trouble()?.write_failure.as_deref()
 }
 
 fn no_start(scene: Scene<'_>) -> Option<Finding> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::EventCode;
-use super::syntax::{Lines, after, integer};
+use super::syntax::{Lines, after, find_byte, integer};
 use super::value::{Sink, Value, is_named};
 
 /// What a slot gave a job.
@@ -246,7 +246,8 @@ bodies! {
 impl super::Event<'_> {
     /// Its attributes, with those of its structured notes. Few events have these words, so few are parsed.
     pub(crate) fn attributes_if_it_has(&self, words: &[&str]) -> Option<super::value::Ad<'_>> {
-        let body = if self.ad.is_some() { self.text } else { self.text.split_once('\n')?.1 };
+        let body =
+            if self.ad.is_some() { self.text } else { &self.text[find_byte(self.text.as_bytes(), b'\n')? + 1..] };
         let mut sink = Flattened(Vec::new());
         let is_wanted = !body.is_empty() && words.iter().any(|word| body.contains(word));
         (is_wanted && self.feed(super::Depth::Outcome, &mut sink)).then_some(super::value::Ad(sink.0))

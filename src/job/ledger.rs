@@ -208,7 +208,7 @@ impl Ledger {
         }
         let record = JobRef::new(self.records.len());
         let mut job = Job::unseen(record, step.id, source, step.at, step.time);
-        self.index.insert(source, step.id, record);
+        self.index.insert(&self.records, step.id, record);
         job.apply(step, &mut self.names);
         self.records.push(job);
         self.note_change(record, None);

@@ -21,7 +21,7 @@ impl Job {
             && let Some(notice) = &interruption.notice
             && notice.text.contains("Unable to log")
         {
-            self.trouble_mut().write_failure = Some(notice.clone());
+            self.trouble_mut().write_failure = Some(Box::new(notice.clone()));
         }
         // The first ending stands, unless it didn't say how the job ended.
         if self.has_ended() && !(self.state == State::Unknown && matches!(change, Change::Ended { .. })) {
@@ -97,7 +97,7 @@ impl Job {
             }
             Change::Removed(notice) => {
                 self.withdraw_host_blame();
-                self.trouble_mut().removal = Some(*notice);
+                self.trouble_mut().removal = Some(notice);
                 self.end(State::Removed, at);
             }
             Change::Skipped { node } => {
@@ -147,7 +147,7 @@ impl Job {
         let trouble = self.trouble_mut();
         trouble.logged_state = is_log_late.then_some(logged);
         if ad.state == State::Removed {
-            trouble.removal.clone_from(&ad.notice);
+            trouble.removal = ad.notice.clone().map(Box::new);
         } else {
             trouble.hold.clone_from(&ad.notice);
         }
@@ -168,6 +168,7 @@ impl Job {
         if let Some(trouble) = &mut self.trouble {
             if let Some(hold) = trouble.hold.take_if(|_| phase != Phase::Held) {
                 trouble.earlier_holds.truncate(MAX_EARLIER_HOLDS - 1);
+                trouble.earlier_holds.reserve_exact(1);
                 trouble.earlier_holds.insert(0, hold);
             }
             if self.phase == Phase::Held || (phase.is_on_a_host() && !self.phase.is_on_a_host()) {
@@ -193,7 +194,7 @@ impl Job {
         let is_new_attempt = self.phase == Phase::Queued;
         let trouble = self.trouble_mut();
         if trouble.setback.is_none() || trouble.setback_is_old || (is_new_attempt && notice.code.is_some()) {
-            (trouble.setback, trouble.setback_is_old) = (Some(notice), false);
+            (trouble.setback, trouble.setback_is_old) = (Some(Box::new(notice)), false);
         }
     }
 

@@ -39,12 +39,12 @@ pub(crate) struct Trouble {
     pub holds: u32,
     /// The last few that it was released from, latest first.
     pub earlier_holds: Vec<Notice>,
-    pub removal: Option<Notice>,
+    pub removal: Option<Box<Notice>>,
     /// The last shadow exception, remote error or eviction that gave a reason.
-    pub setback: Option<Notice>,
+    pub setback: Option<Box<Notice>>,
     /// Whether the job has been matched or released since then.
     pub setback_is_old: bool,
-    pub write_failure: Option<Notice>,
+    pub write_failure: Option<Box<Notice>>,
     /// The hosts of attempts that ended badly, short of the job's own end.
     pub bad_attempts: Vec<Name>,
     pub lost_to_evictions: u32,
@@ -81,12 +81,14 @@ pub struct Job {
     pub(crate) id: JobId,
     /// The log that it was seen in or that its ad names, by the index of that log's first rotated part.
     pub(crate) source: Option<u32>,
+    /// It stops at its limit, and only ranks two records of one job.
+    pub(super) events: u16,
+    pub(crate) saw_submit: bool,
     pub(crate) last_seen: i64,
     pub(super) trouble: Option<Box<Trouble>>,
     pub(crate) host: Option<Name>,
     /// Its last change of state.
     pub(crate) at: Origin,
-    pub(super) events: u32,
     /// 0 where the log has none.
     pub(super) peak_memory_mb: u32,
     /// Seconds that the latest attempt has run.
@@ -120,7 +122,6 @@ pub struct Job {
     /// The first record of the same job, among the ledger's.
     pub(super) original: JobRef,
     pub(crate) this: JobRef,
-    pub(crate) saw_submit: bool,
 }
 
 impl Job {
@@ -248,12 +249,12 @@ impl Job {
 
     /// What went wrong with its latest attempt, unless it has been matched or released since.
     pub(crate) fn setback(&self) -> Option<&Notice> {
-        self.trouble().filter(|trouble| !trouble.setback_is_old)?.setback.as_ref()
+        self.trouble().filter(|trouble| !trouble.setback_is_old)?.setback.as_deref()
     }
 
     /// Why it is held, or else why it was removed.
     pub(crate) fn reason(&self) -> Option<&Notice> {
-        self.hold().or(self.trouble()?.removal.as_ref())
+        self.hold().or(self.trouble()?.removal.as_deref())
     }
 
     /// What its log says, if the queue's word stands in place of that.

@@ -65,7 +65,9 @@ impl<'a> Jobs<'a> {
 
     /// Each job once, in the order first seen.
     pub fn all(self) -> impl Iterator<Item = &'a Job> {
-        self.snapshot.ledger.jobs().map(move |job| self.get(job.this)).chain(&self.amendments.added)
+        let changed = &self.amendments.changed;
+        let amended = move |job: &'a Job| if changed.is_empty() { job } else { changed.get(&job.this).unwrap_or(job) };
+        self.snapshot.ledger.jobs().map(amended).chain(&self.amendments.added)
     }
 
     /// Each job once for each log that has it, with that log.

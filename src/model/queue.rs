@@ -46,7 +46,7 @@ pub(super) fn apply_queue(snapshot: &Snapshot) -> Amendments {
 
 /// Where no ad tells, a submit file may say that another exit code is a success.
 fn apply_submit_files(snapshot: &Snapshot, amendments: &mut Amendments) {
-    if snapshot.job_files.jobs.values().all(|facts| facts.success_exit_code.is_none()) {
+    if !snapshot.job_files.has_success_exit_code() {
         return;
     }
     // The files of a job that exited 0 are seldom read, so it goes by the others of its cluster.

@@ -10,7 +10,7 @@ use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select};
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
-use crate::snapshot::{DiskFacts, QueuedJob, Snapshot};
+use crate::snapshot::{DiskFacts, JobFiles, QueuedJob, Snapshot};
 
 /// Where a job belongs.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,15 @@ impl Model {
     /// No outcome rests on the disks' facts, so nothing need be derived again.
     pub fn with_disk(mut self, disk: DiskFacts) -> Self {
         self.snapshot.disk = disk;
+        self
+    }
+
+    /// Of all that the jobs' files say, only a `success_exit_code` bears on an outcome.
+    pub fn with_job_files(mut self, files: JobFiles) -> Self {
+        if files.has_success_exit_code() || self.snapshot.job_files.has_success_exit_code() {
+            return self.updated(|snapshot| snapshot.job_files = files);
+        }
+        self.snapshot.job_files = files;
         self
     }
 

@@ -14,7 +14,7 @@ use crate::submit::{Launch, Proc, ProcKey, SubmitFile};
 #[derive(Debug, Default)]
 pub(crate) struct JobFiles {
     /// Only of the jobs that were asked about.
-    pub jobs: FxHashMap<JobKey, JobFacts>,
+    pub jobs: FxHashMap<JobKey, Box<JobFacts>>,
     /// A disk was too slow, so some of those jobs are missing.
     pub is_incomplete: bool,
     /// The folder that `htlog` runs in.
@@ -28,7 +28,11 @@ impl JobFiles {
     }
 
     pub fn of(&self, job: &Job) -> Option<&JobFacts> {
-        if self.jobs.is_empty() { None } else { self.jobs.get(&job.key()) }
+        if self.jobs.is_empty() { None } else { self.jobs.get(&job.key()).map(Box::as_ref) }
+    }
+
+    pub fn has_success_exit_code(&self) -> bool {
+        self.jobs.values().any(|facts| facts.success_exit_code.is_some())
     }
 }
 

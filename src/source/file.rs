@@ -135,6 +135,8 @@ impl TimedFile {
 
     fn fetch(&mut self, wanted: usize) -> io::Result<Vec<u8>> {
         let (file, offset, len) = (self.file.clone(), self.offset, self.stamp.len);
+        // At the end, this is only to see whether the file has grown.
+        let wanted = if offset < len { wanted } else { wanted.min(FETCH_BYTES[0]) };
         if !self.has_stalled {
             self.requests.start(0, &self.path, move || {
                 let mut bytes = Vec::new();

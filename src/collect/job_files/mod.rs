@@ -50,17 +50,17 @@ impl FileRequests {
 }
 
 /// Each request's place, and its facts. A thread that hangs is left behind.
-fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, JobFacts)> {
+fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, Box<JobFacts>)> {
     let (lookup, next) = (Arc::new(lookup), Arc::new(AtomicUsize::new(0)));
     let batch = (requests.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
-    let (sender, receiver) = mpsc::channel::<Vec<(usize, JobFacts)>>();
+    let (sender, receiver) = mpsc::channel::<Vec<(usize, Box<JobFacts>)>>();
     for _ in 0..THREADS.min(requests.len()) {
         let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
         let work = move || {
             loop {
                 let start = next.fetch_add(batch, Ordering::Relaxed);
                 let places = start..requests.len().min(start + batch);
-                let facts: Vec<_> = places.map(|index| (index, lookup.facts(&requests[index]))).collect();
+                let facts: Vec<_> = places.map(|index| (index, Box::new(lookup.facts(&requests[index])))).collect();
                 if facts.is_empty() || sender.send(facts).is_err() {
                     break;
                 }
@@ -81,7 +81,7 @@ fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, JobFacts
 }
 
 /// A file that several jobs name holds what the last of them wrote.
-fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [(usize, JobFacts)]) {
+fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [(usize, Box<JobFacts>)]) {
     let mut last_writers = FxHashMap::<&Path, (i64, JobId)>::default();
     let writer = |index: usize| Some((requests[index].wrote_at?, requests[index].key.id));
     for (index, facts) in found.iter() {
@@ -90,7 +90,7 @@ fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [(usize, JobFac
             *last = writer.max(*last);
         }
     }
-    let overwritten_by = |(index, facts): &(usize, JobFacts)| {
+    let overwritten_by = |(index, facts): &(usize, Box<JobFacts>)| {
         let last = *last_writers.get(facts.stderr_file()?.path.as_path())?;
         (Some(last) != writer(*index) && writer(*index).is_some()).then_some(last.1)
     };

@@ -180,13 +180,13 @@ fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
     let Some(trouble) = job.trouble() else { return Vec::new() };
     let (scene, told) = (case.target.scene, case.group.first.notice);
     let mut judge = Judge::new(&case.site.rules);
-    let earlier = trouble.setback.as_ref().filter(|&setback| {
+    let earlier = trouble.setback.as_deref().filter(|&setback| {
         let verdict = judge.notice(setback).verdict;
         verdict.cause != case.verdict.cause && verdict.certainty < Certainty::Vague
     });
     let mut lines = Vec::new();
     for (when, notice) in
-        [("earlier", earlier), ("then held", trouble.hold.as_ref()), ("then removed", trouble.removal.as_ref())]
+        [("earlier", earlier), ("then held", trouble.hold.as_ref()), ("then removed", trouble.removal.as_deref())]
     {
         if let Some(notice) = notice.filter(|&notice| notice != told) {
             lines.push(format!("{}: {when}: {}", scene.cite(notice.at), quoted(&notice.text)));

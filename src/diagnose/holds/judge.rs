@@ -66,7 +66,7 @@ impl<'a> Judge<'a> {
         let trouble = job.trouble()?;
         let latest = match Standing::of(job)? {
             Standing::Evicted => None,
-            Standing::Held | Standing::Removed => trouble.hold.as_ref().or(trouble.removal.as_ref()),
+            Standing::Held | Standing::Removed => trouble.hold.as_ref().or(trouble.removal.as_deref()),
         };
         let latest = latest.map(|notice| self.notice(notice));
         if latest.is_some_and(|latest| latest.verdict.certainty < Certainty::Vague) {

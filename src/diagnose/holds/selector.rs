@@ -61,7 +61,8 @@ fn with_bystanders(mut ids: Vec<JobId>, ours: &Job, codes: Option<&BTreeSet<Code
         |job: &Job| job.state == State::Held && codes.zip(codes_of(job)).is_none_or(|(ours, its)| ours.contains(&its));
     let is_near = |job: &&Job| job.schedd == ours.schedd && span.contains(&job.id) && !job.is_id_reused;
     ids.extend(model.all_jobs().filter(is_near).filter(|job| !may_pass(job)).map(|job| job.id));
-    ids.sort_unstable();
+    // Both parts are nearly always in order already, and this sort only merges such runs.
+    ids.sort();
     ids.dedup();
     ids
 }
