@@ -39,7 +39,7 @@ enum Exit {
 
 /// Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
 ///
-/// With no command, `htlog [PATH...]` is `htlog status`, and `htlog 12.0` is `htlog show 12.0`.
+/// With no command, `htlog [PATH...]` is `htlog status`, and `htlog 12.0` or `htlog NODE` is `htlog show`.
 #[derive(Parser)]
 #[command(
     name = "htlog",
@@ -48,10 +48,14 @@ enum Exit {
     after_help = "Examples:
   htlog job.log        what state are my jobs in, and what is wrong?
   htlog holds          why are they held? Searches this folder for logs
+  htlog --mine         all my jobs in the queue, wherever their logs are
   htlog doctor         can the schedd write a log in HTMAP_DIR, or here?
 
-Exit status: 0 done; 1 a hold, an error or a failure (holds, doctor, wait); 2 bad usage or input;
-3 holds block all that is left (wait); 4 timed out (wait)."
+The schedd is the HTCondor service that keeps your queue and writes your log. It
+may run on another host. A shadow is its helper for one running job.
+
+Exit status: 0 done; 1 a hold, an error or a failure (holds, doctor, wait);
+2 bad usage or input; 3 holds block all that is left (wait); 4 timed out (wait)."
 )]
 enum Command {
     /// Counts jobs by state, and says what is wrong, worst first
@@ -61,9 +65,7 @@ enum Command {
     #[command(after_help = "Examples:\n  htlog holds job.log\n  htlog holds --job 1234 --json")]
     Holds(status::Holds),
     /// Lists jobs, one a row
-    #[command(
-        after_help = "Examples:\n  htlog jobs job.log --state failed,held\n  htlog jobs --sort memory --reverse --csv > jobs.csv"
-    )]
+    #[command(after_help = "Examples:\n  htlog jobs job.log --state failed,held\n  htlog jobs --csv > jobs.csv")]
     Jobs(jobs::Jobs),
     /// Tells the story of one job or DAG node: its timeline, usage and findings
     #[command(after_help = "Example:\n  htlog show 1234.0 job.log")]
@@ -105,7 +107,7 @@ enum Command {
     #[command(after_help = "Example:\n  htlog usage job.log --job 1234")]
     Usage(usage::Usage),
     /// Writes one HTML page with findings and plots, to send to a help desk
-    #[command(after_help = "Example:\n  htlog report job.log -o report.html")]
+    #[command(after_help = "Example:\n  htlog report job.log --redact -o report.html")]
     Report(report::Report),
     /// Prints a completion script for a shell
     #[command(after_help = "Example:\n  source <(htlog completions bash)")]
@@ -122,8 +124,23 @@ pub fn run() -> ExitCode {
 
 /// Runs the command in `words`, of which the first is the program's name, and gives its exit status.
 pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
-    let words = words::with_a_command(words, &Command::command());
-    let outcome = words.and_then(|words| match Command::parse_from(words) {
+    let mut doubt = None;
+    let outcome = words::with_a_command(words, &Command::command()).and_then(|typed| {
+        doubt = typed.doubt;
+        run_command(Command::parse_from(typed.words))
+    });
+    let exit = outcome.unwrap_or_else(|error| {
+        complain(format!("{error:#}"));
+        if let Some(doubt) = doubt {
+            complain(doubt);
+        }
+        Exit::BadInput
+    });
+    exit as u8
+}
+
+fn run_command(command: Command) -> anyhow::Result<Exit> {
+    match command {
         Command::Status(command) => command.run(),
         Command::Holds(command) => command.run(),
         Command::Jobs(command) => command.run(),
@@ -141,10 +158,5 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
         Command::Report(command) => command.run(),
         Command::Completions(command) => command.run(),
         Command::Man => manual::man_page(),
-    });
-    let exit = outcome.unwrap_or_else(|error| {
-        complain(format!("{error:#}"));
-        Exit::BadInput
-    });
-    exit as u8
+    }
 }

@@ -7,8 +7,15 @@ use anyhow::{Result, bail};
 
 use crate::job::JobPattern;
 
-/// Puts the command first. With none, a job's id means `show`, and anything else `status`.
-pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Result<Vec<OsString>> {
+pub(super) struct Typed {
+    pub words: Vec<OsString>,
+    /// What to say if the command fails, where it is only a guess that a word names a DAG's node.
+    pub doubt: Option<String>,
+}
+
+/// Puts the command first. With none, a job's id or a node's name means `show`, and anything else `status`.
+pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Result<Typed> {
+    let mut doubt = None;
     let mut words = with_lists_joined(words);
     let is_command = |word: &str| word == "help" || parser.find_subcommand(word).is_some();
     let wants_help = words.get(1).is_some_and(|word| ["-h", "--help", "-V", "--version"].iter().any(|it| word == it));
@@ -16,22 +23,29 @@ pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Re
     let command = match first {
         Some((at, word)) if is_command(word) => {
             words[1..=at].rotate_right(1);
-            return Ok(words);
+            return Ok(Typed { words, doubt });
         }
-        _ if wants_help => return Ok(words),
+        _ if wants_help => return Ok(Typed { words, doubt }),
         Some((_, word)) if is_a_job(word) && !is_a_file(word) => "show",
         Some((at, word)) if is_a_list_of_ids(word) && !is_a_file(word) => {
             words.insert(at, "--job".into());
             "status"
         }
-        Some((1, word)) if !word.contains(['/', '.']) && !is_a_file(word) => match likeliest_command(word, parser) {
-            Some(name) => bail!("{word}: no such command, file or folder; did you mean `htlog {name}`?"),
-            None => bail!("{word}: no such command, file or folder; `htlog --help` lists the commands"),
-        },
+        Some((1, word)) if !word.contains(['/', '.']) && !is_a_file(word) => {
+            let command = likeliest_command(word, parser);
+            let hint =
+                command.map_or("`htlog --help` lists the commands".into(), |it| format!("did you mean `htlog {it}`?"));
+            // One slip of a finger is not worth a search of this folder.
+            if command.is_some_and(|name| strsim::damerau_levenshtein(&word.to_lowercase(), name) <= 1) {
+                bail!("{word}: no such command, file or folder; {hint}");
+            }
+            doubt = Some(format!("{word}: no such command, file or folder; {hint}"));
+            "show"
+        }
         _ => "status",
     };
     words.insert(words.len().min(1), command.into());
-    Ok(words)
+    Ok(Typed { words, doubt })
 }
 
 fn is_a_file(word: &str) -> bool {

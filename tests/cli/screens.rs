@@ -69,3 +69,13 @@ fn a_rotation_is_no_missing_log_but_a_deletion_is() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(!is_missing(&next) && is_told, "{next}");
 }
+
+#[test]
+fn a_bare_word_is_a_node_if_a_dag_has_it_and_else_a_slip() {
+    let desk = Desk::new();
+    desk.copy("pool/dag", NOW);
+    assert_eq!(desk.json(&["B"]), desk.json(&["show", "B"]));
+    let slip = desk.run(&["stats"]);
+    assert!(slip.status == 2 && slip.err.contains("did you mean `htlog status`"), "{}", slip.err);
+    assert!(desk.run(&["merge"]).err.contains("merge: no such command, file or folder"));
+}
