@@ -38,7 +38,8 @@ pub(super) struct Report {
 
 impl Report {
     pub fn run(self) -> Result<Exit> {
-        let options = Options { accounting: true, keeps_changes: true, ..self.logs.choice.options(Scope::All) };
+        let options =
+            Options { accounting: true, keeps_changes: true, programs: true, ..self.logs.choice.options(Scope::All) };
         let may_run_commands = options.ask != AskQueue::Never;
         let (inspection, exit) = self.logs.read(options);
         let model = &inspection.model;

@@ -5,17 +5,18 @@ use anyhow::Result;
 use super::Exit;
 use super::logs::Logs;
 use super::output::Output;
-use super::values::By;
+use super::values::one_of;
 use crate::collect::Options;
 use crate::diagnose::Scope;
-use crate::results::UsageSummary;
+use crate::results::{Grouping, UsageSummary};
 
 #[derive(clap::Args)]
 pub(super) struct Usage {
     #[command(flatten)]
     logs: Logs,
-    #[command(flatten)]
-    by: By,
+    /// Split by this, and not by kind of job: map, type of DAG node, or executable
+    #[arg(long, value_name = "WHAT", ignore_case = true, value_parser = one_of(Grouping::ALL, Grouping::name))]
+    by: Option<Grouping>,
     #[command(flatten)]
     output: Output,
 }
@@ -23,10 +24,10 @@ pub(super) struct Usage {
 impl Usage {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) =
-            self.logs.read(Options { accounting: true, ..self.logs.choice.options(Scope::States) });
-        self.output.result(&UsageSummary::of(&inspection.model, self.by.grouping), |page, summary| {
+            self.logs.read(Options { accounting: true, programs: true, ..self.logs.choice.options(Scope::All) });
+        self.output.result(&UsageSummary::of(&inspection.model, self.by.unwrap_or_default()), |page, summary| {
             if exit == Exit::Done || !summary.groups.is_empty() {
-                page.usage_summary(summary);
+                page.usage_summary(summary, if self.by.is_some() { &summary.groups } else { &summary.kinds });
             }
             page.findings(&summary.findings);
         })?;

@@ -33,6 +33,8 @@ pub(crate) struct Options {
     pub accounting: bool,
     /// Whether every job's command, item and stderr are wanted, and not just those of the jobs that failed.
     pub commands: bool,
+    /// Whether the command of one job of each cluster is wanted, which tells its kind.
+    pub programs: bool,
     pub keeps_changes: bool,
     /// A path that will be a folder, if it comes to exist.
     pub awaited_folder: Option<PathBuf>,

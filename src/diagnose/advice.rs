@@ -2,154 +2,275 @@
 
 use serde::Serialize;
 
-use super::holds::judge::{Judge, Judged};
-use super::holds::limit::{Excess, raised, resource_exceeded, rounded_up};
-use super::wording::{count, size};
+use super::holds::judge::Judge;
+use super::holds::limit::{raised, rounded_up};
+use super::shortage::{Shortage, Sign, shortages};
+use super::site_holds::Caps;
+use super::wording::{count, request_size, size};
 use crate::job::usage::{Resource, Spread, Times};
-use crate::job::{Exit, Job, State};
+use crate::job::{Job, State};
 use crate::model::Model;
 
 /// With fewer measured jobs than this, a peak says little about the next job.
 pub(crate) const FEWEST_JOBS: usize = 5;
 const HEADROOM: f64 = 1.2;
+/// A little over a whole core is a helper thread, and not a need for another.
+const HELPER_THREAD: f64 = 0.15;
+/// A request is far above the need if it is twice that, and for a size also this many MB more.
+const SMALLEST_SAVING_MB: f64 = 512.0;
+/// A shorter job may be measured only once.
+const SHORT_RUN_SECONDS: f64 = 300.0;
 
+/// What some jobs used.
 #[derive(Debug, Serialize)]
-pub(crate) struct Usage {
+#[non_exhaustive]
+pub struct Usage {
+    /// How many jobs there are.
     pub jobs: usize,
+    /// Memory, disk, CPUs and GPUs.
     pub resources: Vec<Figures>,
+    /// How long the last attempt ran, of the jobs that succeeded.
+    pub run_seconds: Option<Spread>,
+    /// Where the time of all the jobs went.
     pub seconds: Times,
+    /// What to request next time, where enough is known.
     pub advice: Vec<Advice>,
 }
 
-/// Memory and disk are in MB.
+/// The use of one resource. Memory and disk are in MB.
 #[derive(Debug, Serialize)]
-pub(crate) struct Figures {
+#[non_exhaustive]
+pub struct Figures {
+    /// Which it is.
     #[serde(rename = "name")]
     pub resource: Resource,
     /// Over the jobs that ran to their end.
     pub used: Option<Spread>,
+    /// Over all the jobs.
     pub requested: Option<Spread>,
-    /// Jobs that were stopped at their limit, which is a lower bound on their need.
+    /// Jobs that were stopped at their limit.
     pub stopped_at_limit: usize,
+    /// The least that those jobs need.
     pub lower_bound: Option<f64>,
-    /// The request that `holds` would try next for them.
-    #[serde(skip)]
-    next_try: Option<u64>,
+    /// Jobs that may have run out of it, though the log does not show that.
+    pub suspected: usize,
+    /// What the jobs that ended held and did not use, in GB-hours or core-hours.
+    pub unused_hours: Option<f64>,
 }
 
+/// A request for next time.
 #[derive(Debug, Serialize)]
-pub(crate) struct Advice {
+#[non_exhaustive]
+pub struct Advice {
     /// For the submit file.
     pub line: String,
+    /// The figures that it rests on.
     pub reason: String,
+    /// How it differs from the latest job's request.
+    pub change: Change,
 }
 
-/// A job that was stopped at a limit.
-#[derive(Clone, Copy)]
-struct Stop {
-    resource: Resource,
-    limit: Option<f64>,
-    used: Option<f64>,
+/// What advice does to a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Change {
+    /// It is too small, or leaves too little room.
+    Raise,
+    /// It is far above the use.
+    Lower,
+    /// It fits.
+    Keep,
+    /// The log does not say what it is.
+    Set,
 }
 
 impl Usage {
-    pub fn of(jobs: &[&Job], model: &Model) -> Self {
-        let mut judge = Judge::new(&model.snapshot().disk.site.rules);
-        let stops: Vec<Option<Stop>> = jobs.iter().map(|job| stop(job, &mut judge)).collect();
-        let figures = |resource: Resource| {
-            let stopped = || stops.iter().flatten().filter(|stop| stop.resource == resource);
-            let limit = stopped().filter_map(|stop| stop.limit).reduce(f64::max);
-            let lower_bound = stopped().filter_map(|stop| stop.used).chain(limit).reduce(f64::max);
-            let ended = jobs
-                .iter()
-                .zip(&stops)
-                .filter(|(job, stop)| stop.is_none() && matches!(job.state, State::Succeeded | State::Failed));
-            // A job that ends before its first sample logs a memory use of 0.
-            let used = ended
-                .filter_map(|(job, _)| resource.used(job))
-                .filter(|&used| used > 0.0 || resource != Resource::Memory);
-            Figures {
-                resource,
-                used: Spread::of(used),
-                requested: Spread::of(jobs.iter().filter_map(|job| resource.requested(job))),
-                stopped_at_limit: stopped().count(),
-                lower_bound,
-                next_try: lower_bound.map(|bound| raised(limit.unwrap_or(bound), bound)),
+    pub(crate) fn of(jobs: &[&Job], model: &Model) -> Self {
+        let site = &model.snapshot().disk.site;
+        let mut judge = Judge::new(&site.rules);
+        let (mut all_shortages, mut ended) = (Vec::new(), Vec::new());
+        for &job in jobs {
+            let its_own = shortages(job, &mut judge, model);
+            let is_stopped = its_own.iter().any(|shortage| shortage.sign == Sign::Stopped);
+            if !is_stopped && matches!(job.state, State::Succeeded | State::Failed) {
+                ended.push(job);
             }
-        };
-        let resources: Vec<Figures> = Resource::ALL.map(figures).into();
-        let advice = resources.iter().filter_map(Figures::advice).collect();
-        Self { jobs: jobs.len(), resources, seconds: model.times_of(jobs), advice }
+            all_shortages.extend(its_own);
+        }
+        let succeeded = ended.iter().filter(|job| job.state == State::Succeeded && job.attempts > 0);
+        let run_seconds = Spread::of(succeeded.map(|job| job.attempt_seconds.into()));
+        let (mut resources, mut advice) = (Vec::new(), Vec::new());
+        for resource in Resource::ALL {
+            let evidence = Evidence { resource, jobs, ended: &ended, shortages: &all_shortages, run_seconds };
+            let figures = evidence.figures();
+            advice.extend(evidence.advice(&figures, site.caps));
+            resources.push(figures);
+        }
+        Self { jobs: jobs.len(), resources, run_seconds, seconds: model.times_of(jobs), advice }
+    }
+
+    pub(crate) fn needs_a_change(&self) -> bool {
+        self.advice.iter().any(|advice| matches!(advice.change, Change::Raise | Change::Lower))
     }
 }
 
-fn stop<'a>(job: &'a Job, judge: &mut Judge<'a>) -> Option<Stop> {
-    if job.exit.is_some_and(Exit::is_kill) {
-        let (limit, used) = (Resource::Memory.requested(job)?, Resource::Memory.used(job)?);
-        return (used >= limit * 0.9).then_some(Stop {
-            resource: Resource::Memory,
-            limit: Some(limit),
-            used: Some(used),
+/// All that bears on one resource.
+struct Evidence<'a> {
+    resource: Resource,
+    jobs: &'a [&'a Job],
+    /// Those that ran to their end, and were not stopped at a limit.
+    ended: &'a [&'a Job],
+    shortages: &'a [Shortage],
+    run_seconds: Option<Spread>,
+}
+
+/// In MB or cores.
+struct Need {
+    amount: f64,
+    reason: String,
+}
+
+fn largest(figures: impl Iterator<Item = f64>) -> Option<f64> {
+    figures.reduce(f64::max)
+}
+
+impl Evidence<'_> {
+    /// A job that ends before its first sample logs a memory use of 0.
+    fn used(&self, job: &Job) -> Option<f64> {
+        self.resource.used(job).filter(|&used| used > 0.0 || self.resource != Resource::Memory)
+    }
+
+    fn with_sign(&self, sign: Sign) -> impl Iterator<Item = &Shortage> {
+        self.shortages.iter().filter(move |it| it.resource == self.resource && it.sign == sign)
+    }
+
+    fn figures(&self) -> Figures {
+        let unused = self.ended.iter().filter_map(|job| {
+            let spare = (self.resource.requested(job)? - self.used(job)?).max(0.0);
+            let unit = if self.resource.is_size() { 1024.0 } else { 1.0 };
+            Some(spare / unit * job.wall_seconds() as f64 / 3600.0)
         });
+        Figures {
+            resource: self.resource,
+            used: Spread::of(self.ended.iter().filter_map(|job| self.used(job))),
+            requested: Spread::of(self.jobs.iter().filter_map(|job| self.resource.requested(job))),
+            stopped_at_limit: self.with_sign(Sign::Stopped).count(),
+            lower_bound: largest(self.with_sign(Sign::Stopped).flat_map(|it| [it.limit, it.used]).flatten()),
+            suspected: self.with_sign(Sign::Suspected).count(),
+            unused_hours: unused.reduce(|a, b| a + b).map(|hours| (hours * 100.0).round() / 100.0),
+        }
     }
-    // A limit that stopped it is too low, even if it was released since. Only its success gives a true figure.
-    let earlier = job.trouble().filter(|_| job.state != State::Succeeded).map_or(&[][..], |it| &it.earlier_holds);
-    let stop = |judged: Judged<'_>, is_latest: bool| {
-        let resource = resource_exceeded(judged.verdict.cause)?;
-        let excess = Excess::of(resource, &judged.reason, Some(job));
-        // The job's request may have been raised since an earlier hold.
-        Some(Stop { resource, limit: if is_latest { excess.limit() } else { excess.stated }, used: excess.used })
-    };
-    let latest = judge.job(job).and_then(|judged| stop(judged, true));
-    latest.or_else(|| earlier.iter().find_map(|hold| stop(judge.notice(hold), false)))
-}
 
-impl Figures {
-    fn advice(&self) -> Option<Advice> {
-        let name = self.resource.name();
-        if self.resource == Resource::Gpus
-            || self.used.map_or(0, |used| used.jobs) + self.stopped_at_limit < FEWEST_JOBS
-        {
-            return None;
-        }
-        if self.resource == Resource::Cpus {
-            let used = self.used?;
-            // A little over a whole core is a helper thread, and not a need for another.
-            let line = format!("request_cpus = {}", (used.p95 - 0.15).ceil().max(1.0));
-            return Some(Advice {
-                line,
-                reason: format!("95% of {} kept no more than {:.2} cores busy.", count(used.jobs, "job"), used.p95),
-            });
-        }
-        let measured = self.used.map(|used| rounded_up(used.peak * HEADROOM));
-        let (megabytes, mut reason) = match (self.lower_bound.zip(self.next_try), self.used) {
-            (Some((bound, next_try)), _) if Some(next_try) > measured => (
-                next_try,
-                format!(
-                    "{} hit the limit. All that is known is a need of {} or more, so this is a step to try.",
-                    count(self.stopped_at_limit, "job"),
-                    size(bound)
-                ),
-            ),
-            // The jobs that needed most are the ones with no figure.
-            (None, _) if self.stopped_at_limit > 0 => return None,
-            (_, used) => (
-                measured?,
-                format!(
-                    "The peak of {} was {}; this adds 20%, and rounds up to a multiple of 128 MB.",
-                    count(used?.jobs, "job"),
-                    size(used?.peak)
-                ),
-            ),
+    fn advice(&self, figures: &Figures, caps: Caps) -> Option<Advice> {
+        let cap = match self.resource {
+            Resource::Memory => caps.memory_mb,
+            Resource::Disk => caps.disk_mb,
+            Resource::Cpus => caps.cpus,
+            Resource::Gpus => return None,
         };
-        let is_rare =
-            |used: &Spread| self.stopped_at_limit * 20 <= used.jobs && rounded_up(used.p95 * HEADROOM) * 2 <= megabytes;
-        if let Some(used) = self.used.filter(|used| is_rare(used) && self.resource == Resource::Memory) {
-            let usual = rounded_up(used.p95 * HEADROOM);
-            reason += &format!(
-                " 95% fit in {usual}MB: on a recent HTCondor, ask for that, with retry_request_memory = {megabytes}MB."
-            );
+        let Need { mut amount, mut reason } = self.need(figures)?;
+        let requests = self.jobs.iter().filter_map(|job| Some((job.first_seen, self.resource.requested(job)?)));
+        let latest = requests.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(_, request)| request);
+        let failed = self.largest_that_failed();
+        if let Some(cap) = cap.map(|cap| cap as f64).filter(|&cap| amount > cap) {
+            amount = Some(cap).filter(|&cap| Some(cap) > failed)?;
+            reason += " It is the most that the site allows.";
         }
-        Some(Advice { line: format!("request_{name} = {megabytes}MB"), reason })
+        let smallest_saving = if self.resource.is_size() { SMALLEST_SAVING_MB } else { 1.0 };
+        let is_far_above = |request: f64| request >= amount * 2.0 && request - amount >= smallest_saving;
+        // Rounding up alone is no reason to ask for more.
+        let has_room = |request: f64| {
+            let peak = largest(self.jobs.iter().filter_map(|job| self.used(job))).unwrap_or(f64::MAX);
+            request >= amount || (self.resource.is_size() && failed.is_none() && request >= peak * HEADROOM)
+        };
+        let change = match latest {
+            Some(request) if !has_room(request) => Change::Raise,
+            // A job was killed with this request, so neither it nor a lower one is safe to advise.
+            _ if figures.suspected > 0 && figures.stopped_at_limit == 0 => return None,
+            Some(request) if is_far_above(request) => {
+                reason = format!("The request of {} is far above the use. {reason}", self.spell(request));
+                reason += &self.waste(figures);
+                Change::Lower
+            }
+            Some(request) => {
+                (amount, reason) = (request.ceil(), "The request fits the use.".into());
+                Change::Keep
+            }
+            None if failed.is_some() => Change::Raise,
+            None => Change::Set,
+        };
+        if change != Change::Keep {
+            reason += &self.retry_hint(figures, amount).unwrap_or_default();
+        }
+        let unit = if self.resource.is_size() { "MB" } else { "" };
+        Some(Advice { line: format!("request_{} = {amount}{unit}", self.resource.name()), reason, change })
+    }
+
+    fn largest_that_failed(&self) -> Option<f64> {
+        largest(self.shortages.iter().filter(|it| it.resource == self.resource).filter_map(|it| it.limit))
+    }
+
+    /// It is above every limit at which a job was stopped.
+    fn need(&self, figures: &Figures) -> Option<Need> {
+        let stops = || self.with_sign(Sign::Stopped).chain(self.with_sign(Sign::Overcome));
+        let Some(limit) = largest(stops().filter_map(|it| it.limit)).or(figures.lower_bound) else {
+            // If a job was stopped and no figure tells where, those that needed most are the ones not measured.
+            return self.measured_need().filter(|_| stops().next().is_none());
+        };
+        let limit = self.largest_that_failed().map_or(limit, |failed| failed.max(limit));
+        let bound = figures.lower_bound.map_or(limit, |bound| bound.max(limit));
+        let step = if self.resource.is_size() { raised(limit, bound) as f64 } else { bound.ceil().max(limit + 1.0) };
+        let measured = self.measured_need();
+        let is_explained = |need: &Need| need.amount >= step || (figures.stopped_at_limit == 0 && need.amount > bound);
+        measured.filter(is_explained).or_else(|| {
+            let jobs = count(stops().count(), "job");
+            let reason = format!("{jobs} hit the limit. The need is {} or more: try this next.", self.spell(bound));
+            Some(Need { amount: step, reason })
+        })
+    }
+
+    /// A job that failed may not have come to its peak, so enough must have succeeded.
+    fn measured_need(&self) -> Option<Need> {
+        let succeeded = self.ended.iter().filter(|job| job.state == State::Succeeded);
+        let proven = Spread::of(succeeded.filter_map(|job| self.used(job))).filter(|it| it.jobs >= FEWEST_JOBS)?;
+        if !self.resource.is_size() {
+            let reason = format!("95% of {} kept at most {:.2} cores busy.", count(proven.jobs, "job"), proven.p95);
+            return Some(Need { amount: (proven.p95 - HELPER_THREAD).ceil().max(1.0), reason });
+        }
+        // One that is still running may already use more.
+        let all = Spread::of(self.jobs.iter().filter_map(|job| self.used(job)))?;
+        let (jobs, peak) = (count(all.jobs, "job"), size(all.peak));
+        let reason = format!("The peak of {jobs} was {peak}; this adds 20%, and rounds up.");
+        Some(Need { amount: rounded_up(all.peak * HEADROOM) as f64, reason })
+    }
+
+    fn waste(&self, figures: &Figures) -> String {
+        let unit = if self.resource.is_size() { "GB-hour" } else { "core-hour" };
+        let mut text = match figures.unused_hours.filter(|&hours| hours >= 1.0) {
+            Some(hours) => format!(" The jobs left {} unused.", count(hours.round() as u64, unit)),
+            None => String::new(),
+        };
+        text += " A smaller request starts sooner.";
+        if self.resource == Resource::Memory && self.run_seconds.is_some_and(|run| run.median < SHORT_RUN_SECONDS) {
+            text += " These jobs are short, so the log may have missed their peak: try a few first.";
+        }
+        text
+    }
+
+    /// Where only a few jobs need much memory, the rest need not ask for it.
+    fn retry_hint(&self, figures: &Figures, amount: f64) -> Option<String> {
+        let used = figures.used.filter(|_| self.resource == Resource::Memory)?;
+        let usual = rounded_up(used.p95 * HEADROOM);
+        let is_rare = figures.stopped_at_limit * 20 <= used.jobs && usual as f64 * 2.0 <= amount;
+        (is_rare && Some(usual as f64) > self.largest_that_failed()).then(|| {
+            format!(
+                " 95% fit in {usual}MB: on a recent HTCondor, ask for that, with retry_request_memory = {amount}MB."
+            )
+        })
+    }
+
+    fn spell(&self, amount: f64) -> String {
+        if self.resource.is_size() { request_size(amount) } else { count(amount.ceil() as u64, "core") }
     }
 }

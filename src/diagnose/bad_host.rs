@@ -23,11 +23,15 @@ pub(super) const BAD_HOST: Rule = Rule {
     advice: "Avoid the host with a `requirements` line, and tell the pool's admins.",
 };
 
+/// How jobs fared on one host.
 #[derive(Clone, Copy, Debug, Default, Serialize)]
-pub(crate) struct HostRecord<'a> {
+#[non_exhaustive]
+pub struct HostRecord<'a> {
+    /// Its name, or its address if the log has no name.
     pub host: &'a str,
-    /// The jobs that have had an outcome there, and those for which it was bad.
+    /// The jobs that have had an outcome there.
     pub jobs: u64,
+    /// Those of them that failed, or were held or evicted there.
     pub failed: u64,
 }
 
@@ -37,7 +41,7 @@ impl HostRecord<'_> {
         self.failed += u64::from(has_failed);
     }
 
-    pub fn rate(&self) -> f64 {
+    fn rate(&self) -> f64 {
         self.failed as f64 / self.jobs.max(1) as f64
     }
 

@@ -24,13 +24,15 @@ mod rule_id;
 mod run;
 mod scene;
 pub(crate) mod shell;
+mod shortage;
 pub(crate) mod site_holds;
 mod stderr;
 pub(crate) mod storage;
 mod target;
 pub(crate) mod wording;
 
-pub(crate) use bad_host::{HostRecord, bad_hosts, host_records};
+pub use bad_host::HostRecord;
+pub(crate) use bad_host::{bad_hosts, host_records};
 pub use fact::Fact;
 pub(crate) use failures::rerun::{failed_jobs, rerun_step};
 pub(crate) use finding::Rule;

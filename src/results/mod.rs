@@ -37,10 +37,12 @@ pub(crate) use secrets::without_secrets;
 pub(crate) use status::Update;
 pub use status::{NodeRecord, Status, Totals};
 pub use story::{JobFigures, Story};
-pub(crate) use usage::UsageSummary;
+pub use usage::{GroupUsage, UsageSummary};
 pub use wait::{WaitOutcome, Waited};
 
 pub use crate::dag::{DagOutcome, NodeCounts, NodeState};
+pub use crate::diagnose::HostRecord;
+pub use crate::diagnose::advice::{Advice, Change, Figures, Usage};
 pub use crate::diagnose::doctor::{Checkup, ProbeJob, ProbeResult, Schedd, ScheddLocation, Storage};
 pub use crate::job::timeline::Moment;
 pub use crate::job::usage::{Resource, Spread, Times};

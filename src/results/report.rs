@@ -11,7 +11,7 @@ use super::jobs::JobRecord;
 use super::redaction::Redaction;
 use super::secrets::without_secrets;
 use super::status::Status;
-use crate::diagnose::advice::Usage;
+use super::usage::GroupUsage;
 use crate::diagnose::doctor::Checkup;
 use crate::diagnose::{Finding, HostRecord, RuleId, host_records};
 use crate::event::Timestamp;
@@ -29,7 +29,8 @@ pub(crate) struct Report<'a> {
     pub status: Status<'a>,
     pub jobs: Vec<&'a Job>,
     pub states_over_time: Option<StatesOverTime>,
-    pub usage: Usage,
+    /// By kind of job.
+    pub usage: Vec<GroupUsage>,
     pub dags: Vec<Drawing>,
     pub hosts: Vec<HostRecord<'a>>,
     /// Some of the jobs that need a look, and how many there are in all.
@@ -89,7 +90,7 @@ impl<'a> Report<'a> {
             logs: snapshot.logs.iter().filter(|log| log.ending.is_some()).map(|log| log.name().into()).collect(),
             status: Status::of(model, Grouping::Batch),
             states_over_time: StatesOverTime::of(model),
-            usage: Usage::of(&jobs, model),
+            usage: GroupUsage::by_kind(model),
             dags: Drawing::all(model),
             hosts: host_records(&jobs),
             troubled: troubled.map(|job| JobRecord::of(job, model)).collect(),

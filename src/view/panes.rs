@@ -8,6 +8,7 @@ use crate::results::{FailedJobs, RowDetail};
 const INDENT: usize = 8;
 /// A longer command would fill the screen.
 const LONGEST_BRIEF_COMMAND: usize = 300;
+const LONGEST_ITEM: usize = 60;
 const LONGEST_ERROR: usize = 400;
 
 impl Page {
@@ -50,7 +51,7 @@ impl Page {
             let unit = match (job.node, job.map.zip(job.component)) {
                 (Some(node), _) => format!("node {node}: "),
                 (None, Some((map, component))) => format!("{map} {component}: "),
-                (None, None) => String::new(),
+                (None, None) => job.item.map(|item| format!("{}: ", excerpt(item, LONGEST_ITEM))).unwrap_or_default(),
             };
             let start = Line::of(Tone::Bad, format!("{:indent$}", job.id.to_string()));
             self.wrap(start, indent, Tone::Plain, &format!("{unit}{}", excerpt(&job.remark(), LONGEST_ERROR)));

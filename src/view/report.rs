@@ -7,14 +7,14 @@ use super::findings::LONGEST_COMMAND;
 use super::html_text::with_texts_changed;
 use super::{Page, plot, printable, usage};
 use crate::diagnose::Finding;
-use crate::diagnose::advice::Usage;
 use crate::diagnose::doctor::Checkup;
 use crate::diagnose::wording::{count, duration, excerpt, id_ranges, list, number, sentence};
 use crate::model::Outcome;
-use crate::results::{JobRecord, Redaction, Report, without_secrets};
+use crate::results::{GroupUsage, JobRecord, Redaction, Report, without_secrets};
 
 /// These keep the page under 2 MB, whatever the logs hold.
 const MOST_FINDINGS: usize = 30;
+const MOST_KINDS: usize = 8;
 const MOST_EVIDENCE: usize = 10;
 
 /// A secret is hidden before the text is cut, since half of one might not be known for what it is.
@@ -81,7 +81,10 @@ fn sections(report: &Report<'_>, is_redacted: bool) -> String {
                     (plot::failures_by_host(&report.hosts))
                 }
                 h2 #usage { "Usage" }
-                (usage_section(&report.usage))
+                @for kind in report.usage.iter().take(MOST_KINDS) { (usage_section(kind)) }
+                @if report.usage.len() > MOST_KINDS {
+                    p.faint { "And " (count(report.usage.len() - MOST_KINDS, "more kind")) " of job." }
+                }
                 h2 #jobs { "Jobs that need a look" }
                 (troubled(&report.troubled, report.troubled_total))
                 @if let Some(checkup) = &report.checkup {
@@ -117,7 +120,10 @@ fn storage(checkup: &Checkup, above: &[Finding]) -> Markup {
 fn finding(finding: &Finding) -> Markup {
     html! {
         article class=(finding.severity) {
-            .tag { (finding.severity) " · " (finding.id) }
+            .tag {
+                (finding.severity) " · " (finding.id)
+                @if let Some(cause) = finding.caused_by { " · an effect of " (cause) }
+            }
             h3 { (text(&finding.summary, 500)) }
             @if !finding.jobs.is_empty() { p { "Jobs: " (id_ranges(&finding.jobs, 12)) } }
             ul.evidence {
@@ -143,15 +149,16 @@ fn finding(finding: &Finding) -> Markup {
     }
 }
 
-fn usage_section(figures: &Usage) -> Markup {
+fn usage_section(GroupUsage { name, usage: figures }: &GroupUsage) -> Markup {
     html! {
+        h3.kind { (text(name, 300)) ": " (count(figures.jobs, "job")) }
         .scroll { table {
             tr { @for heading in usage::HEADINGS { th { (heading) } } }
             @for row in usage::rows(figures) { tr { @for cell in row { td { (cell.as_deref().unwrap_or("–")) } } } }
         } }
         @for (label, figures) in usage::times(&figures.seconds) { p { (sentence(label)) ": " (figures) "." } }
         @for caveat in usage::caveats(figures) { p.faint { (caveat) } }
-        @for advice in &figures.advice { pre { "# " (advice.reason) "\n" (advice.line) } }
+        @for advice in usage::changes(figures) { pre { "# " (advice.reason) "\n" (advice.line) } }
     }
 }
 
@@ -162,11 +169,11 @@ fn troubled(shown: &[JobRecord<'_>], all: usize) -> Markup {
                 tr { th { "job" } th { "state" } th { "runs" } th { "wall" } th { "host" } th { "why" } }
                 @for job in shown {
                     tr {
-                        td { (job.id) }
+                        td { (job.id) @if let Some(unit) = job.node.or(job.item) { " " span.faint { (text(unit, 40)) } } }
                         td { span.key { i class=(job.state.name()) {} (job.state.name()) } }
                         td { (job.attempts) }
                         td { (duration(job.wall_seconds)) }
-                        td { (text(job.host.unwrap_or("–"), 300)) }
+                        td.host { (text(job.host.unwrap_or("–"), 300)) }
                         td.why { (text(&job.remark(), 300)) }
                     }
                 }

@@ -2,52 +2,76 @@
 
 use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, optional};
-use crate::diagnose::advice::{FEWEST_JOBS, Figures, Usage};
+use crate::diagnose::advice::{Advice, Change, FEWEST_JOBS, Figures, Usage};
 use crate::diagnose::wording::{count, duration, number, size};
-use crate::job::usage::{Resource, Times};
-use crate::results::UsageSummary;
+use crate::job::usage::{Resource, Spread, Times};
+use crate::results::{GroupUsage, UsageSummary};
 
 pub(super) const HEADINGS: [&str; 6] = ["", "requested", "median", "95%", "peak", "jobs"];
+const MOST_ROWS: usize = 10;
+const MOST_IN_FULL: usize = 3;
+
+/// Under `HEADINGS`.
+type Cells = [Option<String>; 6];
 
 pub(super) fn amount(resource: Resource, figure: f64) -> String {
     if resource.is_size() { size(figure) } else { format!("{}", (figure * 100.0).round() / 100.0) }
 }
 
-/// The cells under `HEADINGS`. GPUs get no row where none was asked for.
-pub(super) fn rows(usage: &Usage) -> impl Iterator<Item = [Option<String>; 6]> {
-    let is_shown = |it: &&Figures| {
-        it.resource != Resource::Gpus || it.used.is_some() || it.requested.is_some_and(|it| it.peak > 0.0)
-    };
-    usage.resources.iter().filter(is_shown).map(|&Figures { resource, used, requested, .. }| {
-        let requested = requested
-            .map(|it| format!("{}{}", amount(resource, it.median), if it.peak > it.median { "+" } else { "" }));
-        let figure = |figure: Option<f64>| figure.map(|figure| amount(resource, figure));
-        let (median, p95, peak) = (used.map(|it| it.median), used.map(|it| it.p95), used.map(|it| it.peak));
-        [
-            Some(resource.name().into()),
-            requested,
-            figure(median),
-            figure(p95),
-            figure(peak),
-            used.map(|it| number(it.jobs as u64)),
-        ]
-    })
+fn run_time(seconds: f64) -> String {
+    duration(seconds as u64)
+}
+
+fn row(name: &str, requested: Option<String>, used: Option<Spread>, spell: impl Fn(f64) -> String) -> Cells {
+    let figure = |which: fn(Spread) -> f64| used.map(|used| spell(which(used)));
+    let jobs = used.map(|used| number(used.jobs as u64));
+    [Some(name.into()), requested, figure(|it| it.median), figure(|it| it.p95), figure(|it| it.peak), jobs]
+}
+
+/// The usual request, with a `+` if some jobs asked for more.
+fn request(figures: &Figures) -> Option<String> {
+    let Spread { median, peak, .. } = figures.requested?;
+    Some(format!("{}{}", amount(figures.resource, median), if peak > median { "+" } else { "" }))
+}
+
+/// GPUs get no row where none was asked for.
+pub(super) fn rows(usage: &Usage) -> Vec<Cells> {
+    let mut rows = Vec::new();
+    for figures @ &Figures { resource, used, requested, .. } in &usage.resources {
+        if resource != Resource::Gpus || used.is_some() || requested.is_some_and(|it| it.peak > 0.0) {
+            rows.push(row(resource.name(), request(figures), used, |figure| amount(resource, figure)));
+        }
+    }
+    rows.push(row("run time", None, usage.run_seconds, run_time));
+    rows
+}
+
+/// The advice that is worth pasting.
+pub(super) fn changes(usage: &Usage) -> impl Iterator<Item = &Advice> {
+    usage.advice.iter().filter(|advice| advice.change != Change::Keep)
 }
 
 pub(super) fn caveats(usage: &Usage) -> Vec<String> {
-    let stopped = usage.resources.iter().filter(|it| it.stopped_at_limit > 0).map(|it| {
-        let bound = it.lower_bound.map(|bound| format!(" ({})", size(bound))).unwrap_or_default();
-        format!(
-            "Not counted: {} stopped at the {} limit, which gives only a lower bound{bound}.",
-            count(it.stopped_at_limit, "job"),
-            it.resource.name()
-        )
-    });
-    let too_few = usage
-        .advice
-        .is_empty()
-        .then(|| format!("No advice: it takes figures from {FEWEST_JOBS} jobs that have ended."));
-    stopped.chain(too_few).collect()
+    let mut caveats = Vec::new();
+    for figures in &usage.resources {
+        let name = figures.resource.name();
+        if figures.stopped_at_limit > 0 {
+            let jobs = count(figures.stopped_at_limit, "job");
+            caveats.push(format!("The table leaves out {jobs} stopped at the {name} limit."));
+        }
+        if figures.suspected > 0 {
+            let jobs = count(figures.suspected, "job");
+            caveats.push(format!("{jobs} may have run out of {name} between two measurements: see `htlog status`."));
+        }
+    }
+    let kept = usage.advice.iter().filter(|advice| advice.change == Change::Keep).map(|advice| advice.line.as_str());
+    let kept: Vec<&str> = kept.collect();
+    if !kept.is_empty() {
+        caveats.push(format!("No need to change: {}.", kept.join(", ")));
+    } else if usage.advice.is_empty() && caveats.is_empty() {
+        caveats.push(format!("No advice: it takes figures from {FEWEST_JOBS} jobs that succeeded."));
+    }
+    caveats
 }
 
 /// Labelled sentences.
@@ -69,45 +93,81 @@ pub(super) fn times(times: &Times) -> Vec<(&'static str, String)> {
 
 impl Page {
     pub(super) fn times(&mut self, spent: &Times) {
-        times(spent).into_iter().for_each(|(label, text)| self.field(label, 8, text));
+        for (label, text) in times(spent) {
+            self.field(label, 8, text);
+        }
     }
 
-    pub fn usage_summary(&mut self, summary: &UsageSummary<'_>) {
-        /// The latest groups are the ones whose submit files are still in use.
-        const MOST_GROUPS: usize = 3;
-        if let [only] = &summary.groups[..] {
-            self.usage(&only.name, &only.usage);
-        } else {
-            let hidden = summary.groups.len().saturating_sub(self.limit(MOST_GROUPS));
-            if hidden > 0 {
-                let groups = count(hidden, "earlier group");
-                self.say(Tone::Faint, format!("{groups} not shown; use --all, or --job for one"));
-            }
-            for group in &summary.groups[hidden..] {
-                self.usage(&group.name, &group.usage);
-            }
-            self.usage("overall", &summary.overall);
+    /// `sets` are the summary's kinds, or its groups.
+    pub fn usage_summary(&mut self, summary: &UsageSummary<'_>, sets: &[GroupUsage]) {
+        if sets.len() > 1 {
+            self.push(Line::of(Tone::Strong, count(summary.overall.jobs, "job")));
+            self.times(&summary.overall.seconds);
+            self.gap();
+            self.usage_overview(sets);
+        } else if sets.is_empty() {
+            self.say(Tone::Plain, "No jobs.");
+        }
+        let is_worth_showing = |set: &&GroupUsage| {
+            let is_doubted = set.usage.resources.iter().any(|it| it.suspected + it.stopped_at_limit > 0);
+            self.is_whole || sets.len() == 1 || is_doubted || changes(&set.usage).next().is_some()
+        };
+        let notable: Vec<&GroupUsage> = sets.iter().filter(is_worth_showing).collect();
+        let shown = notable.len().min(self.limit(MOST_IN_FULL));
+        for set in &notable[..shown] {
+            self.usage(&set.name, &set.usage);
+        }
+        if shown < sets.len() {
+            self.gap();
+            let rest = match notable.len() - shown {
+                0 if shown == 0 => "No change of a request is advised".into(),
+                0 => "No other change is advised".into(),
+                more => format!("{more} more have advice"),
+            };
+            self.say(Tone::Faint, format!("{rest}; --all shows each in full."));
+        }
+    }
+
+    fn usage_overview(&mut self, sets: &[GroupUsage]) {
+        let numbers = ["jobs", "run: median", "95%", "peak memory", "requested"].map(|name| (name, Column::Number));
+        let mut table = Table::new([("", Column::Path)].into_iter().chain(numbers));
+        let shown = sets.len().min(self.limit(MOST_ROWS));
+        for GroupUsage { name, usage } in &sets[..shown] {
+            let memory = usage.resources.iter().find(|figures| figures.resource == Resource::Memory);
+            table.row([
+                cell(name),
+                cell(number(usage.jobs as u64)),
+                optional(usage.run_seconds.map(|run| run_time(run.median))),
+                optional(usage.run_seconds.map(|run| run_time(run.p95))),
+                optional(memory.and_then(|memory| memory.used).map(|used| size(used.peak))),
+                optional(memory.and_then(request)),
+            ]);
+        }
+        table.lay_out(self);
+        if shown < sets.len() {
+            self.say(Tone::Faint, format!("and {} more", number((sets.len() - shown) as u64)));
         }
     }
 
     fn usage(&mut self, name: &str, usage: &Usage) {
         self.gap();
         self.push(Line::of(Tone::Strong, name).and(Tone::Plain, format!(": {}", count(usage.jobs, "job"))));
-        let mut table = Table::new(
-            HEADINGS.map(|heading| (heading, if heading.is_empty() { Column::Text } else { Column::Number })),
-        );
-        rows(usage).for_each(|[name, figures @ ..]| {
-            table.row([cell(name.unwrap_or_default())].into_iter().chain(figures.map(optional)))
-        });
+        let column = |heading: &str| if heading.is_empty() { Column::Text } else { Column::Number };
+        let mut table = Table::new(HEADINGS.map(|heading| (heading, column(heading))));
+        for cells in rows(usage) {
+            table.row(cells.map(optional));
+        }
         table.lay_out(self);
         self.times(&usage.seconds);
-        caveats(usage).iter().for_each(|caveat| self.say(Tone::Faint, caveat));
-        for advice in &usage.advice {
+        for caveat in caveats(usage) {
+            self.say(Tone::Faint, caveat);
+        }
+        for advice in changes(usage) {
             // Both lines can be pasted into a submit file.
-            let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX))
-                .initial_indent("  # ")
-                .subsequent_indent("  # ");
-            self.lines.extend(textwrap::wrap(&advice.reason, options).iter().map(|part| Line::of(Tone::Faint, part)));
+            let options = textwrap::Options::new(self.width.unwrap_or(usize::MAX));
+            for part in textwrap::wrap(&advice.reason, options.initial_indent("  # ").subsequent_indent("  # ")) {
+                self.push(Line::of(Tone::Faint, part));
+            }
             self.push(Line::of(Tone::Plain, "  ").and(Tone::Command, &advice.line));
         }
     }

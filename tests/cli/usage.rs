@@ -66,3 +66,72 @@ fn a_cluster_that_fails_everywhere_blames_no_host() {
     desk.write("a.log", good.chain(bad).collect::<String>());
     assert_eq!(ids(&desk.json(&["status", "a.log"])), ["job-failed"]);
 }
+
+/// A job that ran for an hour, with this use and request of memory.
+fn ran(job: &str, node: Option<&str>, (used, requested): (u32, u32), end: &str) -> String {
+    let node = node.map(|name| format!("\n    DAG Node: {name}")).unwrap_or_default();
+    let table = format!(
+        "\tPartitionable Resources :    Usage  Request Allocated\n\t   Memory (MB)          : {used:8} {requested:8} \
+         {requested:9}"
+    );
+    event(0, job, &format!("Job submitted from host: <192.0.2.10:9618?alias=ap.example.org>{node}"))
+        + &started(job, "e1")
+        + &event(5, job, &format!("Job terminated.\n\t{end}\n{table}")).replace("10:00:00", "11:00:00")
+}
+
+const SUCCESS: &str = "(1) Normal termination (return value 0)";
+
+fn memory_advice(log: &str) -> Value {
+    let desk = Desk::new();
+    desk.write("a.log", log);
+    desk.json(&["usage", "a.log"])["kinds"][0]["advice"][0].clone()
+}
+
+fn ten_jobs(memory: (u32, u32), end: &str) -> String {
+    (0..10).map(|proc| ran(&format!("1.{proc}"), None, memory, end)).collect()
+}
+
+#[test]
+fn a_request_far_above_the_use_is_lowered_and_one_that_fits_is_kept() {
+    let advice = memory_advice(&ten_jobs((1024, 16384), SUCCESS));
+    assert_eq!((&advice["line"], &advice["change"]), (&json!("request_memory = 1280MB"), &json!("lower")));
+    assert!(advice["reason"].as_str().unwrap().contains("150 GB-hours unused"), "{advice}");
+    let changes =
+        [(1024, 2048), (5, 64), (2000, 2048)].map(|it| memory_advice(&ten_jobs(it, SUCCESS))["change"].clone());
+    assert_eq!(changes, ["keep", "keep", "raise"]);
+}
+
+#[test]
+fn no_request_is_advised_that_was_seen_to_fail() {
+    let small = ten_jobs((300, 8192), SUCCESS);
+    let over = held("2.0", "Job has gone over memory limit of 2048 megabytes. Peak usage: 300 megabytes.", 34, 102);
+    let overcome = ran("2.0", None, (300, 8192), SUCCESS).replacen("001 ", &(over + "001 "), 1);
+    let line = memory_advice(&(small.replace("(1.", "(2.1") + &overcome))["line"].clone();
+    assert_eq!(line, "request_memory = 4096MB");
+    let killed = ran("1.10", None, (300, 8192), "(0) Abnormal termination (signal 9)\n\t(0) No core file");
+    assert_eq!(memory_advice(&(small + &killed)), Value::Null);
+    // Jobs that crash at once show nothing of the need.
+    assert_eq!(memory_advice(&ten_jobs((3, 8192), "(1) Normal termination (return value 1)")), Value::Null);
+}
+
+#[test]
+fn jobs_are_split_by_type_of_node_and_by_executable() {
+    let kinds = |desk: &Desk| {
+        let kinds = desk.json(&["usage"])["kinds"].as_array().unwrap().clone();
+        let told = kinds.iter().map(|kind| format!("{} {} {}", kind["name"], kind["jobs"], kind["run_seconds"]["p95"]));
+        told.collect::<Vec<_>>()
+    };
+    let (dag, nodes) = (Desk::new(), ["sim1", "sim2", "sim30", "fit_ee", "fit_mumu"]);
+    let node = |(at, name): (usize, &&str)| ran(&format!("1{at}.0"), Some(name), (9, 99), SUCCESS);
+    dag.write("a.dag.nodes.log", nodes.iter().enumerate().map(node).collect::<String>());
+    assert_eq!(kinds(&dag), [r#""sim*" 3 3600.0"#, r#""fit*" 2 3600.0"#]);
+
+    let plain = Desk::new();
+    for (name, clusters) in [("skim", 1..4), ("plot", 4..6)] {
+        let text = format!("executable = /usr/bin/python3\narguments = {name}.py 7\nlog = {name}.log\nqueue\n");
+        plain.write(&format!("{name}.sub"), text);
+        let jobs = clusters.map(|cluster| ran(&format!("{cluster}.0"), None, (9, 99), SUCCESS));
+        plain.write(&format!("{name}.log"), jobs.collect::<String>());
+    }
+    assert_eq!(kinds(&plain), [r#""python3 skim.py" 3 3600.0"#, r#""python3 plot.py" 2 3600.0"#]);
+}

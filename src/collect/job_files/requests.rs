@@ -26,6 +26,12 @@ impl FileRequests {
             needs.extend(need_of(job, model, options).map(|need| (job.this, need)));
         }
         needs.extend(findings.iter().flat_map(|finding| &finding.stderr_wanted).map(|&job| (job, Need::Stderr)));
+        if options.programs {
+            let mut seen = FxHashSet::default();
+            for job in model.users_jobs().filter(|job| seen.insert((job.schedd.as_deref(), job.id.cluster))) {
+                needs.entry(job.this).or_insert(Need::Command);
+            }
+        }
         if needs.is_empty() {
             return None;
         }
