@@ -1,6 +1,6 @@
 //! `htlog explain`.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
@@ -11,6 +11,7 @@ use super::output::{Output, complain, print};
 use crate::collect::doctor::sites::site_holds;
 use crate::diagnose::catalogue;
 use crate::results::Explanation;
+use crate::source::Problem;
 use crate::{inspect, os};
 
 const MAX_TEXT_MIB: u64 = 64;
@@ -59,7 +60,8 @@ impl Explain {
             }
             return os::read_text(io::stdin(), MAX_TEXT_MIB).context("standard input");
         }
-        match fs::metadata(&given) {
+        let hangs = || Err(io::Error::other(Problem::Unresponsive));
+        match os::in_time(Path::new(&given), Path::metadata).unwrap_or_else(hangs) {
             Ok(found) if found.is_dir() && looks_like_a_path(&given) => {
                 bail!("{given}: this is a folder; `htlog status` reads the logs in one")
             }

@@ -7,6 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::names::{self, is_log};
 use crate::dag::{DagFiles, DagReader};
+use crate::os;
 use crate::snapshot::{Dags, ParentNode, Snapshot};
 use crate::source::Problem;
 
@@ -28,12 +29,16 @@ pub(crate) struct DagCollector {
 
 /// The DAG that a path on the command line stands for.
 fn dag_named_by(path: &Path) -> Option<PathBuf> {
-    match names::dag_of(path) {
-        Some(dag) => (path.exists() && !path.is_dir() || has_own_files(&dag)).then_some(dag),
-        // A DAG file may have any name. The many logs that a shell pattern gives are spared the look.
-        None if path.extension().is_some_and(|extension| extension == "log") => None,
-        None => has_own_files(path).then(|| path.into()),
+    let dag = names::dag_of(path);
+    // A DAG file may have any name. The many logs that a shell pattern gives are spared the look.
+    if dag.is_none() && path.extension().is_some_and(|extension| extension == "log") {
+        return None;
     }
+    // A path that hangs is left to the reader of logs, which reports it.
+    os::in_time(path, |path| match dag {
+        Some(dag) => (path.exists() && !path.is_dir() || has_own_files(&dag)).then_some(dag),
+        None => has_own_files(path).then(|| path.into()),
+    })?
 }
 
 fn has_own_files(dag: &Path) -> bool {

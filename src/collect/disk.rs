@@ -126,7 +126,7 @@ impl DiskRequests {
     }
 }
 
-/// A log with no room to grow looks like that of jobs which still run. So this comes before the choice to ask the schedd.
+/// A log with no room to grow looks like that of jobs which still run, so this comes before the question.
 pub(super) fn with_room_for_logs(model: Model, ask: AskQueue) -> Model {
     let requests = DiskRequests::of_growing_logs(&model, ask);
     if ask != AskQueue::IfNeeded || requests.growing.is_empty() || !os::is_on_path("condor_q") {

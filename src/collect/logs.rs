@@ -74,7 +74,8 @@ impl LogReader {
             return;
         }
         // A map that was removed lacks no log, and a folder that is still to come is none.
-        let removed_map = map.filter(|&index| !snapshot.maps[index].map.folder.exists());
+        let is_gone = |folder: &Path| os::in_time(folder, Path::exists) == Some(false);
+        let removed_map = map.filter(|&index| is_gone(&snapshot.maps[index].map.folder));
         if removed_map.is_some() || self.options.awaited_folder.as_ref() == Some(&log.path) {
             log.ending = None;
         }
