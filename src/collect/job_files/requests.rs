@@ -11,7 +11,7 @@ use super::paths::tidy;
 use super::submit_files::may_be_submit_file;
 use crate::collect::options::Options;
 use crate::diagnose::{Finding, Scope};
-use crate::job::{FactoryState, Job, JobRef, State};
+use crate::job::{FactoryState, Job, JobRef, Name, State};
 use crate::model::{Dag, Model};
 use crate::submit::Launch;
 
@@ -104,21 +104,78 @@ fn add_other_writers(needs: &mut FxHashMap<JobRef, Need>, model: &Model, cluster
             needs.entry(last).or_insert(Need::StderrPath);
         }
     }
-    if clusters.len() == 1 {
+    if clusters.len() == 1 || read.is_empty() {
         return;
     }
-    let first_proc = |job: &Job| job.rerun_of().map_or(job.id.proc, |of| of.id.proc);
-    let work = |job: &Job| {
-        let log = model.snapshot().log_of(job)?.path.to_str()?;
-        let cluster = job.rerun_of().map_or(job.id.cluster, |of| of.id.cluster);
-        Some((log.replace(&cluster.to_string(), ""), first_proc(job), job.node.clone()))
-    };
-    let procs: FxHashSet<i32> = read.iter().map(|job| first_proc(job)).collect();
-    let works: FxHashSet<_> = read.iter().filter_map(|job| work(job)).collect();
-    for job in model.all_jobs().filter(|job| procs.contains(&first_proc(job)) && wrote_at(job).is_some()) {
-        if !needs.contains_key(&job.this) && work(job).is_some_and(|work| works.contains(&work)) {
-            needs.insert(job.this, Need::StderrPath);
+    let mut works = Works::default();
+    let mut writers: FxHashMap<Work, Writers> = FxHashMap::default();
+    for job in &read {
+        if let Some(work) = works.of(job, model) {
+            writers.entry(work).or_default().read.push(wrote_at(job).unwrap_or(i64::MIN));
         }
+    }
+    for writers in writers.values_mut() {
+        writers.read.sort_unstable();
+        writers.next = vec![None; writers.read.len()];
+    }
+    for job in model.all_jobs() {
+        if let Some(time) = wrote_at(job)
+            && let Some(writers) = works.of(job, model).and_then(|work| writers.get_mut(&work))
+            && needs.get(&job.this) != Some(&Need::Stderr)
+        {
+            writers.note(time, job.this);
+        }
+    }
+    for Writers { next, last, .. } in writers.into_values() {
+        for (_, job) in next.into_iter().chain([last]).flatten() {
+            needs.entry(job).or_insert(Need::StderrPath);
+        }
+    }
+}
+
+/// The jobs that did one piece of work. A log can have thousands, so only those most likely to have overwritten a
+/// file that is read are kept: the next after each such job, and the last.
+#[derive(Default)]
+struct Writers {
+    /// When the jobs that are read wrote, in order.
+    read: Vec<i64>,
+    next: Vec<Option<(i64, JobRef)>>,
+    last: Option<(i64, JobRef)>,
+}
+
+impl Writers {
+    fn note(&mut self, time: i64, job: JobRef) {
+        let Some(before) = self.read.partition_point(|&read| read <= time).checked_sub(1) else { return };
+        let writer = (time, job);
+        self.next[before] = Some(self.next[before].map_or(writer, |next| next.min(writer)));
+        self.last = self.last.max(Some(writer));
+    }
+}
+
+/// The same proc or node in another run of a submit file is the same work.
+#[derive(PartialEq, Eq, Hash)]
+struct Work {
+    /// A number for its log's path, less the cluster's number in that.
+    log: usize,
+    proc: i32,
+    node: Option<Name>,
+}
+
+#[derive(Default)]
+struct Works {
+    by_path: FxHashMap<String, usize>,
+    by_log_and_cluster: FxHashMap<(u32, i32), usize>,
+}
+
+impl Works {
+    fn of(&mut self, job: &Job, model: &Model) -> Option<Work> {
+        let id = job.rerun_of().map_or(job.id, |of| of.id);
+        let log = model.snapshot().log_of(job)?;
+        let number = self.by_log_and_cluster.entry((log.source, id.cluster)).or_insert_with(|| {
+            let unused = self.by_path.len();
+            *self.by_path.entry(log.name().replace(&id.cluster.to_string(), "")).or_insert(unused)
+        });
+        Some(Work { log: *number, proc: id.proc, node: job.node.clone() })
     }
 }
 
