@@ -34,7 +34,8 @@ pub(super) fn shortages<'a>(job: &'a Job, judge: &mut Judge<'a>, model: &Model) 
     let mut found: Vec<Shortage> = of_its_end(job, model).into_iter().collect();
     let Some(trouble) = job.trouble() else { return found };
     let latest = judge.job(job).map(|judged| (judged, true));
-    let earlier = trouble.earlier_holds.iter().chain(&trouble.setback).map(|notice| (judge.notice(notice), false));
+    let earlier =
+        trouble.earlier_holds.iter().chain(trouble.setback.as_deref()).map(|notice| (judge.notice(notice), false));
     for (judged, is_latest) in latest.into_iter().chain(earlier) {
         let Some(shortage) = of_notice(job, judged, is_latest) else { continue };
         if found.iter().all(|it| it.resource != shortage.resource || it.sign == Sign::Suspected) {
