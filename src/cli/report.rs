@@ -56,6 +56,9 @@ impl Report {
         if name == "-" {
             return print(|out| out.write_all(page.as_bytes())).map(|()| exit);
         }
+        if os::in_time(&self.output, Path::exists).is_none() {
+            bail!("{name}: its filesystem does not answer");
+        }
         if is_an_input(&self.output, inspection.model.snapshot()) {
             bail!("{name}: that is an event log or another input, so it was left as it is; give -o another name");
         }

@@ -18,6 +18,8 @@ const HEADROOM: f64 = 1.2;
 const HELPER_THREAD: f64 = 0.15;
 /// A request is far above the need if it is twice that, and for a size also this many MB more.
 const SMALLEST_SAVING_MB: f64 = 512.0;
+/// HTCondor's default request of disk is often below such a use, and any slot has that much.
+const TRIFLING_DISK_MB: f64 = 1.0;
 /// A shorter job may be measured only once.
 const SHORT_RUN_SECONDS: f64 = 300.0;
 
@@ -184,7 +186,9 @@ impl Evidence<'_> {
             let peak = largest(self.jobs.iter().filter_map(|job| self.used(job))).unwrap_or(f64::MAX);
             request >= amount || (self.resource.is_size() && failed.is_none() && request >= peak * HEADROOM)
         };
+        let is_trifling = self.resource == Resource::Disk && figures.used.is_some_and(|it| it.peak < TRIFLING_DISK_MB);
         let change = match latest {
+            Some(request) if !has_room(request) && is_trifling && failed.is_none() => return None,
             Some(request) if !has_room(request) => Change::Raise,
             // A job was killed with this request, so neither it nor a lower one is safe to advise.
             _ if figures.suspected > 0 && figures.stopped_at_limit == 0 => return None,

@@ -27,7 +27,7 @@ pub(crate) fn job_table<'a>(
         ("why", Column::Prose),
     ]);
     let (mut layout, headings) = Layout::new(headings);
-    let rows = jobs.map(move |job| job_cells(&job, has_nodes));
+    let rows = jobs.map(move |job| job_cells(&job, has_nodes, width.is_some()));
     for row in rows.clone() {
         layout.measure(&row);
     }
@@ -35,7 +35,7 @@ pub(crate) fn job_table<'a>(
     [headings].into_iter().chain(rows).map(move |row| layout.line(row))
 }
 
-fn job_cells(job: &JobRecord<'_>, has_nodes: bool) -> Vec<Line> {
+fn job_cells(job: &JobRecord<'_>, has_nodes: bool, is_narrow: bool) -> Vec<Line> {
     let mut cells = vec![cell(job.id.to_string())];
     cells.extend(has_nodes.then(|| optional(job.node)));
     cells.extend([
@@ -44,7 +44,8 @@ fn job_cells(job: &JobRecord<'_>, has_nodes: bool) -> Vec<Line> {
         optional((job.attempts > 0).then(|| duration(job.wall_seconds))),
         optional(job.memory_mb.filter(|&used| used > 0.0).map(size)),
         optional(job.host),
-        cell(job.remark()),
+        // Where the text will be cut, the error says more than the exit code before it.
+        cell(job.error.filter(|_| is_narrow && !job.is_history).map_or_else(|| job.remark(), String::from)),
     ]);
     cells
 }

@@ -2,12 +2,16 @@
 
 use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, count_cell};
+use crate::diagnose::Severity;
 use crate::diagnose::wording::{count, list, number};
 use crate::job::Job;
 use crate::model::{Outcome, Tally};
 use crate::results::{Holds, NodeRecord, Status, Totals, WaitOutcome, Waited, with_finished_folded};
 
 const MOST_ROWS: usize = 10;
+/// Above an error there are fewer, so that it starts on the first screen.
+const MOST_ROWS_ABOVE_AN_ERROR: usize = 5;
+const MOST_NODES: usize = 5;
 
 impl Page {
     /// `5 jobs: 2 succeeded, 3 failed`.
@@ -35,7 +39,7 @@ impl Page {
             }
         }
         if !totals.is_total_known {
-            self.say(Tone::Faint, "more may be still to come");
+            self.say(Tone::Faint, "the total is not known, so there may be more");
         }
     }
 
@@ -48,17 +52,25 @@ impl Page {
             };
             self.say(Tone::Faint, source);
             if status.rows.len() > 1 {
-                let is_long = status.rows.len() > self.limit(MOST_ROWS);
-                let folded = is_long.then(|| with_finished_folded(&status.rows));
+                let has_error = status.findings.iter().any(|finding| finding.severity == Severity::Error);
+                let most = if has_error { MOST_ROWS_ABOVE_AN_ERROR } else { MOST_ROWS };
+                let folded = (status.rows.len() > self.limit(most)).then(|| with_finished_folded(&status.rows));
                 let rows = folded.as_ref().unwrap_or(&status.rows);
-                self.groups(rows.iter().map(|row| (row.name.as_str(), row.tally)));
-            }
-            self.gap();
-            for node in status.nodes.iter().filter(|node| node.has_history()).take(self.limit(MOST_ROWS)) {
-                self.node(node);
+                self.groups(rows.iter().map(|row| (row.name.as_str(), row.tally)), most);
             }
         }
         self.findings(&status.findings);
+        let retried: Vec<&NodeRecord<'_>> = status.nodes.iter().filter(|node| node.has_history()).collect();
+        let shown = retried.len().min(self.limit(MOST_NODES));
+        if shown > 0 {
+            self.gap();
+        }
+        for node in &retried[..shown] {
+            self.node(node);
+        }
+        if shown < retried.len() {
+            self.say(Tone::Faint, format!("and {}; --all shows them", count(retried.len() - shown, "more node")));
+        }
     }
 
     pub fn holds(&mut self, holds: &Holds<'_>) {
@@ -68,7 +80,7 @@ impl Page {
             self.say(Tone::Good, format!("No job is held, of {}.", count(holds.jobs, "job")));
         }
         if !holds.groups.is_empty() {
-            self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally)));
+            self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally)), MOST_ROWS);
         }
         self.findings(&holds.findings);
     }
@@ -89,9 +101,9 @@ impl Page {
         self.findings(&status.findings);
     }
 
-    fn groups<'g>(&mut self, groups: impl ExactSizeIterator<Item = (&'g str, Tally)>) {
+    fn groups<'g>(&mut self, groups: impl ExactSizeIterator<Item = (&'g str, Tally)>, most: usize) {
         let all = groups.len();
-        let shown: Vec<(&str, Tally)> = groups.take(self.limit(MOST_ROWS)).collect();
+        let shown: Vec<(&str, Tally)> = groups.take(self.limit(most)).collect();
         let total: Tally = shown.iter().map(|&(_, tally)| tally).sum();
         let outcomes: Vec<Outcome> = total.present().map(|(outcome, _)| outcome).collect();
         let numbers = ["total"].into_iter().chain(outcomes.iter().map(|outcome| outcome.name()));

@@ -1,5 +1,7 @@
 //! Columns that line up, and fit the page.
 
+use unicode_width::UnicodeWidthStr;
+
 use super::names::{cut_apart, cut_at_the_end, cut_in_the_middle};
 use super::page::{Line, Page, Tone};
 
@@ -22,6 +24,8 @@ pub(super) enum Column {
 pub(super) struct Layout {
     columns: Vec<Column>,
     widths: Vec<usize>,
+    /// Of the widest host with no domain.
+    short_host_width: usize,
 }
 
 pub(super) struct Table {
@@ -48,12 +52,15 @@ impl Layout {
     pub fn new<'h>(headings: impl IntoIterator<Item = (&'h str, Column)>) -> (Self, Vec<Line>) {
         let (headings, columns): (Vec<Line>, _) =
             headings.into_iter().map(|(heading, column)| (Line::of(Tone::Faint, heading), column)).unzip();
-        (Self { columns, widths: headings.iter().map(Line::width).collect() }, headings)
+        (Self { columns, widths: headings.iter().map(Line::width).collect(), short_host_width: "host".len() }, headings)
     }
 
     pub fn measure(&mut self, row: &[Line]) {
-        for (width, cell) in self.widths.iter_mut().zip(row) {
+        for ((width, cell), &column) in self.widths.iter_mut().zip(row).zip(&self.columns) {
             *width = cell.width().max(*width);
+            if column == Column::Host && cell.width() > self.short_host_width {
+                self.short_host_width = without_domain(&cell.text()).width().max(self.short_host_width);
+            }
         }
     }
 
@@ -61,6 +68,11 @@ impl Layout {
     pub fn fit(&mut self, page_width: Option<usize>) {
         let needed: usize = self.widths.iter().map(|width| width + GUTTER).sum();
         let mut excess = needed.saturating_sub(page_width.map_or(usize::MAX, |width| width + GUTTER));
+        if let Some(at) = self.columns.iter().position(|&column| column == Column::Host).filter(|_| excess > 0) {
+            let saved = self.widths[at].saturating_sub(self.short_host_width);
+            self.widths[at] -= saved;
+            excess = excess.saturating_sub(saved);
+        }
         while excess > 0 {
             let can_shrink =
                 |&at: &usize| !matches!(self.columns[at], Column::Text | Column::Number) && self.widths[at] > NARROWEST;
@@ -128,12 +140,16 @@ fn keep_apart(cells: Vec<&mut Line>, width: usize) {
     }
 }
 
+fn without_domain(host: &str) -> &str {
+    let is_an_address = host.parse::<std::net::IpAddr>().is_ok();
+    host.split_once('.').filter(|_| !is_an_address).map_or(host, |(name, _)| name)
+}
+
 fn shortened(cell: &Line, width: usize, column: Column) -> Line {
     let text = cell.text();
-    let is_an_address = text.parse::<std::net::IpAddr>().is_ok();
     let short = match column {
-        Column::Host if !is_an_address => cut_in_the_middle(text.split('.').next().unwrap_or_default(), width),
-        Column::Host | Column::Path => cut_in_the_middle(&text, width),
+        Column::Host => cut_in_the_middle(without_domain(&text), width),
+        Column::Path => cut_in_the_middle(&text, width),
         _ => cut_at_the_end(&text, width),
     };
     Line::of(cell.first_tone(), short)

@@ -87,7 +87,8 @@ pub(super) fn times(times: &Times) -> Vec<(&'static str, String)> {
         (times.lost_to_holds, "to holds"),
         (times.lost_to_failures, "to failures"),
     ];
-    let lost = lost.iter().any(|part| part.0 > 0).then(|| ("lost", spell(&lost)));
+    let lost: Vec<(u64, &str)> = lost.into_iter().filter(|part| part.0 > 0).collect();
+    let lost = (!lost.is_empty()).then(|| ("lost", spell(&lost)));
     [("time", spell(&spent))].into_iter().chain(lost).collect()
 }
 
