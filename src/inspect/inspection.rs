@@ -11,7 +11,9 @@ use crate::diagnose::{self, Finding, Scope, paste};
 use crate::event::JobId;
 use crate::job::{Counts, HoldCode, Job, JobPattern};
 use crate::model::{ComponentState, Model, Progress};
-use crate::results::{Grouping, Holds, JobFilter, JobRecord, Maps, Status, Story, UsageSummary};
+use crate::results::{
+    Dags, Grouping, Holds, JobFilter, JobRecord, Maps, NodeState, NodeStory, Rerun, Status, Story, UsageSummary,
+};
 use crate::source::Error;
 
 /// The jobs of some logs, and what is wrong with them.
@@ -96,6 +98,21 @@ impl Inspection {
     /// What `htlog show` tells of the latest job with this id. Its timeline needs [`ReadOptions::timeline`].
     pub fn story(&self, id: JobId) -> Option<Story<'_>> {
         Story::of(&self.model, JobPattern::Job(id)).ok()
+    }
+
+    /// What `htlog show` tells of a DAG's node. It is `None` if no DAG has that node, or several do.
+    pub fn node_story(&self, name: &str) -> Option<NodeStory> {
+        NodeStory::of(&self.model, name).ok()
+    }
+
+    /// What `htlog dags` tells. Each DAG lists its nodes that are in the states `listed`.
+    pub fn dags(&self, listed: &[NodeState]) -> Dags {
+        Dags::of(&self.model, listed)
+    }
+
+    /// What `htlog rerun` tells. It writes nothing: `file` is where the caller will save the submit file.
+    pub fn rerun(&self, file: Option<&Path>) -> Rerun {
+        Rerun::of(&self.model, file)
     }
 
     /// What `htlog usage` tells.
