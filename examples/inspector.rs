@@ -1,24 +1,39 @@
-//! Counts a log's jobs by state, and the starts on each slot: `cargo run --example inspector job.log`
+//! A log inspector: `cargo run --example inspector PATH...`
+//!
+//! It prints each workflow with its units that need a look, and what the jobs should request next time.
 
-use std::collections::BTreeMap;
+use std::process::ExitCode;
 
-use htlog::{AskQueue, Body, Inspection};
+use htlog::results::Grouping;
+use htlog::{Inspection, Outcome, ReadOptions, Unit};
 
-fn main() -> anyhow::Result<()> {
-    let log = std::env::args().nth(1).ok_or_else(|| anyhow::anyhow!("name a log"))?;
+const MOST_UNITS: usize = 10;
 
-    let inspection = Inspection::read(&[&log], AskQueue::Never);
-    println!("{}", inspection.counts());
-    for job in inspection.jobs().filter(|job| job.exit_code().is_some_and(|code| code != 0)) {
-        println!("{} failed after {} s on {:?}", job.id(), job.wall_seconds(), job.host().unwrap_or("no known host"));
+fn main() -> ExitCode {
+    let paths: Vec<_> = std::env::args_os().skip(1).collect();
+    let inspection = Inspection::read_with(&paths, &ReadOptions::default());
+
+    // Names and reasons come from the logs, so they are escaped for the terminal.
+    for workflow in inspection.workflows() {
+        println!("{}: {}", workflow.name().escape_debug(), workflow.outcomes());
+        let needs_a_look = |unit: &Unit<'_>| matches!(unit.outcome(), Outcome::Held | Outcome::Failed);
+        for unit in workflow.units().filter(needs_a_look).take(MOST_UNITS) {
+            println!("  {} {}", unit.name().escape_debug(), unit.outcome().name());
+            for job in unit.jobs() {
+                let host = job.host.unwrap_or("no host");
+                let why = job.reason.or(job.error).unwrap_or("no reason is known");
+                let story = format!("job {} {}, after {} s on {host}: {why}", job.id, job.state, job.wall_seconds);
+                println!("    {}", story.escape_debug());
+            }
+        }
+    }
+    for advice in inspection.usage(Grouping::default()).overall.advice {
+        println!("next time: {}  # {}", advice.line, advice.reason);
     }
 
-    let mut starts = BTreeMap::<String, u64>::new();
-    htlog::read_events(&log, |event| {
-        if let Body::Execute { slot_name: Some(slot), .. } = event.body() {
-            *starts.entry(slot.into_owned()).or_default() += 1;
-        }
-    })?;
-    println!("starts by slot: {starts:?}");
-    Ok(())
+    let errors = inspection.errors();
+    for error in &errors {
+        eprintln!("{}", error.to_string().escape_debug());
+    }
+    if errors.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -7,6 +7,7 @@ mod doctor;
 mod failures;
 mod follow;
 mod holds;
+mod library;
 mod limits;
 mod maps;
 mod queue;
