@@ -1,9 +1,11 @@
 //! Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
 //!
-//! - [`Inspection`] reads logs once, into [`Job`]s and [`Finding`]s.
-//! - [`Watcher`] keeps an inspection up to date, and [`Progress`] says when to stop.
+//! - [`Inspection`] reads logs once, into [`Workflow`]s, [`Job`]s and [`Finding`]s. It gives what each command
+//!   prints as a struct of [`results`].
+//! - [`Watcher`] keeps an inspection up to date, and can wait until nothing more can happen.
 //! - [`explain`] gives the cause behind a hold reason.
-//! - [`read_events`] streams a log's [`Event`]s.
+//! - [`Doctor`] says whether the schedd can write a log in a place.
+//! - [`Reader`] gives a log's [`Event`]s, and can go on later from a [`Cursor`]. [`read_events`] is one fast pass.
 //!
 //! ```
 //! use htlog::{AskQueue, Inspection, State};
@@ -25,6 +27,8 @@ mod inspect;
 mod job;
 mod model;
 mod os;
+#[cfg(feature = "python")]
+mod python;
 pub mod results;
 mod schedd;
 mod snapshot;
