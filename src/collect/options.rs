@@ -35,6 +35,8 @@ pub(crate) struct Options {
     pub commands: bool,
     /// Whether the command of one job of each cluster is wanted, which tells its kind.
     pub programs: bool,
+    /// Whether the error of each job that failed is wanted, whatever the scope.
+    pub errors: bool,
     pub keeps_changes: bool,
     /// A path that will be a folder, if it comes to exist.
     pub awaited_folder: Option<PathBuf>,

@@ -56,7 +56,7 @@ fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
         has_failed || (job.attempts > 0 && (is_shown || matches!(job.state, State::Held | State::Removed)));
     match options.scope {
         _ if !is_chosen => None,
-        _ if options.commands => Some(if has_stderr { Need::Stderr } else { Need::Command }),
+        _ if options.commands || options.errors => Some(if has_stderr { Need::Stderr } else { Need::Command }),
         _ if model.is_history(job) && job.state == State::Failed => None,
         Scope::All => Some(Need::Stderr),
         Scope::States | Scope::Holds => Some(Need::Command),
