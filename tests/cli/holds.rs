@@ -177,6 +177,34 @@ fn an_edit_reaches_the_jobs_to_come_and_outlasts_a_retry() {
 }
 
 #[test]
+fn a_request_that_is_above_the_limit_is_not_raised_again() {
+    let first_command = |reason, code| {
+        let finding = with_ad(&Desk::new(), &one_hold(reason, code, 0), json!({"RequestMemory": 8192}));
+        commands(&finding)[0].split(' ').next().unwrap().to_owned()
+    };
+    assert_eq!(first_command(OVER_2_GB, 34), "condor_release");
+    assert_eq!(first_command("Job has gone over memory limit of 8192 megabytes.", 34), "condor_qedit");
+    let at_a_sites_cap = one_hold("Memory of 4G as per the site's rules exceeded", 21, 0);
+    assert!(commands(&with_ad(&Desk::new(), &at_a_sites_cap, json!({"RequestMemory": 8192}))).is_empty());
+}
+
+#[test]
+fn any_splice_of_two_texts_gets_an_answer() {
+    let reasons = fs::read_to_string(fixture("more-holds.tsv")).unwrap();
+    let tables = ["hold-codes", "indented-log", "wrapped"].map(|name| fixture(&format!("tickets/{name}.txt")));
+    let mut texts: Vec<String> = tables.iter().map(|path| fs::read_to_string(path).unwrap()).collect();
+    texts.extend(reasons.lines().filter_map(|line| Some(line.rsplit_once('\t')?.1.to_owned())));
+    let piece = || (proptest::sample::select(texts.clone()), 0..400_usize);
+    let splice = (piece(), proptest::sample::select(&["", "é", "\n", "'", " 99999999999999999999 "][..]), piece());
+    let outcome = runner(500).run(&splice, |((head, cut), middle, (tail, from))| {
+        let text = format!("{}{middle}{}", &head[..cut.min(head.len())], &tail[from % tail.len()..]);
+        proptest::prop_assert!(!htlog::explain(&text, None, None).is_empty());
+        Ok(())
+    });
+    outcome.unwrap();
+}
+
+#[test]
 fn a_hold_for_cores_gets_an_edit() {
     let log = one_hold("Error from slot1@e1: cpu usage exceeded request_cpus", 21, 101);
     let finding = with_ad(&Desk::new(), &log, json!({"RequestCpus": 1, "CpusUsage": 3.6}));

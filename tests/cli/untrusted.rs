@@ -37,7 +37,7 @@ fn a_fix_runs_nothing_from_the_log() {
     let finding = &desk.json(&["holds", "a.log"])["findings"][0];
     let [list, release] = commands(finding)[..] else { panic!("{finding}") };
     let echoed = Outcome::of(Command::new("sh").args(["-c", &format!("echo {list}")]).current_dir(desk.path("")));
-    assert_eq!((echoed.out, release), (format!("ls -lL {PATH}\n"), "condor_release 1.0"));
+    assert_eq!((echoed.out, release), (format!("ls -ldL {PATH}\n"), "condor_release 1.0"));
     assert!(!desk.path("pwned").exists());
 }
 

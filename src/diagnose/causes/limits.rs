@@ -45,12 +45,18 @@ fn exceeded(case: &mut Case<'_>, request: &Request, topic: Topic) {
         return over_a_number(case, request, &fixed);
     }
     let (name, excess) = (request.resource.name(), case.group.excess);
-    if let (Some(stated), Some(requested), Some(author)) = (excess.stated, excess.requested, case.reason.author())
+    if let (Some(stated), Some(requested)) = (excess.stated, excess.requested)
         && stated < requested * FAR_BELOW
-        && case.settings().next().is_none()
     {
-        case.summary = format!("{name} use went over a limit of {}, which is below its request", request_size(stated));
-        return not_the_request(case, request, author);
+        case.summary = format!("{name} use went over a limit of {}", request_size(stated));
+        if is_by_htcondor(case) && case.settings().next().is_some() {
+            case.evidence.push(format!("the request has since been raised to {}", request_size(requested)));
+            return case.release();
+        }
+        if let Some(author) = case.reason.author().filter(|_| !is_about_the_request(case)) {
+            case.evidence.push(format!("that is less than its request of {}", request_size(requested)));
+            return not_the_request(case, request, author);
+        }
     }
     let Some(floor) = excess.limit().or(excess.used) else { return double_the_request(case, request) };
     if let Some(limit) = excess.stated.or(excess.requested) {
@@ -78,23 +84,31 @@ fn exceeded(case: &mut Case<'_>, request: &Request, topic: Topic) {
     after_raising(case, request, new);
 }
 
+fn is_by_htcondor(case: &Case<'_>) -> bool {
+    matches!(case.reason.statement, Statement::Settled(..))
+}
+
+/// Whether the limit is known to follow the request. A site's words may be about a number of its own.
+fn is_about_the_request(case: &Case<'_>) -> bool {
+    is_by_htcondor(case) || case.reason.text.to_ascii_lowercase().contains("request")
+}
+
 fn after_raising(case: &mut Case<'_>, request: &Request, new: u64) {
-    let is_by_htcondor = matches!(case.reason.statement, Statement::Settled(..));
     let has_retry_requests = case.settings().any(|settings| settings.has_retry_requests);
     if has_retry_requests {
         case.step(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
-    } else if is_by_htcondor && case.reason.subcode == Some(OUT_OF_MEMORY) && case.target.map().is_none() {
+    } else if is_by_htcondor(case) && case.reason.subcode == Some(OUT_OF_MEMORY) && case.target.map().is_none() {
         let line = format!("retry_request_memory = {}", request.spell(new));
         case.step(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
     }
-    let is_explained = is_by_htcondor || case.reason.text.contains("equest") || case.settings().next().is_some();
-    match case.reason.author() {
-        Some(Author::SubmitFile) if !is_explained => {
+    match case.reason.author().filter(|_| !is_about_the_request(case)) {
+        // With the job's ad, `periodic_hold` has been read.
+        Some(Author::SubmitFile) if case.settings().next().is_none() => {
             case.step(
                 "If `periodic_hold` compares the use with a number, and not with the request, raise that number.",
             );
         }
-        Some(Author::Site) if !is_explained => {
+        Some(Author::Site) => {
             case.step(format!("If it is held again at the same size, the limit is fixed. Ask {}.", case.admins()));
         }
         _ => {}
@@ -114,7 +128,7 @@ fn double_the_request(case: &mut Case<'_>, request: &Request) {
         case.step(format!("Raise `{}` in {} to about twice its size.", request.line, case.submit_file()));
         case.release();
     }
-    if case.reason.author().is_some() && !case.reason.text.contains("equest") {
+    if case.reason.author().is_some() && !is_about_the_request(case) {
         case.step("If the limit is a fixed number in the policy, a larger request does not help.");
     }
 }

@@ -85,7 +85,7 @@ pub(crate) const DAG_ABORTED: Cause = Cause {
 };
 
 fn dag_aborted(case: &mut Case<'_>) {
-    case.summary = "DAGMan removed it, since the DAG or its node had stopped".into();
+    case.summary = "DAGMan stopped the node or the whole DAG".into();
     case.run("See which node failed, or whether the DAG itself was removed.", Some("htlog dags".into()));
 }
 

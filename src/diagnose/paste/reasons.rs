@@ -152,7 +152,8 @@ fn findings(notices: &[Notice], scene: Scene<'_>, is_a_reason: impl Fn(&Judged<'
 /// A hold has a code, and a removal has none and mostly says what it is.
 fn standing(judged: &Judged<'_>) -> Standing {
     let reason = &judged.reason;
-    let says_removed = |words: &str| ["emove", "REMOVE", "condor_rm"].iter().any(|word| words.contains(word));
+    let says_removed =
+        |words: &str| ["remove", "Remove", "REMOVE", "condor_rm"].iter().any(|word| words.contains(word));
     let is_removal = match reason.statement {
         Statement::Policy(policy) => says_removed(policy.name) && !policy.is_undefined,
         Statement::Words(_) | Statement::Request { .. } => says_removed(reason.text),
