@@ -19,7 +19,6 @@ mod matching;
 mod outcomes;
 pub(crate) mod paste;
 mod queue;
-mod reason;
 mod rule_id;
 mod run;
 mod scene;

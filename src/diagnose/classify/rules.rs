@@ -129,6 +129,9 @@ impl HoldRule {
         for pattern in [&self.pattern, &self.also, &self.unless].into_iter().flatten() {
             pattern.check()?;
         }
+        if [&self.summary, &self.advice, &self.command].into_iter().flatten().any(|text| text.trim().is_empty()) {
+            return Err("`summary`, `advice` and `command` can be left out, but can't be empty".into());
+        }
         if self.advice.is_none() && (self.command.is_some() || self.then.is_some()) {
             return Err("a rule with `command` or `then` needs `advice`, to say why".into());
         }
