@@ -25,7 +25,7 @@ mod tests;
 pub(crate) use build::{Sources, build};
 pub(crate) use files::DagFiles;
 pub(crate) use fold::{Folded, Group, fold};
-pub(crate) use graph::{Fault, Graph, Node, NodeId, Problem, Script, Work};
+pub(crate) use graph::{Fault, Graph, Node, NodeId, Problem, Role, Script, Work};
 pub(crate) use latest::{Latest, Manager};
 pub(crate) use message::Step;
 pub(crate) use node_state::NodeJobs;

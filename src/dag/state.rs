@@ -161,6 +161,12 @@ impl DagState {
         (0..).zip(&self.nodes).filter(|(_, node)| node.is_counted)
     }
 
+    /// Whether DAGMan exited 0, and the files at hand show neither a failure nor that every node ran.
+    pub fn is_unproven(&self) -> bool {
+        let has_no_cause = self.stop.is_none() && self.counts.get(NodeState::Failed) == 0;
+        self.outcome == Some(DagOutcome::Failed) && self.exit.is_some_and(Exit::is_success) && has_no_cause
+    }
+
     /// Whether a node has failed for good, and in a way that fails the DAG.
     pub fn is_sure_to_fail(&self, files: &DagFiles) -> bool {
         // With neither of these, a failed job may be about to be retried.
@@ -282,6 +288,7 @@ impl DagState {
             Some(DagStatus::HALTED) => Some(Stop::Halted),
             Some(DagStatus::ERROR) => Some(Stop::Fatal),
             _ if matches!(latest.exit, Some(Exit::Signal(_))) => Some(Stop::Fatal),
+            None if latest.exit.is_some_and(Exit::is_success) => None,
             _ if latest.is_over => (self.counts.get(NodeState::Failed) == 0).then_some(Stop::Fatal),
             _ => (latest.run.is_none() && files.has_halt_file).then_some(Stop::Halted),
         }
@@ -393,7 +400,8 @@ fn ends_well(nodes: &[NodeStatus], graph: &Graph, latest: &Latest<'_>) -> Option
         None => {
             let has_final = graph.nodes.iter().any(|node| node.role == Role::Final);
             let is_done = |node: &NodeStatus| node.state == NodeState::Succeeded || node.name.contains(JOIN_NAME);
-            let is_proven = !has_final || nodes.iter().filter(|node| node.is_counted).all(is_done);
+            let may_have_final = has_final || (graph.nodes.is_empty() && latest.rescue.is_some());
+            let is_proven = !may_have_final || nodes.iter().filter(|node| node.is_counted).all(is_done);
             match meets_rule_of_success(nodes, graph) {
                 true => Some(GoodEnd::AbortRule),
                 false => (!has_failed_node && is_proven).then_some(GoodEnd::AllDone),

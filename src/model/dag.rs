@@ -37,6 +37,11 @@ pub(super) fn dags(jobs: Jobs<'_>) -> Vec<Workflow> {
     made.sort_by_key(|&(index, _)| index);
     let mut workflows: Vec<Workflow> = made.into_iter().map(|(_, workflow)| workflow).collect();
     leave_sub_dags_to_their_nodes(&mut workflows, jobs);
+    // A log may be named like a DAG's, and have no node.
+    workflows.retain(|workflow| {
+        let Some(detail) = &workflow.dag else { return true };
+        detail.state.outcome.is_some() || detail.files.is_some_and(|index| dags.files[index].graph.is_some())
+    });
 
     let context = Context { jobs, factories: &factories, held_sub_dags: &held_sub_dags };
     for (&source, members) in &all.of_logs {
@@ -101,8 +106,13 @@ impl Context<'_> {
         let mut all: Vec<&Job> = members.listed.iter().chain(&members.unlisted).copied().collect();
         all.sort_by(|a, b| (&a.node, a.first_seen, a.id).cmp(&(&b.node, b.first_seen, b.id)));
         let unlisted: FxHashSet<JobRef> = members.unlisted.iter().map(|job| job.this).collect();
+        // Only in recovery does a new DAGMan go on with the jobs of the one before.
+        let starts_afresh = files.run.as_ref().is_some_and(|run| !run.is_recovery);
         let is_of_earlier_run = |job: &Job| {
-            job.has_ended() && (log_is_old || (members.nodes_log.is_some() && unlisted.contains(&job.this)))
+            let is_unlisted = unlisted.contains(&job.this);
+            let is_before = |manager: &Job| job.id.cluster < manager.id.cluster && job.first_seen < manager.first_seen;
+            let predates_manager = manager_job.is_some_and(is_before) && (starts_afresh || is_unlisted);
+            job.has_ended() && (log_is_old || predates_manager || (is_unlisted && members.nodes_log.is_some()))
         };
         let mut tries = FxHashMap::<&str, Tries<'_>>::default();
         let mut node_jobs = FxHashMap::default();
@@ -206,6 +216,7 @@ impl Context<'_> {
         workflow.is_total_known = has_graph || is_counted || state.is_over;
         workflow.progress = match state.outcome {
             Some(DagOutcome::Succeeded) => Progress::Succeeded,
+            Some(DagOutcome::Failed) if state.is_unproven() => Progress::Unproven,
             Some(DagOutcome::Failed) => Progress::Failed,
             // With no DAG file, only time tells that no other node is about to start.
             Some(DagOutcome::Held) if !has_graph && state.counts.get(NodeState::Held) > 0 => {

@@ -56,6 +56,7 @@ fn the_first_cause_leads_and_the_resume_command_follows() {
     assert_eq!(summary(&result, 0), format!("{cause}; 10 nodes are blocked behind it"));
     assert_eq!(last_command(&result), "(cd dags/big && condor_submit_dag big.dag)");
     assert_eq!(result["dags"][0]["outcome"], "failed");
+    assert!(result["dags"][0]["resume"]["text"].as_str().unwrap().contains("skips the 7 nodes"));
     assert_eq!(result["dags"][0]["states"]["blocked"], 10);
 }
 
@@ -184,4 +185,26 @@ fn explain_takes_a_piece_of_that_output_and_no_other_programs() {
     for text in ["Failed to parse config.yaml", "**** condor_shadow (condor_SHADOW) pid 7 EXITING WITH STATUS 1"] {
         assert!(!ids(&explained(text))[0].starts_with("dag-"), "{text}");
     }
+}
+
+#[test]
+fn the_last_runs_failure_is_history_as_soon_as_the_dag_is_resumed() {
+    let desk = desk_with("big");
+    let at = |ending: &str| desk.path(&format!("dags/big/big.dag.{ending}"));
+    let check = |step: &str| {
+        let result = desk.json(&["dags", "dags/big", "--no-queue"]);
+        let dag = &result["dags"][0];
+        assert_eq!((ids(&result).contains(&"job-failed"), &dag["outcome"]), (false, &"running".into()), "{step}");
+        assert_eq!((&dag["states"]["succeeded"], &dag["states"]["waiting"]), (&7.into(), &12.into()), "{step}");
+    };
+    let job = "(099.000.000) 2026-12-26 05:00:00";
+    append(&at("dagman.log"), format!("000 {job} Job submitted from host: <127.0.0.1:9618>\n...\n"));
+    check("DAGMan is idle");
+    append(&at("dagman.log"), format!("001 {job} Job executing on host: <127.0.0.1:9618>\n...\n"));
+    append(&at("dagman.out"), "** condor_dagman (CONDOR_DAGMAN) STARTING UP\nUSING RESCUE DAG big.dag.rescue001\n");
+    check("it reads the DAG");
+    append(&at("dagman.out"), "Dag contains 19 total nodes\n");
+    check("it has not yet emptied the nodes log");
+    fs::write(at("nodes.log"), "").unwrap();
+    check("it has");
 }

@@ -30,7 +30,7 @@ struct Owner<'a> {
 
 /// Whether the DAG must be submitted again once this is fixed.
 pub(super) fn needs_resume(finding: &Finding) -> bool {
-    finding.action.is_none() && finding.caused_by.is_none() && finding.severity == Severity::Error
+    finding.action.is_none() && finding.severity == Severity::Error
 }
 
 /// Gives the failed nodes of each DAG that the findings now tell of.

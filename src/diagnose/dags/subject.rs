@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::dag::{DagFiles, DagOutcome, DagState, Node, NodeId, NodeState, Quote, names};
+use crate::dag::{DagFiles, DagOutcome, DagState, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
 use crate::diagnose::finding::{Finding, Fix};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, list, quoted};
@@ -83,6 +83,7 @@ impl<'a> Subject<'a> {
     pub fn resume(self) -> Option<Fix> {
         match self.state.outcome? {
             DagOutcome::Succeeded => None,
+            DagOutcome::Failed if self.state.is_unproven() => None,
             DagOutcome::Failed => Some(self.submit_again()),
             // A piece of text may well lack the end of the run.
             _ if self.files.is_pasted && self.files.run.as_ref().is_some_and(|run| run.is_stopping) => {
@@ -99,7 +100,11 @@ impl<'a> Subject<'a> {
 
     fn submit_again(self) -> Fix {
         let files = self.files;
-        let done = self.state.counts.get(NodeState::Succeeded);
+        // The FINAL node runs in every run.
+        let runs_again = |&(id, node): &(NodeId, &NodeStatus)| {
+            node.state == NodeState::Succeeded && self.node(id).is_some_and(|node| node.role == Role::Final)
+        };
+        let done = self.state.counts.get(NodeState::Succeeded) - self.state.counted().filter(runs_again).count() as u64;
         let has_rescue =
             files.rescue.is_some() || (files.is_pasted && (files.names_a_rescue_file() || !self.state.is_over));
         let mut words = vec!["condor_submit_dag"];
@@ -121,6 +126,9 @@ impl<'a> Subject<'a> {
         }
         text += &match done {
             0 => ".".into(),
+            _ if !has_rescue && !self.state.is_missing_from_rescue => {
+                ". Its rescue file is not here, and without one every node runs again. Do not add `-force`.".into()
+            }
             1 => ". It skips the node that is done. Do not add `-force`: that runs it again.".into(),
             _ => format!(
                 ". It skips the {} that are done. Do not add `-force`: that runs them again.",
