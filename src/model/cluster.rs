@@ -4,6 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::jobs::Jobs;
 use super::outcome::Outcome;
+use super::progress::Progress;
 use super::reruns::Reruns;
 use super::verdict;
 use super::workflow::{Kind, Label, Workflow};
@@ -44,6 +45,13 @@ pub(super) fn clusters<'a>(
         count_jobless(workflow, jobs, &moved);
         verdict::judge(workflow, jobs);
     }
+    // A rerun's factory leaves an empty cluster, once all its jobs count under the first.
+    clusters.workflows.retain(|workflow| match &workflow.kind {
+        Kind::Cluster { schedd, cluster } if workflow.units.is_empty() && workflow.progress == Progress::Succeeded => {
+            !moved.contains_key(&(schedd.clone(), *cluster))
+        }
+        _ => true,
+    });
     clusters.workflows
 }
 

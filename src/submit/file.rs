@@ -101,7 +101,9 @@ impl SubmitFile {
     /// What a macro was set to by the first `assignments`.
     pub(super) fn assigned(&self, name: &str, assignments: usize) -> Option<&str> {
         let last_before = |places: &[usize]| places[..places.partition_point(|&at| at < assignments)].last().copied();
-        let place = self.places.get(&name.to_ascii_lowercase()).and_then(|places| last_before(places));
+        let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
+        let places = if has_capitals { self.places.get(&name.to_ascii_lowercase()) } else { self.places.get(name) };
+        let place = places.and_then(|places| last_before(places));
         if last_before(&self.blind_spots) > place {
             return Some(UNKNOWN);
         }
@@ -181,7 +183,7 @@ impl Reader<'_> {
                 Some(_) if taken == Taken::Unknown => return Err(at("it is not known whether this line counts")),
                 Some(Statement::Include { options, source }) => self.include(options, source, depth)?,
                 Some(statement) => self.apply(statement, &mut lines).map_err(at)?,
-                None => return Err(at("this line is not understood")),
+                None => Some("this line is not understood".into()),
             };
             if let Some(doubt) = doubt {
                 self.file.problem.get_or_insert_with(|| at(&doubt));

@@ -6,7 +6,7 @@ use super::arguments::Arguments;
 use super::file::{Batch, Row, SubmitFile};
 use super::macros::{Expander, Scope, Text, UNKNOWN};
 use super::mark::RerunOf;
-use super::queue::{self, UNIT_SEPARATOR};
+use super::queue;
 
 /// Starts the names of the `queue` variables that a rerun file adds before the item's own.
 pub(super) const OWN_PREFIX: &str = "htlog_";
@@ -133,11 +133,6 @@ impl<'f> Proc<'f> {
     pub fn item(&self) -> Option<&'f str> {
         let (row, own) = (self.row?, self.own_variables());
         (self.batch().variables.len() > own).then(|| queue::fields(&row.text, own + 1)[own])
-    }
-
-    /// The value of each variable of the item.
-    pub fn item_values(&self) -> impl Iterator<Item = &'f str> {
-        self.fields.iter().skip(self.own_variables()).flat_map(|field| field.split([UNIT_SEPARATOR, ' ', ',']))
     }
 
     /// `None` for a Java job, whose class is not a program.

@@ -88,7 +88,7 @@ fn statements() {
         ("arguments = a\ninclude command : echo arguments = b", "?"),
         ("include : absent\nshell =\narguments = a", "a"),
         ("include : loop.inc", ""),
-        ("not a submit file", ""),
+        ("arguments = a\na stray line", "a"),
     ] {
         assert_eq!(arguments(&format!("{text}\nqueue\n")), expected, "{text}");
     }

@@ -178,3 +178,11 @@ fn a_nodes_files_come_from_its_description_and_vars() {
     desk.write("flow.dag.nodes.log", job(7, 0, 1, "DAG Node: fit"));
     assert_eq!((field(&desk, "arguments"), field(&desk, "error")), (json!(["110"]), json!(["KeyError: 'pt'"])));
 }
+
+#[test]
+fn a_submit_file_for_another_log_of_the_same_name_is_not_taken() {
+    let desk = Desk::new();
+    desk.write("old.sub", "executable = old.sh\nlog = /gone/old/job.log\nqueue\n");
+    desk.write("new/job.log", cluster(7, &[1]));
+    assert_eq!(field(&desk, "command"), json!([null]));
+}

@@ -1,6 +1,7 @@
 //! Finds the submit file that made a job: one nearby whose `log` is the job's log.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -22,6 +23,8 @@ const MAX_ENTRIES: usize = 200_000;
 const MANY_FILES: usize = 50;
 /// A file of another kind can have one of those extensions, and be large.
 const MAX_BYTES: u64 = 16 << 20;
+/// The sticky bit, and leave for anyone to write.
+const OPEN_TO_ALL: u32 = 0o1002;
 
 /// A job as its log has it.
 #[derive(Clone, Copy)]
@@ -103,7 +106,7 @@ impl Listing {
         let mut files = FxHashMap::<PathBuf, Vec<Candidate>>::default();
         for entry in fs::read_dir(folder).into_iter().flatten().take(MAX_ENTRIES).flatten() {
             let name = PathBuf::from(entry.file_name());
-            if may_be_submit_file(&name) {
+            if may_be_submit_file(&name) && !is_a_strangers(&entry, folder) {
                 let candidate = Candidate { path: folder.join(&name), readings: Default::default() };
                 files.entry(name.with_extension("")).or_default().push(candidate);
             }
@@ -144,6 +147,12 @@ impl Listing {
     }
 }
 
+/// Whether another user left it in a folder such as `/tmp`. A rerun must not take its commands from there.
+fn is_a_strangers(entry: &fs::DirEntry, folder: &Path) -> bool {
+    let is_others = entry.metadata().is_ok_and(|file| file.uid() != rustix::process::geteuid().as_raw());
+    is_others && folder.metadata().is_ok_and(|folder| folder.mode() & OPEN_TO_ALL == OPEN_TO_ALL)
+}
+
 impl Candidate {
     /// The file as it reads when `condor_submit` runs so many folders above it.
     fn reading(&self, above: usize) -> Option<&Arc<SubmitSource>> {
@@ -152,7 +161,9 @@ impl Candidate {
             self.path.metadata().ok().filter(|metadata| metadata.len() <= MAX_BYTES)?;
             let name = self.path.strip_prefix(folder).ok()?.to_str()?;
             let files = Folder::new(folder);
-            let file = SubmitFile::parse(name, &files.read(name).ok()?, &files, &[], &[]);
+            // A script that writes a submit file has its lines too, but with the shell's variables in them.
+            let text = files.read(name).ok().filter(|text| !text.starts_with("#!"))?;
+            let file = SubmitFile::parse(name, &text, &files, &[], &[]);
             let modified = files.last_change();
             Some(Arc::new(SubmitSource { path: self.path.clone(), folder: folder.into(), modified, file }))
         };
@@ -204,7 +215,8 @@ fn how_it_names(source: &SubmitSource, proc: &Proc<'_>, log: &Path) -> Option<Op
         return Some(None);
     }
     let moved = Move::between(&named, log).filter(|_| written.is_absolute())?;
+    // A submit file that did not move with the log only names another log of the same name.
+    let within = source.path.strip_prefix(&moved.to).ok()?;
     // If the old folder is still there, this is a copy of it, or another way to it, only if it has this file too.
-    let is_copy = || source.path.strip_prefix(&moved.to).is_ok_and(|rest| moved.from.join(rest).exists());
-    (!is_known(&named) || !named.exists() || is_copy()).then_some(Some(moved))
+    (!is_known(&named) || !named.exists() || moved.from.join(within).exists()).then_some(Some(moved))
 }
