@@ -94,6 +94,13 @@ impl SubmitFile {
         Some(last.first + last.jobs()?)
     }
 
+    /// How many of its last jobs are for blank lines. HTCondor counts those, but an editor may have added them since.
+    pub fn blank_jobs_at_end(&self) -> u64 {
+        let Some(last) = self.batches.last().filter(|batch| !batch.variables.is_empty()) else { return 0 };
+        let blank = last.rows.iter().flatten().rev().take_while(|row| row.text.is_empty());
+        blank.count() as u64 * u64::from(last.count)
+    }
+
     pub fn sets_twice(&self, name: &str) -> bool {
         self.places.get(&name.to_ascii_lowercase()).is_some_and(|places| places.len() > 1)
     }

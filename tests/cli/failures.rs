@@ -98,6 +98,8 @@ fn a_stderr_is_the_last_jobs_to_write_it() {
 #[test]
 fn a_list_that_has_changed_gives_no_items() {
     let desk = sweep();
+    desk.write("items", "ant\r\nbee\r\ncat\r\ndog\r\nelk\r\n\r\n");
+    assert_eq!(field(&desk, "item"), json!(["ant", "bee", "cat", "dog", "elk"]));
     desk.write("items", "bee\ncat\n");
     assert_eq!(field(&desk, "item"), json!([null, null, null, null, null]));
     let rerun = desk.run(&["rerun", "-o", "again.sub"]);

@@ -204,7 +204,8 @@ fn has_changed(source: &SubmitSource, job: Sought<'_>) -> bool {
     };
     let is_shared = has_this_log(0) && has_this_log(made.saturating_sub(1));
     let is_of_several_clusters = source.file.jobs_of_later_clusters(job.id.cluster, 0).next().is_some();
-    is_shared && logged != made && !is_of_several_clusters
+    let is_same = (made.saturating_sub(source.file.blank_jobs_at_end())..=made).contains(&logged);
+    is_shared && !is_same && !is_of_several_clusters
 }
 
 /// `Some` if the job's `log` is this log, with the move that it took to get there.
