@@ -21,13 +21,17 @@ pub(crate) fn group_key(error: &ErrorLine, own: &[&str]) -> String {
 }
 
 fn is_in_word(c: char) -> bool {
-    c.is_alphanumeric() || "/._-+~".contains(c)
+    c.is_alphanumeric() || matches!(c, '/' | '.' | '_' | '-' | '+' | '~')
 }
 
 fn push_word(key: &mut String, word: &str, own: &[&str]) {
     // One mark for all, since what is an item in one job's error may be a number or a path in another's.
-    if word.contains('/') || own.contains(&word) || is_number(word) {
+    if word.bytes().any(|byte| byte == b'/') || own.contains(&word) || is_number(word) {
         key.push('#');
+        return;
+    }
+    if word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+        key.push_str(word);
         return;
     }
     for part in word.split_inclusive(['_', '.', '-']) {

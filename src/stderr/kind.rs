@@ -114,7 +114,7 @@ pub(super) fn names_a_cause(line: &str) -> bool {
 
 /// `Killed`, or bash's `run.sh: line 3: 4102 Killed    python fit.py`.
 pub(super) fn is_killed(line: &str) -> bool {
-    line.split_once("Killed").is_some_and(|(before, after)| {
+    split(line, "Killed").is_some_and(|(before, after)| {
         let is_after_pid = before.trim_end().ends_with(|c: char| c.is_ascii_digit()) && after.starts_with("  ");
         is_after_pid || (before.is_empty() && after.is_empty())
     })
@@ -139,14 +139,14 @@ fn missing_software(line: &str) -> Option<MissingSoftware> {
         (!name.is_empty()).then(|| MissingSoftware { software, name: name.into() })
     };
     for &(software, words) in BEFORE_NAMES {
-        if let Some((_, after)) = line.split_once(words) {
+        if let Some((_, after)) = split(line, words) {
             return found(software, after.split(' ').next()?);
         }
     }
-    if let Some((before, _)) = line.split_once(": cannot open shared object file: No such") {
+    if let Some((before, _)) = split(line, ": cannot open shared object file: No such") {
         return found(Software::SharedLibrary, last_word(before));
     }
-    if let Some((before, _)) = line.split_once(": bad interpreter: No such") {
+    if let Some((before, _)) = split(line, ": bad interpreter: No such") {
         // A script that was saved with Windows line ends has its interpreter, and needs another fix.
         return found(Software::Command, last_word(before)).filter(|_| !before.ends_with("^M"));
     }
@@ -158,9 +158,17 @@ fn missing_software(line: &str) -> Option<MissingSoftware> {
         let has_line_number = before.split(": ").any(|part| part.trim_start_matches("line ").parse::<u32>().is_ok());
         return found(Software::Command, name).filter(|_| has_line_number);
     }
-    let name =
-        line.trim_start_matches("/usr/bin/").strip_prefix("env: ")?.strip_suffix(": No such file or directory")?;
+    let name = line
+        .strip_prefix("/usr/bin/")
+        .unwrap_or(line)
+        .strip_prefix("env: ")?
+        .strip_suffix(": No such file or directory")?;
     found(Software::Command, name).filter(|_| !name.contains("\\r"))
+}
+
+/// As `split_once`, which takes long to set up for words that most lines lack.
+fn split<'l>(line: &'l str, words: &str) -> Option<(&'l str, &'l str)> {
+    if line.contains(words) { line.split_once(words) } else { None }
 }
 
 fn last_word(text: &str) -> &str {
@@ -190,7 +198,7 @@ fn storage_error(line: &str, above: &[&str]) -> Option<StorageError> {
 
 /// The number is there in any language.
 fn python_errno(line: &str) -> Option<Errno> {
-    let (number, _) = line.split_once("[Errno ")?.1.split_once(']')?;
+    let (number, _) = split(line, "[Errno ")?.1.split_once(']')?;
     let number: i32 = number.parse().ok()?;
     ERRNO_TEXTS.iter().map(|&(errno, _)| errno).find(|errno| errno.raw_os_error() == number)
 }
@@ -216,7 +224,7 @@ fn path_in(line: &str) -> Option<&str> {
     if let Some(path) = quoted.filter(is_file_name).filter(|text| !text.contains("put/output")).last() {
         return Some(path);
     }
-    let message = line.split_once(": line ").map_or(line, |(_, message)| message);
+    let message = split(line, ": line ").map_or(line, |(_, message)| message);
     let words = message.split(' ').skip(1).map(|word| word.trim_matches([':', ',', '(', ')']));
     words.filter(|word| word.starts_with('/')).last()
 }

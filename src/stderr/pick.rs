@@ -47,11 +47,13 @@ enum Rank {
 
 /// `None` if there is nothing but blank lines, warnings and frames.
 pub(crate) fn find_error(text: &str) -> Option<ErrorLine> {
-    let text = without_colours(text);
-    // A progress bar ends in a carriage return, and the error then follows on the same line.
-    let lines: Vec<&str> = text.split('\n').map(last_redraw).map(without_rank).collect();
-    let (index, rank) = best_line(&lines)?;
-    let text = printable(&whole_message(&lines, index));
+    error_among(&shown_lines(&without_colours(text)))
+}
+
+pub(super) fn error_among(lines: &[&str]) -> Option<ErrorLine> {
+    let (index, rank) = best_line(lines)?;
+    let mut text = String::new();
+    push_printable(&mut text, &whole_message(lines, index));
     let kind = kind::of(&text, &lines[index.saturating_sub(MAX_MESSAGE_LINES)..index]);
     Some(ErrorLine { text, line: index + 1, kind, is_recognised: rank > Rank::Ordinary })
 }
@@ -187,7 +189,8 @@ fn is_noise(line: &str) -> bool {
     let is_numbered = |start| line.strip_prefix(start).is_some_and(|it| it.starts_with(|c: char| c.is_ascii_digit()));
     let is_frame = is_numbered('#') || (is_numbered('[') && line.contains("] ") && line.ends_with(')'));
     let start = cut(line);
-    let is_binary = start.chars().filter(|&c| c == '\u{fffd}' || (c.is_control() && c != '\t')).count() > 3;
+    let is_binary =
+        !is_plain(start) && start.chars().filter(|&c| c == '\u{fffd}' || (c.is_control() && c != '\t')).count() > 3;
     is_frame || is_binary || !start.contains(char::is_alphanumeric) || starts_with_any(line, STARTS)
 }
 
@@ -205,7 +208,7 @@ fn is_ignored_exception(above: &[&str]) -> bool {
 
 /// The `a.b.Name` of a line that is `a.b.Name` or `a.b.Name: message`.
 fn exception_name(line: &str) -> Option<&str> {
-    let end = line.find(|c: char| !c.is_alphanumeric() && !"._$".contains(c)).unwrap_or(line.len());
+    let end = line.find(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '_' | '$')).unwrap_or(line.len());
     let (name, rest) = line.split_at(end);
     (!name.is_empty() && (rest.is_empty() || rest.starts_with(':'))).then_some(name)
 }
@@ -282,24 +285,40 @@ fn whole_message<'t>(lines: &[&'t str], index: usize) -> Cow<'t, str> {
     }
 }
 
-/// A line as it may be stored and shown.
-pub(super) fn printable(line: &str) -> String {
+/// Adds a line to `text` as it may be stored and shown.
+pub(super) fn push_printable(text: &mut String, line: &str) {
     let start = cut(line);
-    let mut text: String = start.chars().map(|c| if os::is_unprintable(c) { ' ' } else { c }).collect();
+    if is_plain(start) {
+        text.push_str(start);
+    } else {
+        text.extend(start.chars().map(|c| if os::is_unprintable(c) { ' ' } else { c }));
+    }
     if start.len() < line.len() {
         text.push_str("...");
     }
-    text
+}
+
+/// Whether it is all printable ASCII. With no early exit, many bytes are tested at once.
+fn is_plain(line: &str) -> bool {
+    line.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
 }
 
 pub(super) fn without_colours(text: &str) -> Cow<'_, str> {
     if text.contains('\x1b') { anstream::adapter::strip_str(text).to_string().into() } else { text.into() }
 }
 
-/// What a terminal would be left showing.
-pub(super) fn last_redraw(line: &str) -> &str {
-    let line = line.trim_end();
-    line.rsplit_once('\r').map_or(line, |(_, last)| last)
+/// Each line as a terminal would be left showing it: a progress bar ends in a carriage return, and is overwritten.
+pub(super) fn shown_lines(text: &str) -> Vec<&str> {
+    let mut lines = Vec::with_capacity(text.len() / 16);
+    let has_returns = text.contains('\r');
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+        let line = text[start..end].trim_ascii_end();
+        let last_redraw = if has_returns { line.rsplit('\r').next().unwrap_or(line) } else { line };
+        lines.push(without_rank(last_redraw));
+        start = end + 1;
+    }
+    lines
 }
 
 /// PyTorch starts each line of a traceback with `[rank0]: `.
@@ -313,7 +332,7 @@ fn cut(line: &str) -> &str {
 
 /// Paths stay whole, so that `logs/error.txt` has no word "error".
 fn words(line: &str) -> impl Iterator<Item = &str> {
-    let words = line.split(|c: char| !c.is_alphanumeric() && !"'/._".contains(c));
+    let words = line.split(|c: char| !c.is_alphanumeric() && !matches!(c, '\'' | '/' | '.' | '_'));
     words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty())
 }
 

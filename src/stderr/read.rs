@@ -4,7 +4,7 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::pick::{ErrorLine, find_error, last_redraw, printable, without_colours};
+use super::pick::{ErrorLine, error_among, push_printable, shown_lines, without_colours};
 use crate::os;
 
 /// Enough for the long stack traces of ROOT and Java.
@@ -24,13 +24,14 @@ pub(crate) struct Stderr {
 impl Stderr {
     pub fn of(text: &str, is_whole: bool) -> Self {
         let text = without_colours(text);
-        let lines = text.rsplit('\n').map(last_redraw).filter(|line| !line.is_empty());
-        let mut end = String::new();
-        for line in lines.take(LAST_LINES).collect::<Vec<_>>().into_iter().rev() {
-            end.push_str(&printable(line));
+        let lines = shown_lines(&text);
+        let last: Vec<&str> = lines.iter().rev().copied().filter(|line| !line.is_empty()).take(LAST_LINES).collect();
+        let mut end = String::with_capacity(text.len().min(1024));
+        for line in last.into_iter().rev() {
+            push_printable(&mut end, line);
             end.push('\n');
         }
-        Self { error: find_error(&text), is_whole, end }
+        Self { error: error_among(&lines), is_whole, end }
     }
 
     /// The error's line in the file, if that is known.

@@ -176,6 +176,15 @@ impl<'f> Proc<'f> {
         RerunOf::parse(&self.command(&[NOTES])?.0)
     }
 
+    pub(super) fn variable(&self, name: &str) -> Option<&'f str> {
+        let place = self.batch().variables.iter().position(|variable| variable.eq_ignore_ascii_case(name))?;
+        Some(self.fields.get(place).copied().unwrap_or(UNKNOWN))
+    }
+
+    pub(super) fn assigned(&self, name: &str) -> Option<&'f str> {
+        self.file.assigned(name, self.batch().assignments)
+    }
+
     /// Gives the path from the folder in which `condor_submit` ran.
     fn in_initial_dir(&self, path: Text) -> Text {
         match self.initial_dir() {
@@ -188,18 +197,18 @@ impl<'f> Proc<'f> {
 
     /// A command's value, by any of its names. HTCondor takes an empty value for none.
     pub(super) fn command(&self, names: &[&str]) -> Option<Text> {
-        let value = names.iter().find_map(|name| Expander::new(self).value(name))?;
+        let written = names.iter().find_map(|name| self.variable(name).or(self.assigned(name)))?;
+        let value = Expander::new(self).expand(written);
         Some(Text(value.trim_ascii().into())).filter(|text| !text.0.is_empty())
     }
 }
 
 impl Scope for Proc<'_> {
     fn get(&self, name: &str) -> Option<Cow<'_, str>> {
-        let batch = self.batch();
-        if let Some(place) = batch.variables.iter().position(|variable| variable.eq_ignore_ascii_case(name)) {
-            return Some(self.fields.get(place).copied().unwrap_or(UNKNOWN).into());
+        if let Some(value) = self.variable(name) {
+            return Some(value.into());
         }
-        let assigned = self.file.assigned(name, batch.assignments);
+        let assigned = self.assigned(name);
         let ProcKey { cluster, process, step, .. } = self.key;
         Some(match (built_in(name), assigned) {
             (Some(BuiltIn::Cluster | BuiltIn::Process | BuiltIn::JobId | BuiltIn::Step), _) if cluster == ANY_JOB => {

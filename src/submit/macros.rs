@@ -75,7 +75,7 @@ pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = Piece<'_>> {
                 }
                 None => text.len(),
             },
-            Err(_) => text.char_indices().skip(1).find(|&(_, c)| c == '$').map_or(text.len(), |(at, _)| at),
+            Err(_) => text.bytes().skip(1).position(|byte| byte == b'$').map_or(text.len(), |at| at + 1),
         };
         let plain;
         (plain, text) = text.split_at(plain_end);
@@ -136,7 +136,7 @@ impl<'s> Expander<'s> {
             return UNKNOWN.into();
         }
         self.depth += 1;
-        let mut expanded = String::with_capacity(text.len());
+        let mut expanded = String::with_capacity(text.len() * 2);
         for piece in pieces(text) {
             match piece {
                 Piece::Plain(plain) => expanded.push_str(plain),

@@ -287,8 +287,7 @@ fn rename(value: &str, proc: &Proc<'_>, depth: usize) -> String {
         };
         let body = if depth < MAX_DEPTH { rename(reference.body, proc, depth + 1) } else { reference.body.into() };
         let (name, rest) = body.split_at(body.find([',', ':']).unwrap_or(body.len()));
-        let is_own = proc.file.assigned(name.trim(), proc.batch().assignments).is_some()
-            || proc.batch().variables.iter().any(|variable| variable.eq_ignore_ascii_case(name.trim()));
+        let is_own = proc.variable(name.trim()).or(proc.assigned(name.trim())).is_some();
         let new_name = match built_in(name.trim()).filter(|_| !is_own && !matches!(reference.function, "$" | "ENV")) {
             Some(BuiltIn::JobId) if reference.function.is_empty() => {
                 let _ = write!(renamed, "$({OWN_PREFIX}{CLUSTER}).$({OWN_PREFIX}{PROCESS})");
