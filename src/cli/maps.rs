@@ -50,6 +50,9 @@ impl Maps {
                 } else if !maps.maps.is_empty() {
                     page.maps(&maps.maps);
                     page.findings(&maps.findings);
+                } else {
+                    // They say why no map could be read.
+                    page.findings(&maps.findings);
                 }
             })?;
         }
