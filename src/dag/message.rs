@@ -109,16 +109,17 @@ pub(super) enum Message<'a> {
 
 /// `line` without its time, and without the category or process id that some sites add.
 pub(super) fn without_stamp(line: &str) -> &str {
+    const CLOCK_LENGTH: usize = "04:41:26".len();
     const EPOCH_DIGITS: usize = 10;
     let bytes = line.as_bytes();
-    let is_clock = |at: usize| match bytes.get(at..at + 8) {
+    let is_clock = |at: usize| match bytes.get(at..at + CLOCK_LENGTH) {
         Some([h, _, b':', m, _, b':', s, _]) => h.is_ascii_digit() && m.is_ascii_digit() && s.is_ascii_digit(),
         _ => false,
     };
     // The usual place comes first, for speed.
     let clock = if is_clock(9) { Some(9) } else { (0..=20).find(|&at| is_clock(at)) };
     let is_epoch = || bytes.get(..EPOCH_DIGITS).is_some_and(|digits| digits.iter().all(u8::is_ascii_digit));
-    let Some(start) = clock.or_else(|| is_epoch().then_some(0)) else { return line };
+    let Some(start) = clock.map(|at| at + CLOCK_LENGTH).or_else(|| is_epoch().then_some(0)) else { return line };
     let Some(space) = bytes[start..].iter().position(|&byte| byte == b' ') else { return "" };
     let mut rest = &line[start + space + 1..];
     while let Some((_, after)) = rest.strip_prefix('(').and_then(|inside| inside.split_once(") ")) {
@@ -171,9 +172,7 @@ pub(super) fn parse(text: &str) -> Message<'_> {
     // A large file has ten million lines, so the first letter narrows the search.
     let known = match text.as_bytes().first().map(u8::to_ascii_lowercase) {
         Some(b'*') => banner(text),
-        Some(b'0'..=b'9') => {
-            text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b' ')).then_some(Message::Figures(text))
-        }
+        Some(b'0'..=b'9') => text.ends_with(|c: char| c.is_ascii_digit()).then_some(Message::Figures(text)),
         Some(b'a') => starting_with_a(text),
         Some(b'd') => starting_with_d(text),
         Some(b'e') => after(text, "event: ULOG_").map_or_else(|| error(text), event),

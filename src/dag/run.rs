@@ -94,6 +94,7 @@ pub(crate) struct Run {
 #[derive(Clone, Debug, Default)]
 struct Context {
     headings: String,
+    figures: String,
     expects_figures: bool,
     /// The node of the last line that named one.
     node: String,
@@ -124,6 +125,10 @@ impl Run {
         }
         if start < text.len() {
             self.read_line(&text[start..]);
+        }
+        // A large file has a million tables, and only the last one matters.
+        if !self.context.figures.is_empty() {
+            self.totals = Some(self.last_totals());
         }
     }
 
@@ -270,8 +275,20 @@ impl Run {
     }
 
     fn read_figures(&mut self, figures: &str) {
+        figures.clone_into(&mut self.context.figures);
+        if self.total.is_none() {
+            self.total = Some(self.last_totals().nodes);
+        }
+        self.totals_line = self.lines;
+        // A second DAGMan that found the first at work has written its own exit into the same file.
+        self.exit_code = None;
+        self.context.expects_figures = false;
+    }
+
+    fn last_totals(&self) -> Totals {
+        let Context { headings, figures, .. } = &self.context;
         let mut totals = Totals::default();
-        for (heading, figure) in self.context.headings.split_ascii_whitespace().zip(figures.split_ascii_whitespace()) {
+        for (heading, figure) in headings.split_ascii_whitespace().zip(figures.split_ascii_whitespace()) {
             let figure: u32 = figure.parse().unwrap_or_default();
             totals.nodes = totals.nodes.saturating_add(figure);
             match heading {
@@ -281,12 +298,7 @@ impl Run {
                 _ => {}
             }
         }
-        totals.nodes = *self.total.get_or_insert(totals.nodes);
-        self.totals = Some(totals);
-        self.totals_line = self.lines;
-        // A second DAGMan that found the first at work has written its own exit into the same file.
-        self.exit_code = None;
-        self.context.expects_figures = false;
+        Totals { nodes: self.total.unwrap_or(totals.nodes), ..totals }
     }
 
     fn change(nodes: &mut FxHashMap<Arc<str>, NodeRecord>, name: &str, change: impl FnOnce(&mut NodeRecord)) {

@@ -248,7 +248,7 @@ impl DagState {
     /// Whether DAGMan has a node to start, or a job to react to.
     fn has_ready_node(&self, files: &DagFiles, latest: &Latest<'_>) -> bool {
         // Under -maxjobs or -maxidle, held jobs can keep ready nodes from ever starting.
-        if latest.run.is_some_and(|run| run.halted.is_some() || run.is_throttled) {
+        if files.has_halt_file || latest.run.is_some_and(|run| run.halted.is_some() || run.is_throttled) {
             return false;
         }
         let graph_nodes = files.graph.as_ref().map_or(0, |graph| graph.nodes.len());
@@ -290,7 +290,8 @@ impl DagState {
             _ if matches!(latest.exit, Some(Exit::Signal(_))) => Some(Stop::Fatal),
             None if latest.exit.is_some_and(Exit::is_success) => None,
             _ if latest.is_over => (self.counts.get(NodeState::Failed) == 0).then_some(Stop::Fatal),
-            _ => (latest.run.is_none() && files.has_halt_file).then_some(Stop::Halted),
+            // HTCondor 25 obeys the file without a word.
+            _ => files.has_halt_file.then_some(Stop::Halted),
         }
     }
 }

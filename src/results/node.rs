@@ -77,10 +77,14 @@ pub struct Relative {
 pub(crate) enum NoNode {
     #[error("{0}: not a job id such as 12.0, and there is no DAG here")]
     NoDag(String),
-    #[error("no DAG here has a node {0}{hint}", hint = .1.as_ref().map(|it| format!("; did you mean {it}?")).unwrap_or_default())]
+    #[error("no DAG here has a node {0}{hint}", hint = did_you_mean(.1.as_deref()))]
     NoSuchNode(String, Option<String>),
     #[error("several DAGs have a node {0}; name one of {dags}", dags = list(.1, 5))]
     SeveralDags(String, Vec<String>),
+}
+
+fn did_you_mean(name: Option<&str>) -> String {
+    name.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }
 
 impl NodeStory {

@@ -89,7 +89,8 @@ fn group_box(group: &Group, corner: Point) -> Markup {
     let mut left = 0.0;
     for (state, nodes) in group.counts.present() {
         let width = BAR + spare * nodes as f64 / group.counts.total() as f64;
-        bars.push(html! { rect class=(state) x=(format!("{left:.1}")) y=(size.y - BAR) width=(format!("{width:.1}")) height=(BAR) {} });
+        let (x, length) = (format!("{left:.1}"), format!("{width:.1}"));
+        bars.push(html! { rect class=(state) x=(x) y=(size.y - BAR) width=(length) height=(BAR) {} });
         left += width;
     }
     html! {

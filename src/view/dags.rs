@@ -69,7 +69,7 @@ impl Page {
         if dags.len() > shown.len() {
             self.say(Tone::Faint, format!("and {}; --all shows them", count(dags.len() - shown.len(), "more DAG")));
         }
-        if shown.iter().any(|dag| !dag.is_total_known) {
+        if shown.iter().any(|dag| dag.was_submitted && !dag.is_total_known) {
             self.say(Tone::Faint, "Without its DAG file or .dagman.out, a DAG shows only the nodes that had a job.");
         }
     }

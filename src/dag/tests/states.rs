@@ -129,6 +129,11 @@ fn a_resubmitted_dag_is_running_before_dagman_writes_a_line() {
 }
 
 #[test]
+fn a_halt_file_halts_a_run_whose_output_is_silent_about_it() {
+    assert_eq!(state(&DagFiles { has_halt_file: true, ..read("running/p.dag") }).stop, Some(Stop::Halted));
+}
+
+#[test]
 fn a_node_added_after_the_run_is_not_counted() {
     let mut files = read("pre-after-rescue/pre.dag");
     files.graph = Some(graph(&(fs::read_to_string(&files.path).unwrap() + "JOB later n.sub\n")));

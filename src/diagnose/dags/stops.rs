@@ -53,6 +53,7 @@ fn halted(dag: Subject<'_>) -> Finding {
     if run.is_some_and(|run| run.watches_halt_file) {
         return finding.fix("To go on, delete the halt file.", delete);
     }
+    let finding = finding.seen(dag.files.has_halt_file.then(|| format!("{} exists", halt_file.display())));
     // With the file still there, DAGMan would halt again at once.
     let cluster = dag.state.cluster.map_or("DAG_ID".into(), |cluster| cluster.to_string());
     let resume = format!("htcondor dag resume {cluster}");

@@ -135,6 +135,9 @@ impl<'a> Subject<'a> {
                 count(done, "node")
             ),
         };
+        if self.state.is_missing_from_rescue && self.state.counts.get(NodeState::Failed) > 0 {
+            text += " This run only recovers what DAGMan lost, so the nodes that failed need one more after it.";
+        }
         Fix { text, command: in_folder(&files.folder, &words) }
     }
 }
