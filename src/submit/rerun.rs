@@ -37,7 +37,7 @@ pub(crate) struct RerunFile {
     pub text: String,
     /// Macros that the commands use and the submit file doesn't define.
     pub undefined: Vec<String>,
-    /// Whether a command takes a value from the user's shell, the clock, the slot or chance, which may differ this time.
+    /// Whether a command takes a value from the shell, the clock, the slot or chance, which may differ this time.
     pub has_changing_values: bool,
 }
 

@@ -212,8 +212,8 @@ fn dag_failures(scene: Scene<'_>) -> Vec<Finding> {
     for (exit, jobs) in
         scene.groups(|job| job.exit.filter(|_| job.state == State::Failed && scene.model.is_manager(job)))
     {
-        let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit the \
-                      DAG again: its rescue file skips the nodes that are done.";
+        let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit \
+                      the DAG again: its rescue file skips the nodes that are done.";
         findings.push(finding(&jobs, exit, format!("{} failed: DAGMan ended", count(jobs.len(), "DAG run")), advice));
     }
     findings
