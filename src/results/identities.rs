@@ -13,9 +13,10 @@ pub(super) enum Identity {
 }
 
 /// In each, the group `name` is a user's. A home may be under a letter, as in `/afs/cern.ch/user/a/alice`.
-const USERS: [&str; 9] = [
+const USERS: [&str; 10] = [
     r"(?i)(?:/|%2f)(?:home\w{0,2}|home-\w|\w+home|users?|u)(?:/|%2f)(?:\w/)?(?<name>\w[\w.-]*\w)",
-    r"/(?:afs|eos)/\S*?/?(?:work|users?)/\w/(?<name>\w[\w.-]*\w)",
+    r"/(?:afs|eos)/\S*?/\w/(?<name>\w[\w.-]*\w)",
+    r#"(?:^|[\s"'(=])/(?:\w*scratch\d*|nobackup)/(?<name>[a-z][a-z0-9.-]*)/"#,
     r"/(?:ospool/[\w-]+/data|staging(?:/\w)?|nfs_scratch|uscms_data/\w+|oauth_credentials)/(?<name>\w[\w.-]*\w)",
     r"(?i)\\Users\\+(?<name>\w[\w.-]*\w)",
     r"(?:^|\s)~(?<name>[a-z][\w.-]*\w)/",

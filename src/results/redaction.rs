@@ -14,7 +14,7 @@ use crate::model::Model;
 const PLAIN_WORDS: &str = "root condor nobody user users owner host localhost submit submitter execute login schedd \
     node worker head master access batch cluster pool gpu cpu data home work scratch storage file files job jobs log \
     logs test the this that and for has was is in on to of or not with name names id policy request limit limits \
-    quota priority www git docker hidden";
+    quota priority input output run runs tmp results www git docker hidden";
 /// The longest name that a host can have.
 const LONGEST_NAME: usize = 253;
 /// A shorter start of a name tells too little to matter.
@@ -44,12 +44,12 @@ impl Redaction {
         let mut redaction = Self { home: home.and_then(Home::of), ..Self::default() };
         let home_name = home.and_then(Path::file_name).and_then(|name| name.to_str());
         for name in user.into_iter().chain(home_name) {
-            redaction.know(Identity::User, name);
+            redaction.know(Identity::User, name, true);
         }
         redaction.know_host(&model.snapshot().host);
         for job in model.all_jobs() {
             if let Some(owner) = model.owner_of(job) {
-                redaction.know(Identity::User, owner);
+                redaction.know(Identity::User, owner, true);
             }
             let earlier = job.trouble().into_iter().flat_map(|trouble| &trouble.bad_attempts).map(|host| &**host);
             for host in earlier.chain(job.host()).chain(job.schedd.as_deref()).chain(model.schedd_of(job)) {
@@ -62,18 +62,18 @@ impl Redaction {
     /// Learns the names in a text. All the texts are learnt first, so that a name is also known where it stands alone.
     pub fn learn(&mut self, text: &str) {
         for (identity, name) in identities_in(text) {
-            self.know(identity, name);
+            self.know(identity, name, false);
         }
     }
 
     fn know_host(&mut self, name: &str) {
         // A schedd's name may be `name@host`.
         for part in name.split('@') {
-            self.know(if part.parse::<IpAddr>().is_ok() { Identity::Address } else { Identity::Host }, part);
+            self.know(if part.parse::<IpAddr>().is_ok() { Identity::Address } else { Identity::Host }, part, true);
         }
     }
 
-    fn know(&mut self, identity: Identity, name: &str) {
+    fn know(&mut self, identity: Identity, name: &str, is_of_a_job: bool) {
         let name = name.to_ascii_lowercase();
         if !(2..=LONGEST_NAME).contains(&name.len()) || self.names.contains_key(&name) || is_among(PLAIN_WORDS, &name) {
             return;
@@ -81,7 +81,11 @@ impl Redaction {
         self.longest_name = self.longest_name.max(name.len());
         let mut forms = vec![name.clone()];
         match identity {
-            Identity::Host => forms.extend(name.split('.').next().map(String::from)),
+            // Of a server such as `proxy.example.org`, the first part is only a word.
+            Identity::Host => {
+                let is_its_own = |short: &&str| is_of_a_job || !short.bytes().all(|byte| byte.is_ascii_alphabetic());
+                forms.extend(name.split('.').next().filter(is_its_own).map(String::from));
+            }
             // HTCondor writes an IPv6 address so in a list.
             Identity::Address => forms.push(name.replace(':', "-")),
             Identity::User => {}
@@ -186,6 +190,7 @@ mod tests {
                 "/afs/cern.ch/work/b/bsmith/x and /eos/home-b/bsmith",
                 "/afs/host-1/work/u/user-1/x and /eos/home-u/user-1",
             ),
+            ("'/scratch/gil/a' in /var/execute/scratch/sub/a", "'/scratch/user-1/a' in /var/execute/scratch/sub/a"),
             ("/nfs/smith-lab/dana/run", "/nfs/.../user-1/run"),
             (
                 "via condor_hold (by user carol); ask bob@uni.example.edu",
@@ -212,6 +217,6 @@ mod tests {
     fn files_modules_and_plain_words_are_no_names() {
         let text = "flow.dag.nodes.log:12 fit.v2.py a.tar.gz scipy.io hist.root by user root, 23.9.6 std::bad_alloc";
         assert_eq!(redacted(text), text);
-        assert_eq!(redacted("submit.example.org read the submit file"), "host-1 read the submit file");
+        assert_eq!(redacted("proxy.example.org refused the proxy"), "host-1 refused the proxy");
     }
 }

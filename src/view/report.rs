@@ -124,7 +124,7 @@ fn finding(finding: &Finding) -> Markup {
                 (finding.severity) " · " (finding.id)
                 @if let Some(cause) = finding.caused_by { " · an effect of " (cause) }
             }
-            h3 { (text(&finding.summary, 500)) }
+            h3 { (prose(&text(&finding.summary, 500))) }
             @if !finding.jobs.is_empty() { p { "Jobs: " (id_ranges(&finding.jobs, 12)) } }
             ul.evidence {
                 @for (at, evidence) in finding.evidence.iter().take(MOST_EVIDENCE).enumerate() {

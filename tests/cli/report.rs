@@ -22,7 +22,7 @@ fn no_name_path_or_host_of_the_fixtures_survives_redaction() {
     let private = regex::Regex::new(r"(?i)alice|example\.org|\bap\b|\b\d{1,3}(\.\d{1,3}){3}\b").unwrap();
     let desk = Desk::new();
     let mut named = 0;
-    for name in ["pool", "traps", "verdicts", "dags", "htmap", "every-event.log"] {
+    for name in ["sweep", "pool", "traps", "verdicts", "dags", "htmap", "every-event.log"] {
         desk.copy(name, NOW - 3600);
         named += private.find_iter(&page(&desk, &[name])).count();
         let saved = desk.run(&["report", name, "--redact", "--json", "-o", "page.html"]).out;
@@ -39,11 +39,11 @@ fn no_name_path_or_host_of_the_fixtures_survives_redaction() {
 #[test]
 fn a_redacted_report_reads_as_it_did() {
     let desk = Desk::new();
-    let logs = ["pool/input-missing.log", "pool/memory.log", "pool/outcomes.log"];
+    let logs = ["pool/input-missing.log", "pool/memory.log", "sweep", "dags/big"];
     for log in logs {
         desk.copy(log, NOW - 3600);
     }
-    let words = words_of(&page(&desk, &["pool", "--redact"]));
+    let words = words_of(&page(&desk, &["--redact"]));
     // The doctor speaks of the disk that the test runs on.
     let (of_the_jobs, of_the_disk) = words.split_once("\nStorage\n").unwrap();
     assert!(of_the_disk.contains("storage  ") && of_the_disk.contains("schedd  "), "{of_the_disk}");

@@ -101,3 +101,10 @@ fn a_tiny_screen_shows_what_fits() {
         assert_eq!(shown(&mut Screen::default(), &model, &[key, KeyCode::End], (1, 1)).trim(), "\"q\"");
     }
 }
+
+#[test]
+fn a_key_shows_each_failed_jobs_item_and_error() {
+    let sweep = Inspection::read(&["tests/fixtures/sweep"], AskQueue::Never);
+    let text = shown(&mut Screen::default(), &sweep.model, &[KeyCode::Char('e')], (100, 24));
+    assert!(text.contains("191.4   import 104: exit code 1; ModuleNotFoundError: No module named 'uproot'"), "{text}");
+}
