@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::hold_code::HoldCode;
 use super::hold_settings::HoldSettings;
 use super::notice::{Notice, Origin};
-use super::record::Resources;
+use super::resources::Resources;
 use super::state::{Exit, State};
 use crate::event::JobId;
 use crate::event::value::{Ad, Value};

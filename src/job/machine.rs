@@ -4,7 +4,8 @@ use super::ad::JobAd;
 use super::hold_code::HoldCode;
 use super::name::{Name, Names};
 use super::notice::{Notice, Origin};
-use super::record::{Job, Resources};
+use super::record::Job;
+use super::resources::Resources;
 use super::state::{Exit, Phase, State};
 use super::step::{Change, Interruption, Labels, Reason, Step};
 

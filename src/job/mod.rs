@@ -12,6 +12,7 @@ mod machine;
 mod name;
 mod notice;
 mod record;
+mod resources;
 mod selection;
 mod state;
 mod step;

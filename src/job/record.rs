@@ -3,6 +3,7 @@
 use super::ad::JobAd;
 use super::name::Name;
 use super::notice::{Notice, Origin};
+use super::resources::Resources;
 use super::state::{Exit, Phase, State};
 use crate::event::JobId;
 use crate::submit::{Launch, Notes, RerunOf};
@@ -56,21 +57,6 @@ pub(crate) struct Trouble {
     pub saved_seconds: u32,
     /// What the log said, while the queue's word stands in its place.
     pub logged_state: Option<State>,
-}
-
-/// What a job used and asked for. `None` is "not logged", which is not zero.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Resources {
-    pub memory_used_mb: Option<f32>,
-    pub memory_requested_mb: Option<f32>,
-    pub disk_used_kb: Option<f32>,
-    pub disk_requested_kb: Option<f32>,
-    pub cpus_used: Option<f32>,
-    pub cpus_requested: Option<f32>,
-    pub gpus_used: Option<f32>,
-    pub gpus_requested: Option<f32>,
-    /// Over all attempts.
-    pub cpu_seconds: Option<u32>,
 }
 
 /// One job.

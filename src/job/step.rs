@@ -6,7 +6,7 @@ use super::address::host_of;
 use super::factory::FactoryState;
 use super::hold_code::HoldCode;
 use super::notice::{Notice, Origin};
-use super::record::Resources;
+use super::resources::Resources;
 use super::state::Exit;
 use crate::event::{Body, Depth, Event, EventCode, JobId, Slot};
 use crate::submit::Notes;
