@@ -54,7 +54,6 @@ rule_ids! {
     LogSilent = "log-silent",
     LogStale = "log-stale",
     LogTruncated = "log-truncated",
-    LogUnreadable = "log-unreadable",
     LogWriteFailed = "log-write-failed",
     LongIdle = "long-idle",
     LowSpace = "low-space",

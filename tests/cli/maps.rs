@@ -29,6 +29,8 @@ fn components_have_htmaps_own_states() {
 fn findings_quote_exceptions_and_use_htmaps_commands() {
     assert!(map("some-errors")["findings"].to_string().contains("column 'energy' is missing"));
     assert!(commands(&map("missing-input")["findings"][0]).contains(&"htmap release missing-input"));
+    let has_errored = |tag| ids(&map(tag)).contains(&"component-errored");
+    assert_eq!(["some-errors", "rerun"].map(has_errored), [true, false]);
     assert!(ids(&map("unreachable")).contains(&"log-missing"));
 }
 

@@ -145,3 +145,25 @@ fn never_asking_starts_no_program() {
     desk.run(&["status", "absent.log"]);
     assert!(desk.path("started").exists());
 }
+
+#[test]
+fn a_log_is_empty_only_until_its_first_event() {
+    let desk = Desk::new();
+    let is_called_empty = |text: &str| {
+        desk.write("a.log", text);
+        ids(&later(&desk, 600, "UTC", &["status", "a.log"]).json()).contains(&"log-empty")
+    };
+    assert_eq!(["", &submitted("1.0")].map(is_called_empty), [true, false]);
+}
+
+#[test]
+fn only_a_shadow_that_could_not_log_is_a_failed_write() {
+    let desk = Desk::new();
+    let is_failed_write = |message: &str| {
+        let exception = event(7, "1.0", &format!("Shadow exception!\n\t{message}"));
+        desk.write("a.log", submitted("1.0") + &started("1.0", "node1") + &exception);
+        ids(&later(&desk, 600, "UTC", &["status", "a.log"]).json()).contains(&"log-write-failed")
+    };
+    let messages = ["Unable to log ULOG_JOB_TERMINATED event", "Can no longer talk to condor_starter"];
+    assert_eq!(messages.map(is_failed_write), [true, false]);
+}

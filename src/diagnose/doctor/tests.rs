@@ -244,3 +244,37 @@ fn a_mount_that_hangs_is_named_and_its_export_is_not_advised() {
     facts.folder.place.unresponsive = true;
     assert_eq!((first(&facts).summary.as_str(), target(&facts)), ("The filesystem at /nfs/v3 does not answer", None));
 }
+
+#[test]
+fn room_is_low_only_below_its_limit_and_gone_only_at_zero() {
+    let with = |free_mb: u64, free_inodes| {
+        let mut facts = facts(NFS);
+        facts.folder.place.quota = None;
+        facts.folder.place.space.free_bytes = Some(free_mb << 20);
+        facts.folder.place.space.free_inodes = Some(free_inodes);
+        ids(&facts)
+    };
+    assert_eq!(with(100, 1), [""; 0]);
+    assert_eq!(with(99, 1), ["low-space"]);
+    assert_eq!(with(0, 1), ["no-space"]);
+    assert_eq!(with(100, 0), ["no-inodes"]);
+}
+
+#[test]
+fn an_append_that_fails_for_lack_of_room_is_not_unsafe() {
+    let appended = |errno| {
+        let mut facts = facts(NFS);
+        facts.folder.place.probes = vec![probed(Probe::Append, errno)];
+        ids(&facts).contains(&"unsafe-append")
+    };
+    assert_eq!([Some(Errno::OPNOTSUPP), Some(Errno::NOSPC), None].map(appended), [true, false, false]);
+}
+
+#[test]
+fn a_probe_job_that_was_not_sent_proves_nothing() {
+    let mut facts = facts(NFS);
+    facts.folder.proof = Some(Proof::Untested("condor_submit is not on the PATH".into()));
+    assert_eq!(ids(&facts), ["probe-failed"]);
+    facts.folder.proof = Some(Proof::Written { job: "7.0".into() });
+    assert_eq!(ids(&facts), [""; 0]);
+}
