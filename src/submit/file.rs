@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::built_in::built_in;
 use super::folder::Files;
-use super::job::built_in;
-use super::macros::{self, Expander, Piece, Reference, Scope, UNKNOWN};
+use super::macros::{self, Expander, Piece, Reference, Scope};
 use super::queue::{self, Form, Queue};
 use super::syntax::{self, Lines, Statement};
+use super::text::UNKNOWN;
 
 /// HTCondor's own limit.
 const MAX_INCLUDE_DEPTH: usize = 20;
@@ -124,7 +125,7 @@ pub(crate) type Macros = [(String, String)];
 impl Scope for SubmitFile {
     fn get(&self, name: &str) -> Option<Cow<'_, str>> {
         let assigned = self.assigned(name, self.assignments.len());
-        assigned.or_else(|| built_in(name).map(|built_in| built_in.before_queue(self))).map(Cow::from)
+        assigned.or_else(|| built_in(name).map(|built_in| built_in.before_queue(&self.name))).map(Cow::from)
     }
 }
 

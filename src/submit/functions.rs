@@ -7,21 +7,24 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 
 use super::arithmetic::{self, Number};
-use super::macros::{Expander, UNKNOWN};
+use super::text::UNKNOWN;
 
-pub(super) fn call(expander: &mut Expander<'_>, function: &str, body: &str) -> String {
+/// Gives a macro's expanded value by its name.
+type ValueOf<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
+
+pub(super) fn call(value_of: ValueOf<'_>, function: &str, body: &str) -> String {
     let (first, rest) = body.split_once(',').map_or((body, None), |(first, rest)| (first.trim(), Some(rest)));
     let result = match function {
         // These take their values from the slot, from the user's shell, or from chance.
         "$" | "ENV" | "RANDOM_CHOICE" | "RANDOM_INTEGER" | "EVAL" | "STRING" => None,
-        "INT" => number(expander, first).and_then(|it| printf(rest.unwrap_or("%d"), Number::Whole(it.whole()))),
-        "REAL" => number(expander, first).and_then(|number| real(number.real(), rest)),
-        "CHOICE" => rest.and_then(|list| choice(expander, first, list)),
-        "SUBSTR" => rest.and_then(|bounds| substring(expander, first, bounds)),
-        "BASENAME" => file_name(expander, body, "nx"),
-        "DIRNAME" => file_name(expander, body, "p"),
+        "INT" => number(value_of, first).and_then(|it| printf(rest.unwrap_or("%d"), Number::Whole(it.whole()))),
+        "REAL" => number(value_of, first).and_then(|number| real(number.real(), rest)),
+        "CHOICE" => rest.and_then(|list| choice(value_of, first, list)),
+        "SUBSTR" => rest.and_then(|bounds| substring(value_of, first, bounds)),
+        "BASENAME" => file_name(value_of, body, "nx"),
+        "DIRNAME" => file_name(value_of, body, "p"),
         _ => match function.strip_prefix('F').map(str::to_ascii_lowercase) {
-            Some(letters) if letters.chars().all(|c| "fpdnxbqawu".contains(c)) => file_name(expander, body, &letters),
+            Some(letters) if letters.chars().all(|c| "fpdnxbqawu".contains(c)) => file_name(value_of, body, &letters),
             _ => Some(format!("${function}({body})")),
         },
     };
@@ -29,8 +32,8 @@ pub(super) fn call(expander: &mut Expander<'_>, function: &str, body: &str) -> S
 }
 
 /// The argument is a macro's name, or the sum itself.
-fn number(expander: &mut Expander<'_>, argument: &str) -> Option<Number> {
-    arithmetic::evaluate(expander.value(argument.trim()).as_deref().unwrap_or(argument))
+fn number(value_of: ValueOf<'_>, argument: &str) -> Option<Number> {
+    arithmetic::evaluate(value_of(argument.trim()).as_deref().unwrap_or(argument))
 }
 
 fn real(number: f64, format: Option<&str>) -> Option<String> {
@@ -66,17 +69,17 @@ fn printf(format: &str, number: Number) -> Option<String> {
     (!after.contains('%')).then(|| format!("{before}{figure}{after}"))
 }
 
-fn choice(expander: &mut Expander<'_>, index: &str, list: &str) -> Option<String> {
-    let index = usize::try_from(number(expander, index)?.whole()).ok()?;
-    let list = if list.contains(',') { list.to_owned() } else { expander.value(list.trim())? };
+fn choice(value_of: ValueOf<'_>, index: &str, list: &str) -> Option<String> {
+    let index = usize::try_from(number(value_of, index)?.whole()).ok()?;
+    let list = if list.contains(',') { list.to_owned() } else { value_of(list.trim())? };
     list.split(',').nth(index).filter(|_| !list.contains(UNKNOWN)).map(|item| item.trim().into())
 }
 
 /// `bounds` is `start` or `start,length`. A negative one counts from the end.
-fn substring(expander: &mut Expander<'_>, name: &str, bounds: &str) -> Option<String> {
-    let text = expander.value(name).filter(|text| !text.contains(UNKNOWN))?;
+fn substring(value_of: ValueOf<'_>, name: &str, bounds: &str) -> Option<String> {
+    let text = value_of(name).filter(|text| !text.contains(UNKNOWN))?;
     let mut position = |bound: &str, length: usize| {
-        let bound = number(expander, bound)?.whole();
+        let bound = number(value_of, bound)?.whole();
         let distance = usize::try_from(bound.unsigned_abs()).ok()?;
         Some(if bound < 0 { length.saturating_sub(distance) } else { distance.min(length) })
     };
@@ -89,9 +92,9 @@ fn substring(expander: &mut Expander<'_>, name: &str, bounds: &str) -> Option<St
 }
 
 /// The letters choose the `p`ath, last `d`irectories, `n`ame and e`x`tension; `b`are, and `q`uoted.
-fn file_name(expander: &mut Expander<'_>, name: &str, letters: &str) -> Option<String> {
+fn file_name(value_of: ValueOf<'_>, name: &str, letters: &str) -> Option<String> {
     let has = |letter| letters.contains(letter);
-    let value = expander.value(name).filter(|value| !value.contains(UNKNOWN))?;
+    let value = value_of(name).filter(|value| !value.contains(UNKNOWN))?;
     let path = value.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(&value);
     if has('w') || path.contains('\\') || (has('f') && !path.starts_with('/')) {
         return None;

@@ -3,51 +3,18 @@
 use std::borrow::Cow;
 
 use super::arguments::Arguments;
+use super::built_in::{BuiltIn, built_in};
 use super::file::{Batch, Row, SubmitFile};
-use super::macros::{Expander, Scope, Text, UNKNOWN};
+use super::macros::{Expander, Scope};
 use super::mark::RerunOf;
 use super::queue;
+use super::text::{Text, UNKNOWN};
 
 /// Starts the names of the `queue` variables that a rerun file adds before the item's own.
 pub(super) const OWN_PREFIX: &str = "htlog_";
 pub(super) const NOTES: &str = "submit_event_user_notes";
 /// In place of a cluster, it leaves a job's numbers unknown.
 const ANY_JOB: i32 = -1;
-
-/// A macro that `condor_submit` defines.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum BuiltIn {
-    Cluster,
-    Process,
-    JobId,
-    Step,
-    Row,
-    SubmitFile,
-    /// Of the host, of the day, or of a parallel job's node.
-    Unknowable,
-}
-
-pub(super) fn built_in(name: &str) -> Option<BuiltIn> {
-    const NAMES: &[(BuiltIn, &[&str])] = &[
-        (BuiltIn::Process, &["Process", "ProcId"]),
-        (BuiltIn::Cluster, &["Cluster", "ClusterId"]),
-        (BuiltIn::JobId, &["JobId"]),
-        (BuiltIn::Step, &["Step"]),
-        (BuiltIn::Row, &["Row", "ItemIndex"]),
-        (BuiltIn::SubmitFile, &["SUBMIT_FILE"]),
-        (BuiltIn::Unknowable, &["Node", "JobListId", "TaskId"]),
-        (BuiltIn::Unknowable, &["SUBMIT_TIME", "Year", "Month", "Day", "SPOOL", "IsLinux", "IsWindows", "ARCH"]),
-        (BuiltIn::Unknowable, &["OPSYS", "OPSYSANDVER", "OPSYSMAJORVER", "OPSYSVER", "Request_CPUs", "Request_Memory"]),
-    ];
-    let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
-    NAMES.iter().find(|(_, names)| is_named(names)).map(|&(built_in, _)| built_in)
-}
-
-impl BuiltIn {
-    pub fn before_queue(self, file: &SubmitFile) -> &str {
-        if self == Self::SubmitFile { &file.name } else { UNKNOWN }
-    }
-}
 
 /// Which job of its file a `Proc` is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -222,7 +189,7 @@ impl Scope for Proc<'_> {
             (Some(BuiltIn::JobId), None) => format!("{cluster}.{process}").into(),
             (Some(BuiltIn::Step), None) => step.to_string().into(),
             (Some(BuiltIn::Row), None) => self.row.map_or(UNKNOWN.into(), |row| row.index.to_string().into()),
-            (Some(other), None) => other.before_queue(self.file).into(),
+            (Some(other), None) => other.before_queue(&self.file.name).into(),
             (None, None) => return None,
         })
     }

@@ -1,7 +1,6 @@
 //! Finds `$(name)` and `$FUNCTION(...)` in a value, and expands them.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
 
 use nom::bytes::complete::take_while;
 use nom::character::complete::char;
@@ -10,38 +9,11 @@ use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
 use super::functions;
+use super::text::UNKNOWN;
 
-/// Stands in a value for a part that can't be known. No path or argument can hold it.
-pub(super) const UNKNOWN: &str = "\0";
 const MAX_DEPTH: usize = 32;
 /// How much text the expansion of one value may go through.
 pub(super) const MAX_BYTES: usize = 256 << 10;
-
-/// An expanded value, of which parts may be unknown.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Text(pub(super) String);
-
-impl Text {
-    pub fn known(self) -> Option<String> {
-        Some(self.0).filter(|text| !text.contains(UNKNOWN))
-    }
-
-    /// As a path, in which a name with an unknown part is one that no file has. An unknown start is taken for a root.
-    pub fn into_path(self) -> PathBuf {
-        if self.0.starts_with(UNKNOWN) && self.0.contains('/') { format!("/{}", self.0).into() } else { self.0.into() }
-    }
-
-    /// What is known of the start of a path's last name.
-    pub fn start_of_file_name(&self) -> &str {
-        let name = self.0.rsplit('/').next().unwrap_or_default();
-        name.split(UNKNOWN).next().unwrap_or_default()
-    }
-}
-
-/// Whether a path from [`Text::into_path`] has no unknown part.
-pub(crate) fn is_known(path: &Path) -> bool {
-    !path.as_os_str().as_encoded_bytes().contains(&0)
-}
 
 /// One use of a macro or a function.
 pub(super) struct Reference<'t> {
@@ -156,7 +128,7 @@ impl<'s> Expander<'s> {
     fn reference(&mut self, &Reference { function, body }: &Reference<'_>) -> String {
         if !function.is_empty() {
             let body = self.expand(body);
-            return functions::call(self, function, &body);
+            return functions::call(&mut |name| self.value(name), function, &body);
         }
         let Some((name, default)) = name_and_default(body) else {
             return format!("$({})", self.expand(body));

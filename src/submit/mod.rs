@@ -4,6 +4,7 @@
 
 mod arguments;
 mod arithmetic;
+mod built_in;
 #[cfg(test)]
 mod dry_run;
 mod file;
@@ -18,12 +19,13 @@ mod rerun;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod text;
 
 pub(crate) use arguments::Arguments;
 pub(crate) use file::SubmitFile;
 pub(crate) use folder::{Files, Folder};
 pub(crate) use job::{Proc, ProcKey};
 pub(crate) use launch::{Launch, NO_FILE, Notes};
-pub(crate) use macros::{Text, is_known};
 pub(crate) use mark::RerunOf;
 pub(crate) use rerun::{RerunFile, RerunJob};
+pub(crate) use text::{Text, is_known};

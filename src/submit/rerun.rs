@@ -7,11 +7,13 @@ use std::fmt::{Display, Write};
 
 use rustc_hash::FxHashSet;
 
+use super::built_in::{BuiltIn, built_in};
 use super::file::Assignment;
-use super::job::{BuiltIn, NOTES, OWN_PREFIX, Proc, built_in};
-use super::macros::{self, Expander, Piece, Reference, Scope, UNKNOWN};
+use super::job::{NOTES, OWN_PREFIX, Proc};
+use super::macros::{self, Expander, Piece, Reference, Scope};
 use super::mark::{self, RerunOf};
 use super::queue::UNIT_SEPARATOR;
+use super::text::UNKNOWN;
 use crate::os;
 
 /// The variables that a rerun adds, less `OWN_PREFIX`. The last two are there only if they are used.

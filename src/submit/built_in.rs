@@ -1,0 +1,37 @@
+//! The macros that `condor_submit` defines.
+
+use super::text::UNKNOWN;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum BuiltIn {
+    Cluster,
+    Process,
+    JobId,
+    Step,
+    Row,
+    SubmitFile,
+    /// Of the host, of the day, or of a parallel job's node.
+    Unknowable,
+}
+
+pub(super) fn built_in(name: &str) -> Option<BuiltIn> {
+    const NAMES: &[(BuiltIn, &[&str])] = &[
+        (BuiltIn::Process, &["Process", "ProcId"]),
+        (BuiltIn::Cluster, &["Cluster", "ClusterId"]),
+        (BuiltIn::JobId, &["JobId"]),
+        (BuiltIn::Step, &["Step"]),
+        (BuiltIn::Row, &["Row", "ItemIndex"]),
+        (BuiltIn::SubmitFile, &["SUBMIT_FILE"]),
+        (BuiltIn::Unknowable, &["Node", "JobListId", "TaskId"]),
+        (BuiltIn::Unknowable, &["SUBMIT_TIME", "Year", "Month", "Day", "SPOOL", "IsLinux", "IsWindows", "ARCH"]),
+        (BuiltIn::Unknowable, &["OPSYS", "OPSYSANDVER", "OPSYSMAJORVER", "OPSYSVER", "Request_CPUs", "Request_Memory"]),
+    ];
+    let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));
+    NAMES.iter().find(|(_, names)| is_named(names)).map(|&(built_in, _)| built_in)
+}
+
+impl BuiltIn {
+    pub fn before_queue(self, file_name: &str) -> &str {
+        if self == Self::SubmitFile { file_name } else { UNKNOWN }
+    }
+}
