@@ -61,7 +61,7 @@ impl Outcome {
         }
     }
 
-    pub fn of_node(state: NodeState) -> Self {
+    pub(crate) fn of_node(state: NodeState) -> Self {
         match state {
             NodeState::Waiting => Self::Waiting,
             NodeState::Idle => Self::Idle,

@@ -45,7 +45,7 @@ impl Users {
         }
     }
 
-    pub fn own(&self, ad: &JobAd) -> bool {
+    pub(crate) fn own(&self, ad: &JobAd) -> bool {
         self.names().is_none_or(|names| ad.owner.as_ref().is_some_and(|owner| names.contains(owner)))
     }
 }
