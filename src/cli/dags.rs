@@ -8,7 +8,7 @@ use super::{Exit, values};
 use crate::collect::unsubmitted_dags;
 use crate::dag::NodeState;
 use crate::diagnose::Scope;
-use crate::results::{self, DagRecord, NodeRow};
+use crate::results::{DagRecord, NodeRow};
 use crate::view::{Tone, csv};
 
 #[derive(clap::Args)]
@@ -35,7 +35,7 @@ impl Dags {
             inspection = read(&unsubmitted, options());
         }
         let exit = report_errors(inspection.model.snapshot());
-        let dags = results::Dags::of(&inspection.model, &self.state);
+        let dags = inspection.dags(&self.state);
         if self.csv && self.state.is_empty() {
             print(|out| csv::write(out, &DagRecord::columns(), dags.dags.iter().map(DagRecord::as_row)))?;
         } else if self.csv {

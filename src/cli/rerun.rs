@@ -34,7 +34,7 @@ impl Rerun {
         if exit != Exit::Done && inspection.model.all_jobs().next().is_none() {
             return Ok(exit);
         }
-        let result = results::Rerun::of(&inspection.model, file);
+        let result = inspection.rerun(file);
         let mut is_complete = result.left_out.is_empty();
         if let Some(file) = file {
             let (name, start) = (file.display(), start_of(file));

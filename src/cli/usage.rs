@@ -8,7 +8,7 @@ use super::output::Output;
 use super::values::one_of;
 use crate::collect::Options;
 use crate::diagnose::Scope;
-use crate::results::{Grouping, UsageSummary};
+use crate::results::Grouping;
 
 #[derive(clap::Args)]
 pub(super) struct Usage {
@@ -25,7 +25,7 @@ impl Usage {
     pub fn run(self) -> Result<Exit> {
         let (inspection, exit) =
             self.logs.read(Options { accounting: true, programs: true, ..self.logs.choice.options(Scope::All) });
-        self.output.result(&UsageSummary::of(&inspection.model, self.by.unwrap_or_default()), |page, summary| {
+        self.output.result(&inspection.usage(self.by.unwrap_or_default()), |page, summary| {
             if exit == Exit::Done || !summary.groups.is_empty() {
                 page.usage_summary(summary, if self.by.is_some() { &summary.groups } else { &summary.kinds });
             }
