@@ -70,7 +70,7 @@ def test_a_logs_text_stays_text(log):
     run = htlog.read(log)
     assert "\x1b" in run.jobs[0].reason
     for result in [run, run.findings, run.findings[0]]:
-        assert "<script>alert(1)</script> \\u{1b}[2J" in str(result)
+        assert ("<script>" in str(result), "\\u{1b}[2J" in str(result), "\x1b" in str(result)) == (True, True, False)
         assert "&lt;script&gt;" in result._repr_html_()
         assert "<script" not in result._repr_html_()
 

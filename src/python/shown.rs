@@ -11,7 +11,7 @@ use crate::view::{Page, Tone};
 /// A notebook wraps lines by itself, but not at a table's columns.
 const WIDTH: usize = 110;
 
-#[pyclass(frozen, get_all, skip_from_py_object, module = "_htlog.native")]
+#[pyclass(frozen, get_all, module = "_htlog.native")]
 #[derive(Clone)]
 pub(super) struct Shown {
     json: String,
