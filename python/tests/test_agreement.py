@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from datetime import datetime
 from pathlib import Path
 
@@ -29,6 +30,11 @@ def as_json(value):
     return str(value) if isinstance(value, Path) else value
 
 
+def steady(value):
+    """The free space of a disk changes from one moment to the next."""
+    return re.sub(r"[\d.,]+ \w+ free", "some free", json.dumps(value))
+
+
 @pytest.mark.parametrize("path", LOGS + FOLDERS, ids=name)
 def test_read(path):
     [status] = command_json("status", "--no-queue", path)
@@ -39,9 +45,9 @@ def test_read(path):
         return
     assert (run.counts, run.progress) == (status["states"], status["progress"])
     assert [str(error) for error in run.errors] == status["errors"]
-    assert as_json(run.findings) == status["findings"]
+    assert steady(as_json(run.findings)) == steady(status["findings"])
     assert as_json(run.jobs) == command_json("jobs", "--no-queue", path)
-    assert as_json(run.dags) == command_json("dags", "--no-queue", path)[0]["dags"]
+    assert steady(as_json(run.dags)) == steady(command_json("dags", "--no-queue", path)[0]["dags"])
 
 
 @pytest.mark.filterwarnings("ignore::htlog.DamageWarning")
@@ -68,7 +74,7 @@ def test_maps():
     folder = FIXTURES / "htmap"
     maps = as_json(htlog.maps(folder, queue=False))
     assert maps
-    assert maps == command_json("maps", "--no-queue", folder)[0]["maps"]
+    assert steady(maps) == steady(command_json("maps", "--no-queue", folder)[0]["maps"])
 
 
 @pytest.mark.parametrize("place", ["/afs/example.org/user/a/alice", "/tmp/run"])

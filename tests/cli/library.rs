@@ -27,7 +27,11 @@ fn as_printed(result: impl Serialize) -> Value {
 fn a_result_is_the_commands_json() {
     for name in ["pool/retries.log", "pool/dag", "dags/rescued"] {
         let (desk, path) = (Desk::new(), fixture(name));
-        let printed = |words: &[&str]| desk.run(&[words, &[&path, "--no-queue", "--json"]].concat()).out;
+        // Paths are shown from the current folder, so the command gets this process's.
+        let printed = |words: &[&str]| {
+            let mut command = desk.command(&[words, &[&path, "--no-queue", "--json"]].concat());
+            super::Outcome::of(command.current_dir(std::env::current_dir().unwrap())).out
+        };
         let document = |words: &[&str]| serde_json::from_str::<Value>(&printed(words)).unwrap();
         let id = Inspection::read(&[&path], AskQueue::Never).jobs().last().unwrap().id();
         let inspection = Inspection::read_with(&[&path], &options().timeline(id));
