@@ -14,7 +14,6 @@ const MAX_DAMAGE: usize = 100;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Log {
     pub path: PathBuf,
-    pub named: bool,
     /// The index of the first part of its rotated log, or its own.
     pub source: u32,
     pub events: u64,
@@ -37,7 +36,7 @@ impl Log {
     pub fn new(input: &Input, earlier: &[Self]) -> Self {
         let source = earlier.last().filter(|_| input.continues).map_or(earlier.len() as u32, |last| last.source);
         let is_first_part = source as usize == earlier.len();
-        Self { path: input.path.clone(), named: input.named, source, is_first_part, ..Self::default() }
+        Self { path: input.path.clone(), source, is_first_part, ..Self::default() }
     }
 
     pub fn absorb(&mut self, piece: &Piece<'_>) {
@@ -71,11 +70,6 @@ impl Log {
 
     pub fn name(&self) -> Cow<'_, str> {
         if self.is_stdin() { "standard input".into() } else { self.path.to_string_lossy() }
-    }
-
-    /// Whether it is the log of DAGMan's own job.
-    pub fn is_dagmans(&self) -> bool {
-        self.name().ends_with(".dagman.log")
     }
 
     pub fn problem(&self) -> Option<&Problem> {

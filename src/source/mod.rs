@@ -31,7 +31,7 @@ pub use error::{Error, ErrorKind};
 pub(crate) use follow::{Follower, News};
 pub(crate) use input::Input;
 pub(crate) use log::Log;
-pub(crate) use piece::{Ending, Piece};
+pub(crate) use piece::Piece;
 pub use reader::{Entry, Reader};
 pub(crate) use refusal::refusals;
 pub(crate) use scan::{scan, scan_with};

@@ -371,7 +371,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let log = folder.path().join("a.log");
         fs::write(&log, EVENT).unwrap();
-        let (mut follower, mut logs) = (Follower::new(&[log.clone()], |_| None, &Control::default()), Vec::new());
+        let (mut follower, mut logs) =
+            (Follower::new(std::slice::from_ref(&log), |_| None, &Control::default()), Vec::new());
         look(&mut follower, &mut logs);
 
         // One call that hangs in the folder is all that we can know of a server that has stopped.
