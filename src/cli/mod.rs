@@ -82,9 +82,9 @@ enum Command {
     #[command(after_help = "Example:\n  htlog tail -n 20 job.log")]
     Tail(events::Tail),
     /// Gives the cause behind a hold reason, a code, a traceback, or condor_q's output
-    #[command(
-        after_help = "Examples:\n  condor_q -hold | htlog explain\n  htlog explain 13/2\n  htlog explain memory-exceeded"
-    )]
+    #[command(after_help = "Examples:\n  condor_q -hold | htlog explain
+  htlog explain 13/2
+  htlog explain memory-exceeded")]
     Explain(explain::Explain),
     /// Says whether the schedd can write a log in a folder, and where to move it if not
     #[command(after_help = "Examples:\n  htlog doctor\n  htlog doctor --probe-schedd /scratch/me/run")]
@@ -99,9 +99,9 @@ enum Command {
     #[command(after_help = "Examples:\n  htlog watch runs/\n  htlog watch --maps")]
     Watch(watch::Watch),
     /// Waits until nothing more can happen. Exits 0 on success, 1 on a failure, 3 on holds, 4 on timeout
-    #[command(
-        after_help = "Examples:\n  htlog wait job.log --timeout 2h && ./merge.sh\n  htlog wait --map fit --hold-grace 10m"
-    )]
+    #[command(after_help = "Examples:
+  htlog wait job.log --timeout 2h && ./merge.sh
+  htlog wait --map fit --hold-grace 10m")]
     Wait(wait::Wait),
     /// Compares use with requests, and says what to request next time
     #[command(after_help = "Example:\n  htlog usage job.log --job 1234")]

@@ -36,7 +36,9 @@ pub(super) fn moment(text: &str) -> Result<i64, String> {
             .map(|ago| time::now().saturating_sub_unsigned(ago.as_secs()))
     };
     ["", ":00", " 00:00:00"].into_iter().find_map(whole).or_else(ago).ok_or_else(|| {
-        "expected a time such as 2025-03-04, \"2025-03-04 10:00\" or today, with the year first, or a time ago such as 2h".into()
+        "expected a time such as 2025-03-04, \"2025-03-04 10:00\" or today, with the year first, \
+         or a time ago such as 2h"
+            .into()
     })
 }
 

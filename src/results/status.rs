@@ -38,6 +38,8 @@ pub struct Status<'a> {
     pub findings: Vec<Finding>,
     #[serde(skip)]
     pub(crate) rows: Vec<Row>,
+    #[serde(skip)]
+    pub(crate) grouping: Grouping,
 }
 
 /// The user's units, each counted once.
@@ -101,6 +103,7 @@ impl<'a> Status<'a> {
             work: Totals::of(model),
             progress: model.progress(),
             rows: rows(&groups, model),
+            grouping,
             groups,
             nodes,
             passed_over: &snapshot.passed_over,

@@ -169,7 +169,10 @@ fn troubled(shown: &[JobRecord<'_>], all: usize) -> Markup {
                 tr { th { "job" } th { "state" } th { "runs" } th { "wall" } th { "host" } th { "why" } }
                 @for job in shown {
                     tr {
-                        td { (job.id) @if let Some(unit) = job.node.or(job.item) { " " span.faint { (text(unit, 40)) } } }
+                        td {
+                            (job.id)
+                            @if let Some(unit) = job.node.or(job.item) { " " span.faint { (text(unit, 40)) } }
+                        }
                         td { span.key { i class=(job.state.name()) {} (job.state.name()) } }
                         td { (job.attempts) }
                         td { (duration(job.wall_seconds)) }

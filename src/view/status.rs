@@ -6,7 +6,7 @@ use crate::diagnose::Severity;
 use crate::diagnose::wording::{count, list, number};
 use crate::job::Job;
 use crate::model::{Outcome, Tally};
-use crate::results::{Holds, NodeRecord, Status, Totals, WaitOutcome, Waited, with_finished_folded};
+use crate::results::{Grouping, Holds, NodeRecord, Status, Totals, WaitOutcome, Waited, with_finished_folded};
 
 const MOST_ROWS: usize = 10;
 /// Above an error there are fewer, so that it starts on the first screen.
@@ -51,7 +51,8 @@ impl Page {
                 logs => format!("from {} in {}", count(status.events, "event"), count(logs, "log")),
             };
             self.say(Tone::Faint, source);
-            if status.rows.len() > 1 {
+            // One row says nothing new, unless the user asked which log, owner or host it is.
+            if status.rows.len() > usize::from(status.grouping == Grouping::Batch) {
                 let has_error = status.findings.iter().any(|finding| finding.severity == Severity::Error);
                 let most = if has_error { MOST_ROWS_ABOVE_AN_ERROR } else { MOST_ROWS };
                 let folded = (status.rows.len() > self.limit(most)).then(|| with_finished_folded(&status.rows));

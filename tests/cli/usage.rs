@@ -7,7 +7,8 @@ use super::*;
 
 fn used(job: &str, megabytes: u32) -> String {
     let table = format!(
-        "\tPartitionable Resources :    Usage  Request Allocated\n\t   Memory (MB)          : {megabytes:8}     8192      8192"
+        "\tPartitionable Resources :    Usage  Request Allocated\n\t   Memory (MB)          : {megabytes:8}     \
+         8192      8192"
     );
     submitted(job)
         + &started(job, "e1")
