@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::jobs::{Amendments, Jobs};
 use super::map::{self, Components};
-use super::outcome::{Outcome, Tally};
+use super::outcome::Outcome;
 use super::progress::Progress;
 use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select};
@@ -209,11 +209,6 @@ impl Model {
 
     pub fn component_of(&self, job: &Job) -> Option<u32> {
         map::component_number(self.place_of(job)?.1?)
-    }
-
-    /// The chosen units by outcome.
-    pub fn tally(&self) -> Tally {
-        self.workflows().map(Workflow::tally).sum()
     }
 
     /// Every chosen job by state. A job that is still to be made counts as idle.
