@@ -48,8 +48,8 @@ fn the_history_ends_a_job_and_its_stderr_is_read() {
     (ad["ExitCode"], ad["Err"]) = (json!(1), json!(desk.path("job.err")));
     answering(&desk, "condor_history", json!([ad]));
     let status = desk.json(&["status", "a.log"]);
-    assert_eq!(ids(&status), ["job-failed", "no-space", "log-stale"]);
-    assert!(status["findings"][0]["evidence"].to_string().contains("> OSError"));
+    assert_eq!(ids(&status), ["no-space", "job-failed", "log-stale"]);
+    assert!(status["findings"][1]["evidence"].to_string().contains("> OSError"));
 }
 
 #[test]
