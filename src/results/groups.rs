@@ -85,6 +85,9 @@ pub(crate) fn groups(model: &Model, grouping: Grouping) -> Vec<Group<'_>> {
             let sibling = last_job.filter(|_| grouping != Grouping::Host);
             groups.of(index, workflow, sibling).tally.add(outcome, jobless);
         }
+        for (outcome, nodes) in workflow.unnamed.present().filter(|_| workflow.is_whole) {
+            groups.of(index, workflow, None).tally.add(outcome, nodes);
+        }
     }
     groups.groups
 }

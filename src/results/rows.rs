@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::groups::Group;
 use crate::diagnose::wording::{count, number, shape};
 use crate::job::Job;
-use crate::model::{Kind, Model, Outcome, Tally};
+use crate::model::{Kind, Model, Outcome, Progress, Tally};
 
 /// Fewer one-job clusters than this are easy to read as they are.
 const FEWEST_FOLDED: usize = 5;
@@ -23,6 +23,8 @@ pub(crate) struct Row {
     pub is_total_known: bool,
     /// Its groups, by their places in the list that it was made from.
     pub members: Vec<usize>,
+    /// A DAG can fail, or go on, though every node that is known has succeeded.
+    dag_progress: Option<Progress>,
 }
 
 /// What needs a look most comes first.
@@ -126,6 +128,7 @@ pub(crate) fn with_finished_folded(rows: &[Row]) -> Vec<Row> {
             tally: earlier.iter().map(|row| row.tally).sum(),
             is_total_known: true,
             members: earlier.iter().flat_map(|row| &row.members).copied().collect(),
+            dag_progress: None,
         });
     }
     shown
@@ -142,7 +145,10 @@ impl Group<'_> {
 impl Row {
     fn of(name: String, members: Vec<usize>, groups: &[Group<'_>]) -> Self {
         let tally = members.iter().map(|&index| groups[index].tally).sum();
-        Self { name, tally, is_total_known: members.iter().all(|&index| groups[index].is_total_known), members }
+        let is_total_known = members.iter().all(|&index| groups[index].is_total_known);
+        let first = &groups[members[0]];
+        let dag_progress = (first.is_whole_workflow && first.workflow.is_dag()).then_some(first.workflow.progress);
+        Self { name, tally, is_total_known, members, dag_progress }
     }
 
     pub fn jobs<'j>(&self, groups: &[Group<'j>]) -> impl Iterator<Item = &'j Job> {
@@ -150,8 +156,14 @@ impl Row {
     }
 
     fn standing(&self) -> Standing {
-        let is_done = self.is_total_known && self.tally.ended() == self.tally.total();
-        let has_failure = self.tally.ended() > self.tally.get(Outcome::Succeeded);
+        let all_ended = self.is_total_known && self.tally.ended() == self.tally.total();
+        let some_failed = self.tally.ended() > self.tally.get(Outcome::Succeeded);
+        let (is_done, has_failure) = match self.dag_progress {
+            None => (all_ended, some_failed),
+            Some(Progress::Succeeded) => (true, false),
+            Some(Progress::Failed) => (true, true),
+            Some(Progress::Pending | Progress::Blocked | Progress::Unproven) => (false, some_failed),
+        };
         match (is_done, has_failure) {
             _ if self.tally.get(Outcome::Held) > 0 => Standing::Held,
             (false, true) => Standing::Failing,

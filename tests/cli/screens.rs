@@ -2,6 +2,8 @@
 
 use std::io::{BufRead, BufReader};
 
+use serde_json::json;
+
 use super::*;
 
 #[test]
@@ -78,4 +80,23 @@ fn a_bare_word_is_a_node_if_a_dag_has_it_and_else_a_slip() {
     let slip = desk.run(&["stats"]);
     assert!(slip.status == 2 && slip.err.contains("did you mean `htlog status`"), "{}", slip.err);
     assert!(desk.run(&["merge"]).err.contains("merge: no such command, file or folder"));
+}
+
+#[test]
+fn a_dags_row_has_the_nodes_that_only_dagmans_table_counts() {
+    let desk = Desk::new();
+    desk.copy("dags/pre-23/pre.dag.dagman.out", NOW);
+    let group = &desk.json(&["status"])["groups"][0];
+    assert_eq!((&group["outcomes"]["failed"], &group["outcomes"]["blocked"]), (&json!(1), &json!(1)));
+}
+
+#[test]
+fn a_dag_that_failed_with_no_known_node_is_not_folded_as_finished() {
+    let desk = Desk::new();
+    for cluster in 1..=6 {
+        let job = format!("{cluster}.0");
+        desk.write(&format!("{cluster}.dag.dagman.log"), submitted(&job) + &started(&job, "ap") + &ended(&job, 1));
+    }
+    let out = desk.run(&["status"]).out;
+    assert!(out.contains("(3 earlier, with failures)") && !out.contains("finished"), "{out}");
 }
