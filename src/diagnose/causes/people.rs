@@ -86,7 +86,9 @@ pub(crate) const DAG_ABORTED: Cause = Cause {
 
 fn dag_aborted(case: &mut Case<'_>) {
     case.summary = "DAGMan stopped the node or the whole DAG".into();
-    case.run("See which node failed, or whether the DAG itself was removed.", Some("htlog dags".into()));
+    let advice = "See which node failed, or whether the DAG itself was removed. For a SERVICE node this is normal: \
+                  DAGMan removes its job when the DAG ends.";
+    case.run(advice, Some("htlog dags".into()));
 }
 
 pub(crate) const DAG_INVALID: Cause = Cause {
