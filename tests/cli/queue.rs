@@ -49,7 +49,7 @@ fn the_history_ends_a_job_and_its_stderr_is_read() {
     answering(&desk, "condor_history", json!([ad]));
     let status = desk.json(&["status", "a.log"]);
     assert_eq!(ids(&status), ["no-space", "job-failed", "log-stale"]);
-    assert!(status["findings"][1]["evidence"].to_string().contains("> OSError"));
+    assert!(status["findings"][1]["evidence"].to_string().contains("job.err:1: OSError"));
 }
 
 #[test]
