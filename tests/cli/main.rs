@@ -85,6 +85,8 @@ impl Desk {
         let mut command = Command::new(env!("CARGO_BIN_EXE_htlog"));
         command.args(args).current_dir(self.0.path()).env_clear().stdin(Stdio::null());
         command.env("HOME", self.0.path()).env("PATH", self.path("bin")).env("USER", "alice").env("TZ", "UTC");
+        // With the real clock, a fixture would give other findings as it ages.
+        command.env("HTLOG_NOW", NOW.to_string());
         command
     }
 

@@ -5,7 +5,7 @@ use super::*;
 fn page(desk: &Desk, args: &[&str]) -> String {
     let args = [&["report", "-o", "-"], args].concat();
     // The fixtures' user is not the one who makes the report, so the page itself must show who that is.
-    Outcome::of(desk.command(&args).env("HTLOG_NOW", NOW.to_string()).env("USER", "helper")).out
+    Outcome::of(desk.command(&args).env("USER", "helper")).out
 }
 
 /// A line for each heading, paragraph, item and row.

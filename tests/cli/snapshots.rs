@@ -11,7 +11,7 @@ fn fixtures_in(folder: &str) -> Vec<String> {
 }
 
 fn run(desk: &Desk, args: &[&str]) -> Outcome {
-    Outcome::of(desk.command(args).env("HTLOG_NOW", NOW.to_string()).env("COLUMNS", "80"))
+    Outcome::of(desk.command(args).env("COLUMNS", "80"))
 }
 
 fn transcript(desk: &Desk, args: &[&str], out: &str, outcome: &Outcome) -> String {

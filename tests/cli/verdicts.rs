@@ -10,7 +10,7 @@ const EVENT_TIME: u64 = 1_741_082_400;
 fn in_fixture(name: &str, args: &[&str]) -> Outcome {
     let (desk, name) = (Desk::new(), format!("verdicts/{name}"));
     desk.copy(&name, NOW - 3600);
-    Outcome::of(desk.command(args).args([&name, "--json"]).env("HTLOG_NOW", NOW.to_string()))
+    Outcome::of(desk.command(args).args([&name, "--json"]))
 }
 
 /// Runs with the clock this long after the events, which is when `a.log` was last written.
