@@ -18,16 +18,16 @@ use crate::source::{Error, Problem};
 pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
     let mut model = read_logs_and_queue(paths, options);
     let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
-    if has_no_log && paths.is_empty() && options.users.is_none() && options.ask != AskQueue::Never {
-        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() });
-        if mine.all_jobs().next().is_some() {
-            model = mine;
-        }
-    }
+    // A log that should be in this folder says more about it than the user's jobs elsewhere do.
     if !options.control.is_stopped()
         && let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask)
     {
         model = read_logs_and_queue(&paths, options);
+    } else if has_no_log && paths.is_empty() && options.users.is_none() && options.ask != AskQueue::Never {
+        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() });
+        if mine.all_jobs().next().is_some() {
+            model = mine;
+        }
     }
     if options.control.is_stopped() { model } else { add_files_and_disks(model, options) }
 }
