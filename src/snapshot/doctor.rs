@@ -58,6 +58,8 @@ pub(crate) struct WrittenLog {
 #[derive(Clone, Debug)]
 pub(crate) struct Work {
     pub folder: PathBuf,
+    /// A name for its copy, which no candidate has yet.
+    pub copy_name: String,
     pub bytes: u64,
     pub submit_file: String,
     /// Whether the submit file has the folder's full path in it.

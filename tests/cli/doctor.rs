@@ -167,6 +167,36 @@ fn a_bare_htlog_finds_the_lost_log_of_a_job_that_has_left_the_queue() {
 }
 
 #[test]
+fn a_bare_htlog_puts_the_lost_log_of_its_folder_before_jobs_elsewhere() {
+    let desk = Desk::new();
+    let here = held_for(&desk.path("a.log"), "Failed to initialize user log", 22);
+    let elsewhere = json!([{"ClusterId": 8, "ProcId": 0, "JobStatus": 5, "HoldReasonCode": 1, "HoldReason": "by me"}]);
+    let of_a_log = "*'substr(UserLog'*";
+    desk.script("condor_q", &format!("case \"$*\" in {of_a_log}) echo '{here}';; *) echo '{elsewhere}'; esac"));
+    desk.script("condor_history", "");
+    let report = Outcome::of(desk.command(&["--json"]).env("_CONDOR_SCHEDD_HOST", "ap.example.org")).json();
+    assert_eq!(ids(&report), ["user-log-init", "schedd-cannot-see", "log-missing"]);
+}
+
+#[test]
+fn a_copy_of_the_work_gets_a_name_that_is_free() {
+    let desk = Desk::new();
+    desk.write("run/a.sub", "queue");
+    desk.write("condor-logs/run/earlier.sub", "queue");
+    desk.script("condor_q", "");
+    desk.script("condor_rm", "");
+    desk.script(
+        "condor_submit",
+        "case $PWD in */run) echo 'ERROR: no log here' >&2; exit 1; esac\n\
+         echo event >> $(sed -n 's/^log = //p'); echo 9.0 - 9.0",
+    );
+    let report = desk.json(&[&["doctor", "--probe-schedd", "run"], REMOTE].concat());
+    let copy = desk.path("condor-logs/run-2");
+    let submit = format!("cd {} && condor_submit -name sched07.example.org ./a.sub", copy.display());
+    assert_eq!(commands(&report["findings"][0])[2], submit);
+}
+
+#[test]
 fn a_mistyped_name_is_no_storage_fault() {
     let desk = Desk::new();
     desk.write("job.log", submitted("7.0"));

@@ -97,7 +97,9 @@ fn add_other_places(request: &Request, table: Option<&MountTable>, facts: &mut F
     facts.candidates = others::candidates(request, facts, table);
     let place = &facts.folder.place;
     if let Some(folder) = place.folder.clone().filter(|_| place.exists && place.own_folder.is_some()) {
-        facts.work = briefly(move || others::work_in(&folder)).flatten();
+        let existing = facts.candidates.iter().filter(|candidate| candidate.place.exists);
+        let targets: Vec<PathBuf> = existing.map(|candidate| candidate.place.path.clone()).collect();
+        facts.work = briefly(move || others::work_in(&folder, &targets)).flatten();
     }
     // A schedd whose own mount hangs would hang on the probe job too.
     if facts.folder.proof.is_some() && !place.unresponsive {

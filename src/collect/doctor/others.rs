@@ -17,6 +17,7 @@ const MAX_PROBE_JOBS: usize = 3;
 /// A larger folder is not one job's, and the user should choose what to copy.
 const MAX_WORK_FILES: usize = 500;
 const MAX_WORK_BYTES: u64 = 100 << 20;
+const MAX_COPIES: usize = 99;
 const SUBMIT_FILE_TYPES: [&str; 5] = ["sub", "submit", "jdl", "condor", "job"];
 
 /// The candidates, each looked at as the folder itself was.
@@ -81,8 +82,8 @@ pub(super) fn prove_the_best(facts: &mut Facts, stop: &AtomicBool) {
     }
 }
 
-/// What is in `folder`, if it is small and has one submit file.
-pub(super) fn work_in(folder: &Path) -> Option<Work> {
+/// What is in `folder`, if it is small and has one submit file. It may be copied into any of `targets`.
+pub(super) fn work_in(folder: &Path, targets: &[PathBuf]) -> Option<Work> {
     let (mut bytes, mut submit_files) = (0, Vec::new());
     for (seen, entry) in WalkDir::new(folder).min_depth(1).into_iter().enumerate() {
         let entry = entry.ok()?;
@@ -103,5 +104,14 @@ pub(super) fn work_in(folder: &Path) -> Option<Work> {
         return None;
     }
     let submit_file = submit_file.file_name()?.to_str()?.into();
-    Some(Work { folder: folder.into(), bytes, submit_file, names_its_folder: text.contains(folder.to_str()?) })
+    let copy_name = free_name(folder.file_name()?.to_str()?, targets)?;
+    let names_its_folder = text.contains(folder.to_str()?);
+    Some(Work { folder: folder.into(), copy_name, bytes, submit_file, names_its_folder })
+}
+
+/// The first of `name`, `name-2`, `name-3` and so on that none of `folders` has.
+fn free_name(name: &str, folders: &[PathBuf]) -> Option<String> {
+    let numbered = (2..=MAX_COPIES).map(|number| format!("{name}-{number}"));
+    let is_free = |name: &String| folders.iter().all(|folder| folder.join(name).symlink_metadata().is_err());
+    [name.to_owned()].into_iter().chain(numbered).find(is_free)
 }

@@ -135,20 +135,23 @@ fn submit_again(target: &Place, fault: &Finding, facts: &Facts) -> Vec<Fix> {
 
 fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Fix>> {
     let work = facts.work.as_ref().filter(|work| target.room().free_bytes.is_none_or(|free| work.bytes < free / 2))?;
-    let copy = shell::quote(target.path.join(work.folder.file_name()?).to_str()?)?;
+    let copy = shell::quote(target.path.join(&work.copy_name).to_str()?)?;
     let original = shell::quote(work.folder.join(".").to_str()?)?;
     // Without -p, mkdir fails rather than let cp overwrite an earlier copy.
     let copying = step(
         "The schedd also reads the job's input and writes its output, so copy the whole folder.",
-        Some(format!("mkdir {copy} && cp -R {original} {copy} && cd {copy}")),
+        Some(format!("mkdir {copy} && cp -R {original} {copy}")),
     );
     let mut text = "Submit from there.".to_owned();
     if work.names_its_folder {
-        text = format!("Change the paths in {} that name {}. Then submit.", work.submit_file, work.folder.display());
+        let (file, folder) = (&work.submit_file, work.folder.display());
+        text = format!("In the copy of {file}, change the paths that name {folder}. Then submit.");
     }
     let file = format!("./{}", work.submit_file);
     let words = [vec!["condor_submit"], naming(facts.setting.schedd_name.as_deref()), vec![&file]].concat();
-    Some(vec![copying, step(text, shell::command(words))])
+    // On one line with cd, so that nothing is submitted from the old folder if the copy was not made.
+    let submit = shell::command(words).map(|submit| format!("cd {copy} && {submit}"));
+    Some(vec![copying, step(text, submit)])
 }
 
 /// Ends the fixes of a finding from which there is no place to move to.

@@ -81,7 +81,8 @@ fn a_log_that_never_came_makes_afs_an_error_with_the_whole_way_out() {
     let mut facts = facts(AFS);
     assert_eq!((first(&facts).id, first(&facts).severity), ("afs-needs-token", Severity::Warning));
     facts.folder.lost = vec![held_job(AFS)];
-    facts.work = Some(Work { folder: AFS.into(), bytes: 90, submit_file: "a.sub".into(), names_its_folder: false });
+    let (copy_name, submit_file) = ("run".into(), "a.sub".into());
+    facts.work = Some(Work { folder: AFS.into(), copy_name, bytes: 90, submit_file, names_its_folder: false });
     assert_eq!((ids(&facts), first(&facts).severity), (vec!["afs-needs-token"], Severity::Error));
     let copy = "/nfs/v4/alice/condor-logs/run";
     assert_eq!(
@@ -90,8 +91,8 @@ fn a_log_that_never_came_makes_afs_an_error_with_the_whole_way_out() {
             "mkdir -p /nfs/v4/alice/condor-logs",
             "htlog doctor --probe-schedd /nfs/v4/alice/condor-logs",
             "condor_rm 7.0",
-            &format!("mkdir {copy} && cp -R {AFS}/. {copy} && cd {copy}"),
-            "condor_submit ./a.sub",
+            &format!("mkdir {copy} && cp -R {AFS}/. {copy}"),
+            &format!("cd {copy} && condor_submit ./a.sub"),
         ]
     );
 }
