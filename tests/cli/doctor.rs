@@ -99,10 +99,7 @@ fn the_probe_job_gives_its_requests_units() {
     assert!(description.contains("request_memory = 1MB\n") && description.contains("request_disk = 1MB\n"));
 }
 
-#[test]
-fn the_place_that_is_advised_is_the_one_that_a_probe_job_proved() {
-    let desk = Desk::new();
-    desk.write("run/keep", "");
+fn probed_where_only_run_fails(desk: &Desk) -> Value {
     desk.script("condor_q", "");
     desk.script("condor_rm", "");
     desk.script(
@@ -110,7 +107,14 @@ fn the_place_that_is_advised_is_the_one_that_a_probe_job_proved() {
         "case $PWD in */run) echo 'ERROR: no log here' >&2; exit 1; esac\n\
          echo event >> $(sed -n 's/^log = //p'); echo 9.0 - 9.0",
     );
-    let report = desk.json(&[&["doctor", "--probe-schedd", "run"], REMOTE].concat());
+    desk.json(&[&["doctor", "--probe-schedd", "run"], REMOTE].concat())
+}
+
+#[test]
+fn the_place_that_is_advised_is_the_one_that_a_probe_job_proved() {
+    let desk = Desk::new();
+    desk.write("run/keep", "");
+    let report = probed_where_only_run_fails(&desk);
     assert_eq!(report["relocate_to"], json!(desk.path("condor-logs")));
 }
 
@@ -183,14 +187,7 @@ fn a_copy_of_the_work_gets_a_name_that_is_free() {
     let desk = Desk::new();
     desk.write("run/a.sub", "queue");
     desk.write("condor-logs/run/earlier.sub", "queue");
-    desk.script("condor_q", "");
-    desk.script("condor_rm", "");
-    desk.script(
-        "condor_submit",
-        "case $PWD in */run) echo 'ERROR: no log here' >&2; exit 1; esac\n\
-         echo event >> $(sed -n 's/^log = //p'); echo 9.0 - 9.0",
-    );
-    let report = desk.json(&[&["doctor", "--probe-schedd", "run"], REMOTE].concat());
+    let report = probed_where_only_run_fails(&desk);
     let copy = desk.path("condor-logs/run-2");
     let submit = format!("cd {} && condor_submit -name sched07.example.org ./a.sub", copy.display());
     assert_eq!(commands(&report["findings"][0])[2], submit);
