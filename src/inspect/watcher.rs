@@ -169,14 +169,14 @@ impl Watcher {
             self.ask();
         }
         if self.question.task.is_none() {
-            self.replace_model(|model, options| collect::add_files_and_disks(model, options));
+            self.replace_model(collect::add_files_and_disks);
             self.read_logs(Reach::Everything);
         }
     }
 
     /// Looks at the files and disks now, for a last report.
     pub(super) fn finish(&mut self) {
-        self.replace_model(|model, options| collect::add_files_and_disks(model, options));
+        self.replace_model(collect::add_files_and_disks);
     }
 
     fn replace_model(&mut self, change: impl FnOnce(Model, &Options) -> Model) {

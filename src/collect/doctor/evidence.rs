@@ -92,12 +92,11 @@ pub(super) fn check_logs_of(jobs: Vec<Logger>, folder: &mut LogFolder) {
     let place = folder.place.clone();
     let now = time::now();
     for (job, written) in briefly(move || with_write_times(jobs, &place)).unwrap_or_default() {
+        let is_the_latest = |time: i64| folder.written.as_ref().is_none_or(|log| log.time < time);
         match written {
             None if !job.has_ended || now - job.submitted <= HISTORY_SECONDS => folder.lost.push(job),
-            Some(time) if time >= job.submitted && now - time <= FRESH_SECONDS => {
-                if folder.written.as_ref().is_none_or(|log| log.time < time) {
-                    folder.written = Some(WrittenLog { path: job.log, time });
-                }
+            Some(time) if time >= job.submitted && now - time <= FRESH_SECONDS && is_the_latest(time) => {
+                folder.written = Some(WrittenLog { path: job.log, time });
             }
             _ => {}
         }
