@@ -109,10 +109,11 @@ impl DiskRequests {
         let paths: Vec<PathBuf> = wanted.cloned().collect();
         let places = Place::look_at_all(&paths, if self.may_run_commands { Access::Read } else { Access::KernelOnly });
         facts.places.extend(paths.into_iter().zip(places));
-        for path in self.looked_for {
-            if let Some(Ok(exists)) = os::in_time(&path, Path::try_exists) {
-                facts.existence.insert(path, exists);
-            }
+        // One timed call for each folder, since each call costs a thread.
+        for siblings in Vec::from_iter(self.looked_for).chunk_by(|a, b| a.parent() == b.parent()) {
+            let paths = siblings.to_vec();
+            let look = move |_: &Path| paths.into_iter().filter_map(existence).collect::<Vec<_>>();
+            facts.existence.extend(os::in_time(&siblings[0], look).into_iter().flatten());
         }
         if let Some(schedd) = &self.stopped_at {
             facts.site = site_holds(None, schedd.as_deref()).unwrap_or_else(|error| SiteHolds::unread(&error));
@@ -124,6 +125,12 @@ impl DiskRequests {
         }
         facts
     }
+}
+
+fn existence(path: PathBuf) -> Option<(PathBuf, bool)> {
+    let exists = path.try_exists();
+    os::note_progress();
+    Some((path, exists.ok()?))
 }
 
 /// A log with no room to grow looks like that of jobs which still run, so this comes before the question.
