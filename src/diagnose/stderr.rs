@@ -154,7 +154,7 @@ pub(super) fn quote(finding: &mut Finding, model: &Model, jobs: &[&Job]) -> Opti
         finding.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
     }
     let tail = shell::command(["tail", "-n", "50", "--", &path]);
-    let stderr = match file.content.as_ref()? {
+    let stderr = match file.content.as_deref()? {
         Ok(stderr) if !stderr.end.is_empty() => stderr,
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             finding.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));

@@ -84,12 +84,12 @@ pub(crate) struct StderrFile {
     /// Nothing names it: it only has the name of the job's log.
     pub is_guess: bool,
     /// `None` if it was not wanted.
-    pub content: Option<io::Result<Stderr>>,
+    pub content: Option<Arc<io::Result<Stderr>>>,
 }
 
 impl StderrFile {
     pub fn read(&self) -> Option<&Stderr> {
-        self.content.as_ref()?.as_ref().ok()
+        self.content.as_deref()?.as_ref().ok()
     }
 
     /// `out/3.err:7`, or only the path if the error's line is not known.

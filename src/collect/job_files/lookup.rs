@@ -1,15 +1,17 @@
 //! One job's facts, from the first source that tells: its events, its ad, a submit file, or its log's name.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use super::memo::Memo;
 use super::nodes::NodeDescription;
 use super::paths::{relocate, relocate_folder, tidy};
 use super::submit_files::{Match, Sought, SubmitFiles};
 use crate::event::JobId;
 use crate::job::JobKey;
 use crate::snapshot::{JobFacts, StderrFacts, StderrFile};
-use crate::stderr::read_stderr;
+use crate::stderr::{Stderr, read_stderr};
 use crate::submit::{Launch, NO_FILE, RerunOf, Text, is_known};
 
 /// What is to be found out about a job.
@@ -26,7 +28,7 @@ pub(super) struct Request {
     pub key: JobKey,
     pub need: Need,
     /// Absolute and tidy.
-    pub log: Option<PathBuf>,
+    pub log: Option<Arc<Path>>,
     /// What its events and its ad say.
     pub told: Option<Box<Launch>>,
     pub submission: Submission,
@@ -53,6 +55,8 @@ pub(super) enum Submission {
 pub(super) struct Lookup {
     pub here: PathBuf,
     pub submit_files: SubmitFiles,
+    /// Thousands of jobs can name one file.
+    pub stderrs: Memo<Arc<io::Result<Stderr>>>,
 }
 
 impl Lookup {
@@ -92,13 +96,16 @@ impl Lookup {
 
     fn stderr(&self, named: Option<PathBuf>, request: &Request) -> StderrFacts {
         let is_guess = named.is_none();
-        let of_log = || Some(request.log.as_ref()?.with_extension("err")).filter(|it| Some(it) != request.log.as_ref());
+        let of_log = || {
+            let log = request.log.as_deref()?;
+            Some(log.with_extension("err")).filter(|it| it != log)
+        };
         let Some(path) = named.or_else(of_log) else { return StderrFacts::Unknown };
         if path == Path::new(NO_FILE) {
             return StderrFacts::NotKept;
         }
-        let content = (request.need == Need::Stderr).then(|| read_stderr(&path));
-        let is_absent = match &content {
+        let content = (request.need == Need::Stderr).then(|| self.stderrs.get(&path, || Arc::new(read_stderr(&path))));
+        let is_absent = match content.as_deref() {
             Some(content) => content.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound),
             None => is_guess && request.need == Need::Command && !path.exists(),
         };

@@ -1,11 +1,13 @@
 //! Results that several threads want, and that are worked out once.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use rustc_hash::FxHashMap;
 
-pub(super) struct Memo<T>(Mutex<FxHashMap<PathBuf, Arc<OnceLock<T>>>>);
+/// The keys are bytes, since a `Path` is parsed each time that it is compared.
+pub(super) struct Memo<T>(Mutex<FxHashMap<OsString, Arc<OnceLock<T>>>>);
 
 impl<T> Default for Memo<T> {
     fn default() -> Self {
@@ -17,7 +19,7 @@ impl<T: Clone> Memo<T> {
     /// While `make` waits for a disk, other paths can be asked for.
     pub fn get(&self, path: &Path, make: impl FnOnce() -> T) -> T {
         let mut cells = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let cell = match cells.get(path) {
+        let cell = match cells.get(path.as_os_str()) {
             Some(cell) => cell.clone(),
             None => cells.entry(path.into()).or_default().clone(),
         };

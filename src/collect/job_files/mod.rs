@@ -7,6 +7,7 @@ mod paths;
 mod requests;
 mod submit_files;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 
 use self::lookup::{Lookup, Need, Request};
+use self::memo::Memo;
 use self::submit_files::SubmitFiles;
 use crate::event::JobId;
 use crate::snapshot::{JobFacts, JobFiles, StderrFacts};
@@ -30,6 +32,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// It owns its data, so that a live view can run it in the background.
 #[derive(Debug)]
 pub(crate) struct FileRequests {
+    /// Those that only need the path of their stderr come last.
     jobs: Vec<Request>,
     here: PathBuf,
     /// Folders in which the search for logs saw submit files.
@@ -39,9 +42,17 @@ pub(crate) struct FileRequests {
 impl FileRequests {
     pub fn run(self) -> JobFiles {
         let requests = Arc::new(self.jobs);
-        let lookup = Lookup { here: self.here.clone(), submit_files: SubmitFiles::also_in(self.folders) };
-        let mut found = look_up(&requests, lookup);
-        let is_incomplete = found.len() < requests.len();
+        let submit_files = SubmitFiles::also_in(self.folders);
+        let lookup = Arc::new(Lookup { here: self.here.clone(), submit_files, stderrs: Memo::default() });
+        let deadline = Instant::now() + TIME_LIMIT;
+        let first_writer = requests.partition_point(|request| request.need > Need::StderrPath);
+        let mut found = look_up(&requests, 0..first_writer, &lookup, deadline);
+        let mut is_incomplete = found.len() < first_writer;
+        // The other jobs matter only if there is a file that they could have overwritten.
+        if found.iter().any(|(_, facts)| facts.stderr_file().is_some()) {
+            found.extend(look_up(&requests, first_writer..requests.len(), &lookup, deadline));
+            is_incomplete = found.len() < requests.len();
+        }
         give_each_stderr_to_one_job(&requests, &mut found);
         let wanted = found.into_iter().filter(|&(index, _)| requests[index].need > Need::StderrPath);
         let jobs = wanted.map(|(index, facts)| (requests[index].key.clone(), facts)).collect();
@@ -49,17 +60,22 @@ impl FileRequests {
     }
 }
 
-/// Each request's place, and its facts. A thread that hangs is left behind.
-fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, Box<JobFacts>)> {
-    let (lookup, next) = (Arc::new(lookup), Arc::new(AtomicUsize::new(0)));
-    let batch = (requests.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
+/// The facts of the requests at `places`, each with its place. A thread that hangs is left behind.
+fn look_up(
+    requests: &Arc<Vec<Request>>,
+    places: Range<usize>,
+    lookup: &Arc<Lookup>,
+    deadline: Instant,
+) -> Vec<(usize, Box<JobFacts>)> {
+    let (next, end) = (Arc::new(AtomicUsize::new(places.start)), places.end);
+    let batch = (places.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
     let (sender, receiver) = mpsc::channel::<Vec<(usize, Box<JobFacts>)>>();
-    for _ in 0..THREADS.min(requests.len()) {
+    for _ in 0..THREADS.min(places.len()) {
         let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
         let work = move || {
             loop {
                 let start = next.fetch_add(batch, Ordering::Relaxed);
-                let places = start..requests.len().min(start + batch);
+                let places = start..end.min(start + batch);
                 let facts: Vec<_> = places.map(|index| (index, Box::new(lookup.facts(&requests[index])))).collect();
                 if facts.is_empty() || sender.send(facts).is_err() {
                     break;
@@ -70,10 +86,10 @@ fn look_up(requests: &Arc<Vec<Request>>, lookup: Lookup) -> Vec<(usize, Box<JobF
         let _ = thread::Builder::new().spawn(work);
     }
     drop(sender);
-    let (started, mut found) = (Instant::now(), Vec::with_capacity(requests.len()));
+    let mut found = Vec::with_capacity(places.len());
     while let Ok(mut facts) = receiver.recv_timeout(LONGEST_SILENCE) {
         found.append(&mut facts);
-        if started.elapsed() > TIME_LIMIT {
+        if Instant::now() > deadline {
             break;
         }
     }

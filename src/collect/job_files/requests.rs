@@ -1,6 +1,8 @@
 //! Chooses the jobs whose files are read.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,8 +40,16 @@ impl FileRequests {
         let clusters = clusters(model);
         add_other_writers(&mut needs, model, &clusters);
         let here = std::env::current_dir().unwrap_or_default();
-        let wanted = model.all_jobs().filter_map(|job| Some((job, *needs.get(&job.this)?)));
-        let jobs = wanted.map(|(job, need)| request(job, need, model, &clusters, &here)).collect();
+        let mut needs: Vec<(JobRef, Need)> = needs.into_iter().collect();
+        needs.sort_unstable_by_key(|&(job, need)| (need == Need::StderrPath, job));
+        let mut logs = FxHashMap::<&OsStr, Arc<Path>>::default();
+        let mut jobs = Vec::with_capacity(needs.len());
+        for (job, need) in needs {
+            let job = model.job(job);
+            let shared = |log| logs.entry(Path::as_os_str(log)).or_insert_with(|| tidy(&here.join(log)).into()).clone();
+            let log = log_of(job, model).map(shared);
+            jobs.push(request(job, need, log, model, &clusters, &here));
+        }
         Some(Self { jobs, folders: folders_with_submit_files(model, &here), here })
     }
 }
@@ -179,7 +189,14 @@ impl Works {
     }
 }
 
-fn request(job: &Job, need: Need, model: &Model, clusters: &Clusters<'_>, here: &Path) -> Request {
+fn request(
+    job: &Job,
+    need: Need,
+    log: Option<Arc<Path>>,
+    model: &Model,
+    clusters: &Clusters<'_>,
+    here: &Path,
+) -> Request {
     let size_of =
         |cluster| clusters.get(&(job.schedd.as_deref(), cluster)).filter(|it| !it.is_growing).map(|it| it.size);
     let ad = model.ad_of(job);
@@ -196,9 +213,12 @@ fn request(job: &Job, need: Need, model: &Model, clusters: &Clusters<'_>, here: 
         let stderr = model.component_of(job).map(|component| here.join(map.map.stderr(component)));
         (told, submission) = (Some(Launch { stderr, ..Launch::default() }), Submission::None);
     }
-    let read = model.snapshot().log_of(job).filter(|log| !log.is_stdin()).map(|log| &log.path);
-    let log = read.or(ad.and_then(|ad| ad.logs.first())).map(|log| tidy(&here.join(log)));
     Request { key: job.key(), need, log, told: told.map(Box::new), submission, wrote_at: wrote_at(job) }
+}
+
+fn log_of<'m>(job: &Job, model: &'m Model) -> Option<&'m Path> {
+    let read = model.snapshot().log_of(job).filter(|log| !log.is_stdin()).map(|log| &log.path);
+    read.or_else(|| model.ad_of(job)?.logs.first()).map(PathBuf::as_path)
 }
 
 fn folders_with_submit_files(model: &Model, here: &Path) -> Vec<PathBuf> {
