@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rustc_hash::FxHashMap;
+
 use crate::event::JobId;
 use crate::job::{HoldCode, Job, State};
 use crate::model::Model;
@@ -17,6 +19,29 @@ const MAX_IN_A_LIST: usize = 3;
 
 type Codes = (HoldCode, i32);
 
+/// Procs of one cluster, with no gap between them.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Procs {
+    cluster: i32,
+    first: i32,
+    last: i32,
+}
+
+impl Procs {
+    fn ends(&self) -> (i32, i32) {
+        (self.first, self.last)
+    }
+
+    /// Takes in `next`, if that starts within these or just after them.
+    fn join(&mut self, next: &Self) -> bool {
+        let touches = self.cluster == next.cluster && (self.first..=self.last.saturating_add(1)).contains(&next.first);
+        if touches {
+            self.last = self.last.max(next.last);
+        }
+        touches
+    }
+}
+
 /// A list of arguments for each command that is needed. The jobs are held, and have one schedd.
 pub(super) fn selectors(jobs: &[&Job], model: &Model) -> Vec<Vec<String>> {
     let mut ids: Vec<JobId> = jobs.iter().map(|job| job.id).collect();
@@ -28,10 +53,10 @@ pub(super) fn selectors(jobs: &[&Job], model: &Model) -> Vec<Vec<String>> {
     let codes: Option<BTreeSet<Codes>> = jobs.iter().map(|job| codes_of(job)).collect();
     let codes = codes.filter(|codes| codes.len() <= MAX_IN_A_LIST);
     let test = codes.as_ref().map_or("JobStatus == 5".into(), test_of_codes);
-    let mut best = constraints(&ids, &test);
+    let mut best = constraints(&ranges(ids.iter().copied()), &test);
     let length = |constraints: &[String]| constraints.iter().map(String::len).sum::<usize>();
     if length(&best) > SHORT {
-        let widened = constraints(&with_bystanders(ids, jobs[0], codes.as_ref(), model), &test);
+        let widened = constraints(&with_bystanders(&ids, jobs[0], codes.as_ref(), model), &test);
         if length(&widened) < length(&best) {
             best = widened;
         }
@@ -53,48 +78,62 @@ fn test_of_codes(codes: &BTreeSet<Codes>) -> String {
     any_of(codes.iter().map(test).collect())
 }
 
-/// Adds the jobs between ours that are known to fail the test of codes, so that a range can span them.
+/// Our jobs, and those between them that are known to fail the test of codes, so that a range can span them.
 /// A job that was not read is never among them.
-fn with_bystanders(mut ids: Vec<JobId>, ours: &Job, codes: Option<&BTreeSet<Codes>>, model: &Model) -> Vec<JobId> {
+fn with_bystanders(ids: &[JobId], ours: &Job, codes: Option<&BTreeSet<Codes>>, model: &Model) -> Vec<Procs> {
     let span = ids[0]..ids[ids.len() - 1];
     let may_pass =
         |job: &Job| job.state == State::Held && codes.zip(codes_of(job)).is_none_or(|(ours, its)| ours.contains(&its));
-    let is_near = |job: &&Job| job.schedd == ours.schedd && span.contains(&job.id) && !job.is_id_reused;
-    ids.extend(model.all_jobs().filter(is_near).filter(|job| !may_pass(job)).map(|job| job.id));
-    // Both parts are nearly always in order already, and this sort only merges such runs.
-    ids.sort();
-    ids.dedup();
-    ids
+    let is_near = |job: &&Job| span.contains(&job.id) && !job.is_id_reused && job.schedd == ours.schedd;
+    let bystanders = model.all_jobs().filter(is_near).filter(|job| !may_pass(job));
+    ranges(bystanders.map(|job| job.id).chain(ids.iter().copied()))
 }
 
-fn constraints(ids: &[JobId], test: &str) -> Vec<String> {
-    let whole = format!("{test} && {}", among_jobs(ids));
+/// The fewest ranges that hold just these ids, in order.
+fn ranges(ids: impl Iterator<Item = JobId>) -> Vec<Procs> {
+    // A cluster's jobs nearly always come in order, so most only lengthen its latest range.
+    let (mut ranges, mut latest) = (Vec::<Procs>::new(), FxHashMap::<i32, usize>::default());
+    for id in ids {
+        let one = Procs { cluster: id.cluster, first: id.proc, last: id.proc };
+        if !latest.get(&id.cluster).is_some_and(|&index| ranges[index].join(&one)) {
+            latest.insert(id.cluster, ranges.len());
+            ranges.push(one);
+        }
+    }
+    ranges.sort_unstable();
+    ranges.dedup_by(|next, earlier| earlier.join(next));
+    ranges
+}
+
+fn constraints(jobs: &[Procs], test: &str) -> Vec<String> {
+    let whole = format!("{test} && {}", among_jobs(jobs));
     if whole.len() <= MAX_CONSTRAINT_BYTES {
         return vec![whole];
     }
     let parts = whole.len().div_ceil(MAX_CONSTRAINT_BYTES * 9 / 10);
-    ids.chunks(ids.len().div_ceil(parts)).flat_map(|ids| constraints(ids, test)).collect()
+    jobs.chunks(jobs.len().div_ceil(parts)).flat_map(|jobs| constraints(jobs, test)).collect()
 }
 
-/// True of these sorted ids and of no other. Neighbouring clusters with the same procs share a term.
-fn among_jobs(ids: &[JobId]) -> String {
-    let clusters: Vec<&[JobId]> = ids.chunk_by(|a, b| a.cluster == b.cluster).collect();
-    let procs = |jobs: &[JobId]| jobs.iter().map(|id| id.proc).collect::<Vec<_>>();
+/// True of these sorted jobs and of no other. Neighbouring clusters with the same procs share a term.
+fn among_jobs(jobs: &[Procs]) -> String {
+    let clusters: Vec<&[Procs]> = jobs.chunk_by(|a, b| a.cluster == b.cluster).collect();
     let mut terms = Vec::new();
-    for alike in clusters.chunk_by(|a, b| a.iter().map(|id| id.proc).eq(b.iter().map(|id| id.proc))) {
-        let numbers: Vec<i32> = alike.iter().map(|jobs| jobs[0].cluster).collect();
-        terms.push(format!("{} && {}", among("ClusterId", &numbers), among("ProcId", &procs(alike[0]))));
+    for alike in clusters.chunk_by(|a, b| a.iter().map(Procs::ends).eq(b.iter().map(Procs::ends))) {
+        let runs = alike.chunk_by(|a, b| a[0].cluster.checked_add(1) == Some(b[0].cluster));
+        let numbers = runs.map(|run| (run[0][0].cluster, run[run.len() - 1][0].cluster));
+        terms.push(format!("{} && {}", among("ClusterId", numbers), among("ProcId", alike[0].iter().map(Procs::ends))));
     }
     any_of(terms)
 }
 
-fn among(attribute: &str, numbers: &[i32]) -> String {
+/// Each of `runs` is a first and a last number.
+fn among(attribute: &str, runs: impl Iterator<Item = (i32, i32)>) -> String {
     let (mut terms, mut listed) = (Vec::new(), Vec::new());
-    for run in numbers.chunk_by(|a, b| a.checked_add(1) == Some(*b)) {
-        if run.len() > MAX_IN_A_LIST {
-            terms.push(format!("{attribute} >= {} && {attribute} <= {}", run[0], run[run.len() - 1]));
+    for (first, last) in runs {
+        if last.abs_diff(first) as usize >= MAX_IN_A_LIST {
+            terms.push(format!("{attribute} >= {first} && {attribute} <= {last}"));
         } else {
-            listed.extend(run.iter().map(i32::to_string));
+            listed.extend((first..=last).map(|number| number.to_string()));
         }
     }
     match listed.as_slice() {
@@ -118,13 +157,24 @@ mod tests {
         let ids =
             [(1, 0), (2, 0), (3, 0), (4, 0), (7, 0), (8, 1), (8, 3)].map(|(cluster, proc)| JobId::new(cluster, proc));
         let clusters = "(ClusterId >= 1 && ClusterId <= 4 || ClusterId == 7) && ProcId == 0";
-        assert_eq!(constraints(&ids, "T"), [format!("T && ({clusters} || ClusterId == 8 && member(ProcId, {{1,3}}))")]);
+        assert_eq!(
+            constraints(&ranges(ids.into_iter()), "T"),
+            [format!("T && ({clusters} || ClusterId == 8 && member(ProcId, {{1,3}}))")]
+        );
+    }
+
+    #[test]
+    fn ids_in_any_order_make_ranges_that_span_no_gap() {
+        let ids =
+            [(1, 2), (2, 4), (1, 3), (1, 0), (1, 5), (1, 1), (1, 2)].map(|(cluster, proc)| JobId::new(cluster, proc));
+        let first = "ClusterId == 1 && (ProcId >= 0 && ProcId <= 3 || ProcId == 5)";
+        assert_eq!(among_jobs(&ranges(ids.into_iter())), format!("({first} || ClusterId == 2 && ProcId == 4)"));
     }
 
     #[test]
     fn a_long_list_is_cut_into_commands_that_a_shell_takes() {
         let ids: Vec<JobId> = (0..100_000).map(|number| JobId::new(1_000_000 + number * 2, 0)).collect();
-        let parts = constraints(&ids, "T");
+        let parts = constraints(&ranges(ids.iter().copied()), "T");
         assert!(parts.len() < 12 && parts.iter().all(|part| part.len() <= MAX_CONSTRAINT_BYTES));
         assert_eq!(parts.iter().map(|part| part.matches(',').count()).sum::<usize>(), ids.len());
     }
