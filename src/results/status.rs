@@ -93,9 +93,11 @@ impl<'a> Status<'a> {
         for workflow in model.workflows().filter(|workflow| workflow.is_dag()) {
             nodes.extend(workflow.selected_units().filter_map(|unit| NodeRecord::of(model, workflow, unit)));
         }
+        // The rules come first, so that the groups reuse the memory that they free.
+        let findings = diagnose::findings(model, Scope::All);
         let groups = groups(model, grouping);
         Self {
-            findings: diagnose::findings(model, Scope::All),
+            findings,
             logs: snapshot.log_count(),
             events: snapshot.event_count(),
             jobs: states.total(),
