@@ -75,8 +75,8 @@ impl<'a> Workflow<'a> {
 impl<'a> Unit<'a> {
     /// A node's name, a component's number, or the id of a proc's first job.
     pub fn name(self) -> String {
-        match &self.unit.label {
-            Label::Node(name) => name.to_string(),
+        match self.unit.label {
+            Label::Node(_) => self.of.workflow.node_name(self.unit).unwrap_or_default().into(),
             Label::Component(number) => number.to_string(),
             Label::Proc => self.jobs().next().map(|job| job.id.to_string()).unwrap_or_default(),
         }

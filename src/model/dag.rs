@@ -9,7 +9,7 @@ use super::jobs::Jobs;
 use super::outcome::Outcome;
 use super::progress::Progress;
 use super::verdict;
-use super::workflow::{DagDetail, Kind, Label, Workflow};
+use super::workflow::{DagDetail, Kind, Workflow};
 use crate::dag::{self, DagFiles, DagOutcome, DagState, Latest, Manager, NodeJobs, NodeState, NodeStatus};
 use crate::job::{Job, JobRef, State};
 
@@ -147,7 +147,7 @@ impl Context<'_> {
         for (_, node) in state.counted() {
             let own = tries.remove(&*node.name).unwrap_or_default();
             let (earlier, latest) = own.jobs.split_at(own.latest);
-            workflow.push(Label::Node(node.name.clone()), outcome(node, latest), &refs(earlier), &refs(latest));
+            workflow.push_node(node.name.clone(), outcome(node, latest), &refs(earlier), &refs(latest));
         }
         // These are the jobs of SERVICE nodes, of join nodes, and of nodes that an earlier run had.
         workflow.other_jobs = tries.values().flat_map(|own| refs(own.jobs)).chain(refs(&members.managers)).collect();

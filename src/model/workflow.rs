@@ -25,11 +25,12 @@ pub(crate) enum Kind {
     },
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Label {
     /// It is known by its job's id.
     Proc,
-    Node(Arc<str>),
+    /// By its place among the workflow's `node_names`, which keeps every unit small.
+    Node(u32),
     Component(u32),
 }
 
@@ -65,6 +66,7 @@ pub(crate) struct Workflow {
     pub source: Option<u32>,
     pub units: Vec<Unit>,
     jobs: Vec<JobRef>,
+    node_names: Vec<Arc<str>>,
     /// Units that are only counted, since they have no job and no name, and their outcome.
     pub jobless: (Outcome, u64),
     /// The same for a DAG whose file is not at hand. They may differ in outcome.
@@ -91,6 +93,7 @@ impl Workflow {
             source,
             units: Vec::new(),
             jobs: Vec::new(),
+            node_names: Vec::new(),
             jobless: (Outcome::Waiting, 0),
             unnamed: Tally::default(),
             is_total_known: true,
@@ -110,6 +113,17 @@ impl Workflow {
         self.jobs.extend(earlier.iter().chain(latest));
         let (jobs, latest_try) = (start..self.jobs.len() as u32, start + earlier.len() as u32);
         self.units.push(Unit { label, outcome, is_selected: true, jobs, latest_try });
+    }
+
+    /// The same for a DAG's node.
+    pub fn push_node(&mut self, name: Arc<str>, outcome: Outcome, earlier: &[JobRef], latest: &[JobRef]) {
+        self.push(Label::Node(self.node_names.len() as u32), outcome, earlier, latest);
+        self.node_names.push(name);
+    }
+
+    pub fn node_name(&self, unit: &Unit) -> Option<&str> {
+        let Label::Node(place) = unit.label else { return None };
+        Some(&self.node_names[place as usize])
     }
 
     /// Makes the jobs of the units that did not succeed count as earlier tries.

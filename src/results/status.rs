@@ -7,7 +7,7 @@ use super::rows::{Row, rows};
 use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
 use crate::job::{Counts, Job, State};
-use crate::model::{Kind, Label, Model, Progress, Tally, Unit, Workflow};
+use crate::model::{Kind, Model, Progress, Tally, Unit, Workflow};
 use crate::source::PassedOver;
 
 /// Where the work stands, and what is wrong.
@@ -155,7 +155,7 @@ impl Totals {
 impl<'a> NodeRecord<'a> {
     /// `None` for a unit that is no node, or has had no job.
     pub(crate) fn of(model: &'a Model, workflow: &'a Workflow, unit: &'a Unit) -> Option<Self> {
-        let Label::Node(name) = &unit.label else { return None };
+        let name = workflow.node_name(unit)?;
         let jobs: Vec<&Job> = workflow.jobs_of(unit).iter().map(|&job| model.job(job)).collect();
         let tries = jobs.chunk_by(|a, b| a.id.cluster == b.id.cluster).count();
         let state = unit.outcome.state().filter(|_| tries > 0)?;
