@@ -40,9 +40,8 @@ pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> 
 /// The findings before the files and disks that they point to have had their say.
 pub(crate) fn job_findings(model: &Model, scope: Scope) -> Vec<Finding> {
     // Most jobs simply succeed, and only the rule about hosts needs those.
-    let is_notable = |job: &&Job| {
-        job.state != State::Succeeded || job.trouble().is_some() || job.post.is_some() || model.ad_of(job).is_some()
-    };
+    let is_notable =
+        |job: &&Job| job.state != State::Succeeded || job.trouble().is_some() || model.ad_of(job).is_some();
     let jobs: Vec<&Job> = model.current_jobs().filter(is_notable).collect();
     run_rules(Scene { model, jobs: &jobs, focus: Focus::AllLogs }, scope)
 }

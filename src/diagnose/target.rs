@@ -36,7 +36,7 @@ impl<'a> Target<'a> {
     /// HTMap's own command, with the map's tag between `verb` and `options`, if it can work.
     pub fn htmap(&self, verb: &[&str], options: &[&str]) -> Option<String> {
         // HTMap reads each component's number from the log's note, which HTCondor 25.11 and later leave out.
-        let can_read_the_log = self.jobs.iter().all(|job| job.note.is_some());
+        let can_read_the_log = self.jobs.iter().all(|job| job.note().is_some());
         htmap_command(self.map().filter(|map| map.has_log && can_read_the_log)?, verb, options)
     }
 

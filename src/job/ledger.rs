@@ -255,10 +255,10 @@ impl Ledger {
     fn apply_post_script(&mut self, source: Source, mut id: JobId, verdict: Option<Exit>) {
         while let Some(record) = self.index.get(&self.records, source, id) {
             let job = &mut self.records[record.index()];
-            if job.post.is_some() || verdict.is_none() {
+            if job.post().is_some() || verdict.is_none() {
                 break;
             }
-            job.post = verdict;
+            job.trouble_mut().post = verdict;
             self.reconcile(record);
             let Some(next) = id.proc.checked_add(1) else { break };
             id.proc = next;
@@ -288,7 +288,9 @@ impl Ledger {
         if loser.has_ended() {
             winner.attempts = winner.attempts.max(loser.attempts);
         }
-        winner.post = winner.post.or(loser.post);
+        if winner.post().is_none() && loser.post().is_some() {
+            winner.trouble_mut().post = loser.post();
+        }
         winner.note = winner.note.or(loser.note);
         for (ours, theirs) in [(&mut winner.node, &loser.node), (&mut winner.schedd, &loser.schedd)] {
             if ours.is_none() {

@@ -1,5 +1,7 @@
 //! The state machine of one job.
 
+use std::num::NonZeroU32;
+
 use super::ad::JobAd;
 use super::hold_code::HoldCode;
 use super::name::{Name, Names};
@@ -39,7 +41,7 @@ impl Job {
             Change::Submitted { schedd, note, labels } => {
                 self.saw_submit = true;
                 self.schedd = schedd.map(|host| names.get(&host));
-                self.note = note;
+                self.note = note.and_then(|note| NonZeroU32::MIN.checked_add(note));
                 if let Some(labels) = labels {
                     self.label(*labels, names);
                 }

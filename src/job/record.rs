@@ -1,5 +1,7 @@
 //! One job, as its events or its ad leave it.
 
+use std::num::NonZeroU32;
+
 use super::ad::JobAd;
 use super::name::Name;
 use super::notice::{Notice, Origin};
@@ -35,6 +37,8 @@ pub(crate) struct JobKey {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trouble {
     pub notes: Option<Box<Notes>>,
+    /// The verdict of its DAG node's POST script, which overrules its own exit.
+    pub post: Option<Exit>,
     /// The hold that the job is on, or was on when it was removed.
     pub hold: Option<Notice>,
     pub holds: u32,
@@ -92,16 +96,14 @@ pub struct Job {
     pub(crate) attempts: u32,
     /// Seconds from `first_seen` to its first start, plus one, so that 0 means never.
     pub(super) start_offset: u32,
+    /// A log note that is a number, as HTMap gives its components, plus one.
+    pub(super) note: Option<NonZeroU32>,
     pub(crate) first_seen: i64,
     pub(crate) schedd: Option<Name>,
     pub(crate) node: Option<Name>,
     pub(crate) batch: Option<Name>,
     pub(super) resources: Option<Box<Resources>>,
     pub(crate) exit: Option<Exit>,
-    /// The verdict of its DAG node's POST script, which overrules its own exit.
-    pub(crate) post: Option<Exit>,
-    /// A log note that is a number, as HTMap gives its components.
-    pub(crate) note: Option<u32>,
     /// These two are 0 where the log has none.
     pub(super) slot_memory_mb: u32,
     pub(super) slot_disk_kb: u32,
@@ -114,6 +116,14 @@ impl Job {
     /// When its first attempt started, if a log has that.
     pub(crate) fn started(&self) -> Option<i64> {
         Some(self.first_seen + i64::from(self.start_offset.checked_sub(1)?))
+    }
+
+    pub(crate) fn note(&self) -> Option<u32> {
+        Some(self.note?.get() - 1)
+    }
+
+    pub(crate) fn post(&self) -> Option<Exit> {
+        self.trouble()?.post
     }
 
     /// What its events say that it runs.
@@ -151,7 +161,6 @@ impl Job {
             batch: None,
             resources: None,
             exit: None,
-            post: None,
             note: None,
             slot_memory_mb: 0,
             slot_disk_kb: 0,

@@ -206,7 +206,7 @@ impl Context<'_> {
             tries,
             tally,
             failed_job: first_in(State::Failed).or(first_in(State::Removed)).map(|job| (job.id, job.exit)),
-            post: latest.iter().find_map(|job| job.post),
+            post: latest.iter().find_map(|job| job.post()),
         }
     }
 

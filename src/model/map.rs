@@ -128,7 +128,7 @@ fn workflow(index: usize, members: &[&Job], jobs: Jobs<'_>) -> Workflow {
     for job in members {
         let by_proc = job.id.proc.try_into().ok().filter(|_| Some(job.id.cluster) == first_cluster);
         let is_in_range = |number: &u32| map.components.as_ref().map_or(true, |total| number < total);
-        match job.note.or(by_proc).filter(is_in_range) {
+        match job.note().or(by_proc).filter(is_in_range) {
             Some(number) => tries.entry(number).or_default().push(job.this),
             // From HTCondor 25.11 on, a rerun does not say which component it is for.
             None => workflow.other_jobs.push(job.this),

@@ -164,7 +164,7 @@ impl<'a> JobRecord<'a> {
             request_memory_mb: Resource::Memory.requested(job),
             host: job.host(),
             node: job.node.as_deref(),
-            post_exit_code: job.post.and_then(|post| post.code()),
+            post_exit_code: job.post().and_then(|post| post.code()),
             batch: job.batch.as_deref(),
             submitted: job.saw_submit.then(|| Timestamp::local(job.first_seen)),
             updated: Timestamp::local(job.last_seen),
@@ -211,8 +211,8 @@ impl<'a> JobRecord<'a> {
             Some(Output::Returned) | None => parts.extend(self.error.map(String::from)),
         }
         parts.extend(self.reason.map(String::from));
-        parts.extend(self.job.post.map(|post| format!("POST script {post}")));
-        if self.is_history && !self.job.post.is_some_and(|post| post.is_success()) {
+        parts.extend(self.job.post().map(|post| format!("POST script {post}")));
+        if self.is_history && !self.job.post().is_some_and(|post| post.is_success()) {
             parts.push("tried again".into());
         }
         parts.join("; ")

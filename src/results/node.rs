@@ -196,7 +196,7 @@ impl Attempt {
             [job] => job.exit.map_or(job.state.to_string(), |exit| exit.to_string()),
             _ => Counts::of(jobs.iter().map(|job| job.state)).to_string(),
         };
-        if let Some(post) = jobs.iter().find_map(|job| job.post) {
+        if let Some(post) = jobs.iter().find_map(|job| job.post()) {
             result += &format!(", POST script {post}");
         }
         Self { jobs: jobs.iter().map(|job| job.id).collect(), result }

@@ -165,7 +165,7 @@ impl<'a> NodeRecord<'a> {
     /// Whether its own jobs' states don't tell the whole story.
     pub(crate) fn has_history(&self) -> bool {
         let is_overruled =
-            |job: &&Job| job.post.is_some_and(|post| post.is_success() != (job.state == State::Succeeded));
+            |job: &&Job| job.post().is_some_and(|post| post.is_success() != (job.state == State::Succeeded));
         self.tries > 1 || self.jobs.iter().any(is_overruled)
     }
 }

@@ -122,7 +122,7 @@ impl Page {
 
     pub(super) fn node(&mut self, node: &NodeRecord<'_>) {
         let outcome = |job: &&Job| {
-            let post = job.post.map(|post| format!(", POST script {post}")).unwrap_or_default();
+            let post = job.post().map(|post| format!(", POST script {post}")).unwrap_or_default();
             format!("{} {}{post}", job.id, job.exit.map_or(job.state.to_string(), |exit| exit.to_string()))
         };
         let last_few = &node.jobs[node.jobs.len().saturating_sub(5)..];

@@ -199,7 +199,8 @@ fn dag_failures(scene: Scene<'_>) -> Vec<Finding> {
         finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
     };
     let mut findings = Vec::new();
-    for (exit, jobs) in scene.groups(|job| job.post.filter(|post| job.state == State::Succeeded && !post.is_success()))
+    for (exit, jobs) in
+        scene.groups(|job| job.post().filter(|post| job.state == State::Succeeded && !post.is_success()))
     {
         let summary = format!("{} exited 0, but the node's POST script failed", count(jobs.len(), "job"));
         findings.push(finding(
