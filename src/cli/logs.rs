@@ -140,7 +140,10 @@ pub(super) fn watcher(paths: &[PathBuf], options: Options) -> Watcher {
 /// Says at once what is not there yet.
 pub(super) fn announce_absences(snapshot: &Snapshot) {
     for log in snapshot.logs.iter().filter(|log| log.is_missing()).take(MOST_ERRORS) {
-        complain(format!("{}: not there yet; waiting for it", log.name()));
+        let name = log.name();
+        let is_an_id = name.parse::<JobPattern>().is_ok();
+        let hint = if is_an_id { format!(". If you mean a job, use `--job {name}`") } else { String::new() };
+        complain(format!("{name}: not there yet; waiting for it{hint}"));
     }
     if snapshot.logs.iter().all(|log| log.ending.is_none())
         && snapshot.dags.files.iter().all(|dag| dag.run.is_none())

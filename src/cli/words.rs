@@ -7,6 +7,9 @@ use anyhow::{Result, bail};
 
 use crate::job::JobPattern;
 
+/// The commands for which a path must exist. For the others, `12.0` may be a log that is still to come.
+const READ_ONCE: [&str; 6] = ["status", "holds", "jobs", "usage", "report", "rerun"];
+
 pub(super) struct Typed {
     pub words: Vec<OsString>,
     /// What to say if the command fails, where it is only a guess that a word names a DAG's node.
@@ -22,7 +25,11 @@ pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Re
     let first = first_plain_word(&words, parser).and_then(|at| Some((at, words[at].to_str()?)));
     let command = match first {
         Some((at, word)) if is_command(word) => {
+            let takes_jobs = READ_ONCE.contains(&word);
             words[1..=at].rotate_right(1);
+            if takes_jobs {
+                words = with_jobs_marked(words, parser);
+            }
             return Ok(Typed { words, doubt });
         }
         _ if wants_help => return Ok(Typed { words, doubt }),
@@ -46,6 +53,24 @@ pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Re
     };
     words.insert(words.len().min(1), command.into());
     Ok(Typed { words, doubt })
+}
+
+/// Puts `--job` before each word such as `12.0-3` that stands where a path would, and names no file.
+fn with_jobs_marked(words: Vec<OsString>, parser: &clap::Command) -> Vec<OsString> {
+    let mut marked: Vec<OsString> = Vec::new();
+    for word in words {
+        let is_a_value = marked.last().is_some_and(|last| takes_a_value(&last.to_string_lossy(), parser));
+        let is_a_path = marked.iter().any(|earlier| earlier == "--");
+        if !is_a_value && !is_a_path && word.to_str().is_some_and(names_jobs) {
+            marked.push("--job".into());
+        }
+        marked.push(word);
+    }
+    marked
+}
+
+fn names_jobs(word: &str) -> bool {
+    word.contains('.') && is_a_list_of_ids(word) && !is_a_file(word)
 }
 
 fn is_a_file(word: &str) -> bool {

@@ -15,7 +15,10 @@ fn ids_and_ranges_are_accepted_as_they_are_printed() {
     let lists: [&[&str]; 3] = [&["1.0-3,", "1.7"], &["status", "--job", "1.0-3,", "1.7", "a.log"], &["1.0-3, 1.7"]];
     assert_eq!(lists.map(|words| desk.json(words)["jobs"].clone()), [5; 3]);
     assert_eq!([&desk.json(&["2"])["jobs"], &desk.json(&["1-2"])["jobs"]], [1, 10]);
+    assert_eq!(desk.run(&["jobs", "--json", "a.log", "1.0-3,", "1.7"]).rows().len(), 5);
+    assert!(desk.run(&["wait", "--timeout", "100ms", "a.log", "1.4"]).err.contains("use `--job 1.4`"));
     desk.write("1.4", submitted("7.0"));
+    assert_eq!(desk.run(&["jobs", "--json", "1.4"]).rows()[0]["id"], "7.0");
     assert_eq!(desk.json(&["1.4"])["groups"][0]["name"], "cluster 7");
 }
 
