@@ -149,6 +149,6 @@ pub(super) fn announce_absences(snapshot: &Snapshot) {
         && snapshot.dags.files.iter().all(|dag| dag.run.is_none())
         && !snapshot.queue.is_question_open
     {
-        complain("no log is there yet; waiting for one");
+        complain("no log is there yet; waiting for one. If jobs were submitted, `htlog status` looks for the cause");
     }
 }
