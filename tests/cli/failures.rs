@@ -52,6 +52,15 @@ fn groups(desk: &Desk) -> Value {
 }
 
 #[test]
+fn the_rerun_step_reaches_no_log_that_was_not_read() {
+    let desk = sweep();
+    desk.copy("dags/big", crate::NOW);
+    desk.write("other.log", cluster(8, &[1]));
+    let text = desk.run(&["status", "job.log", "other.log", "dags/big"]).out;
+    assert!(text.contains("htlog rerun job.log other.log -o rerun.sub"), "{text}");
+}
+
+#[test]
 fn jobs_are_grouped_by_their_error_and_not_their_exit_code() {
     let desk = sweep();
     let expected = json!([

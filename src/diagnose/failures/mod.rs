@@ -3,7 +3,7 @@
 pub(super) mod groups;
 pub(super) mod rerun;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use self::groups::{Failure, by_error};
@@ -19,6 +19,8 @@ use crate::stderr::{ErrorKind, ErrorLine};
 
 /// Past this many different errors, the rest are grouped by their exit code.
 const MAX_GROUPS: usize = 20;
+/// Past this many logs, `htlog rerun` is given their folder, which may have other logs too.
+const MAX_RERUN_LOGS: usize = 5;
 const MOST_ITEMS: usize = 6;
 /// Of an error in a summary, and of an item.
 const LONGEST_ERROR: usize = 200;
@@ -176,19 +178,28 @@ fn run_again(scene: Scene<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<
     }
 }
 
-/// `htlog rerun`, with a path that has all these jobs' logs.
+/// `htlog rerun`, with the logs of those jobs that it is for, or with their folder if they are many.
 fn rerun_command(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
-    let mut logs = jobs.iter().filter_map(|job| scene.snapshot().log_of(job)).map(|log| log.path.as_path());
-    let mut common = logs.next()?;
-    for log in logs {
-        while !log.starts_with(common) {
-            common = common.parent()?;
+    let is_of_a_cluster =
+        |job: &&&Job| scene.model.place_of(job).is_some_and(|(it, _)| matches!(it.kind, Kind::Cluster { .. }));
+    let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
+    let mut paths: Vec<&Path> =
+        sources.iter().map(|&source| scene.snapshot().logs[source as usize].path.as_path()).collect();
+    let mut common = *paths.first()?;
+    if paths.len() > MAX_RERUN_LOGS {
+        for log in paths {
+            while !log.starts_with(common) {
+                common = common.parent()?;
+            }
         }
+        paths = vec![common];
     }
-    let path = common.to_str()?;
-    let path = if path.starts_with('-') { format!("./{path}") } else { path.into() };
-    let path = Some(path.as_str()).filter(|_| common != Path::new(""));
-    shell::command(["htlog", "rerun"].into_iter().chain(path).chain(["-o", "rerun.sub"]))
+    let mut words = vec!["htlog".to_owned(), "rerun".to_owned()];
+    for path in paths.into_iter().filter(|path| *path != Path::new("")) {
+        let path = path.to_str()?;
+        words.push(if path.starts_with('-') { format!("./{path}") } else { path.into() });
+    }
+    shell::command(words.iter().map(String::as_str).chain(["-o", "rerun.sub"]))
 }
 
 /// Jobs that count as failed for what DAGMan or a POST script did.
