@@ -11,7 +11,7 @@ pub fn log(text: &str) {
         for event in &frame(text, is_end).events {
             serde_json::to_vec(event).expect("an event serializes");
             narrate(event);
-            for depth in [Depth::Outcome, Depth::Accounting] {
+            for depth in [Depth::Outcome, Depth::Usage, Depth::Accounting] {
                 ledger.apply_all(Some(depth as u32), Step::of(event, Some(0), depth).into_iter().collect());
             }
         }

@@ -46,6 +46,6 @@ pub(crate) struct Options {
 
 impl Options {
     pub(super) fn depth(&self) -> Depth {
-        if self.accounting { Depth::Accounting } else { Depth::Outcome }
+        if self.accounting { Depth::Usage } else { Depth::Outcome }
     }
 }

@@ -38,6 +38,8 @@ use value::{Ad, Sink, Value, is_named};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Depth {
     Outcome,
+    /// Also the CPU time and the table of resources, which a job keeps.
+    Usage,
     Accounting,
 }
 

@@ -245,7 +245,7 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
                 && let Some(name) = look_up(SIZES, label)
             {
                 self.number(name, figure)?;
-                if depth == Depth::Outcome {
+                if depth != Depth::Accounting {
                     break;
                 }
             }

@@ -208,7 +208,7 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
     let body = event.body_to(depth);
     let factory = |state| Change::Factory(Box::new(state));
     let code = event.event_code();
-    let is_accounted = code == EventCode::EVICTED || (code == EventCode::TERMINATED && depth == Depth::Accounting);
+    let is_accounted = code == EventCode::EVICTED || (code == EventCode::TERMINATED && depth != Depth::Outcome);
     let used = if is_accounted { resources(&body) } else { None };
     match body {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {

@@ -78,9 +78,22 @@ impl<'a, S: Sink<'a>> Record<'a, '_, S> {
         }
     }
 
+    /// The run's own CPU time, which comes first, and the table.
+    fn usage(&mut self) -> Option<()> {
+        if let Some((name, value)) = self.lines.take_if(measurement) {
+            self.sink.put(name, value);
+        }
+        while resources::table(&mut self.lines, self.sink).is_none() && self.lines.next().is_some() {}
+        Some(())
+    }
+
     pub(super) fn terminated(&mut self, depth: Depth) -> Option<()> {
         self.status()?;
-        if depth == Depth::Accounting { self.accounting() } else { Some(()) }
+        match depth {
+            Depth::Outcome => Some(()),
+            Depth::Usage => self.usage(),
+            Depth::Accounting => self.accounting(),
+        }
     }
 
     pub(super) fn checkpointed(&mut self) -> Option<()> {
