@@ -13,8 +13,10 @@ use crate::submit::{Launch, Proc, ProcKey, SubmitFile};
 
 #[derive(Debug, Default)]
 pub(crate) struct JobFiles {
-    /// Only of the jobs that were asked about.
-    pub jobs: FxHashMap<JobKey, Box<JobFacts>>,
+    /// Only of the jobs that were asked about. `None` where there was no file to read.
+    pub jobs: FxHashMap<JobKey, Option<Box<JobFacts>>>,
+    /// What stands for such a `None`.
+    pub no_facts: JobFacts,
     /// A disk was too slow, so some of those jobs are missing.
     pub is_incomplete: bool,
     /// The folder that `htlog` runs in.
@@ -28,11 +30,14 @@ impl JobFiles {
     }
 
     pub fn of(&self, job: &Job) -> Option<&JobFacts> {
-        if self.jobs.is_empty() { None } else { self.jobs.get(&job.key()).map(Box::as_ref) }
+        if self.jobs.is_empty() {
+            return None;
+        }
+        Some(self.jobs.get(&job.key())?.as_deref().unwrap_or(&self.no_facts))
     }
 
     pub fn has_success_exit_code(&self) -> bool {
-        self.jobs.values().any(|facts| facts.success_exit_code.is_some())
+        self.jobs.values().flatten().any(|facts| facts.success_exit_code.is_some())
     }
 }
 

@@ -57,10 +57,17 @@ pub(super) struct Lookup {
     pub submit_files: SubmitFiles,
     /// Thousands of jobs can name one file.
     pub stderrs: Memo<Arc<io::Result<Stderr>>>,
+    /// By log, whether it has no submit file near it, and no stderr of its name.
+    pub lone_logs: Memo<bool>,
 }
 
 impl Lookup {
-    pub fn facts(&self, request: &Request) -> JobFacts {
+    /// `None` if only its log tells of the job, and that log has nothing beside it.
+    pub fn facts(&self, request: &Request) -> Option<Box<JobFacts>> {
+        let has_only_a_log = request.told.is_none() && matches!(request.submission, Submission::Nearby { .. });
+        if has_only_a_log && request.log.as_ref().is_some_and(|log| self.is_alone(log)) {
+            return None;
+        }
         let mut described: Vec<JobFacts> = self.matches(request).into_iter().map(described_by).collect();
         // A job that has run has a stderr, which tells its own submit file from another with the same log.
         let has_stderr = |facts: &JobFacts| facts.launch.stderr.as_ref().is_some_and(|it| it != NO_FILE && it.exists());
@@ -75,7 +82,12 @@ impl Lookup {
             facts.launch = told.or(facts.launch);
         }
         facts.stderr = self.stderr(facts.launch.stderr.take(), request);
-        facts
+        Some(Box::new(facts))
+    }
+
+    fn is_alone(&self, log: &Path) -> bool {
+        let lacks_stderr = || matches!(log.with_extension("err").try_exists(), Ok(false));
+        self.lone_logs.get(log, || !self.submit_files.has_any_near(log) && lacks_stderr())
     }
 
     fn matches(&self, request: &Request) -> Vec<Match> {

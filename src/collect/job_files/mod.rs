@@ -25,9 +25,14 @@ use crate::snapshot::{JobFacts, JobFiles, StderrFacts};
 /// The threads mostly wait for a disk, so there are more than a small machine has cores.
 const THREADS: usize = 8;
 const MAX_BATCH: usize = 16;
+/// Among many requests, waking the reader for each quick batch would cost more than the batch.
+const SEND_INTERVAL: Duration = Duration::from_millis(2);
 /// For a mount that hangs, and for one that is only slow.
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+/// A request's place, and its facts.
+type Found = (usize, Option<Box<JobFacts>>);
 
 /// It owns its data, so that a live view can run it in the background.
 #[derive(Debug)]
@@ -43,42 +48,47 @@ impl FileRequests {
     pub fn run(self) -> JobFiles {
         let requests = Arc::new(self.jobs);
         let submit_files = SubmitFiles::also_in(self.folders);
-        let lookup = Arc::new(Lookup { here: self.here.clone(), submit_files, stderrs: Memo::default() });
+        let lookup = Arc::new(Lookup {
+            here: self.here.clone(),
+            submit_files,
+            stderrs: Memo::default(),
+            lone_logs: Memo::default(),
+        });
         let deadline = Instant::now() + TIME_LIMIT;
         let first_writer = requests.partition_point(|request| request.need > Need::StderrPath);
         let mut found = look_up(&requests, 0..first_writer, &lookup, deadline);
         let mut is_incomplete = found.len() < first_writer;
         // The other jobs matter only if there is a file that they could have overwritten.
-        if found.iter().any(|(_, facts)| facts.stderr_file().is_some()) {
+        if found.iter().flat_map(|(_, facts)| facts).any(|facts| facts.stderr_file().is_some()) {
             found.extend(look_up(&requests, first_writer..requests.len(), &lookup, deadline));
             is_incomplete = found.len() < requests.len();
         }
         give_each_stderr_to_one_job(&requests, &mut found);
         let wanted = found.into_iter().filter(|&(index, _)| requests[index].need > Need::StderrPath);
         let jobs = wanted.map(|(index, facts)| (requests[index].key.clone(), facts)).collect();
-        JobFiles { jobs, is_incomplete, here: self.here }
+        JobFiles { jobs, is_incomplete, here: self.here, ..JobFiles::default() }
     }
 }
 
-/// The facts of the requests at `places`, each with its place. A thread that hangs is left behind.
-fn look_up(
-    requests: &Arc<Vec<Request>>,
-    places: Range<usize>,
-    lookup: &Arc<Lookup>,
-    deadline: Instant,
-) -> Vec<(usize, Box<JobFacts>)> {
+/// The facts of the requests at `places`. A thread that hangs is left behind.
+fn look_up(requests: &Arc<Vec<Request>>, places: Range<usize>, lookup: &Arc<Lookup>, deadline: Instant) -> Vec<Found> {
     let (next, end) = (Arc::new(AtomicUsize::new(places.start)), places.end);
     let batch = (places.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
-    let (sender, receiver) = mpsc::channel::<Vec<(usize, Box<JobFacts>)>>();
+    let (sender, receiver) = mpsc::channel::<Vec<Found>>();
     for _ in 0..THREADS.min(places.len()) {
         let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
         let work = move || {
+            let (mut facts, mut last_sent) = (Vec::new(), Instant::now());
             loop {
                 let start = next.fetch_add(batch, Ordering::Relaxed);
                 let places = start..end.min(start + batch);
-                let facts: Vec<_> = places.map(|index| (index, Box::new(lookup.facts(&requests[index])))).collect();
-                if facts.is_empty() || sender.send(facts).is_err() {
-                    break;
+                let is_done = places.is_empty();
+                facts.extend(places.map(|index| (index, lookup.facts(&requests[index]))));
+                if is_done || batch < MAX_BATCH || last_sent.elapsed() >= SEND_INTERVAL {
+                    if sender.send(std::mem::take(&mut facts)).is_err() || is_done {
+                        break;
+                    }
+                    last_sent = Instant::now();
                 }
             }
         };
@@ -97,22 +107,24 @@ fn look_up(
 }
 
 /// A file that several jobs name holds what the last of them wrote.
-fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [(usize, Box<JobFacts>)]) {
+fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [Found]) {
     let mut last_writers = FxHashMap::<&Path, (i64, JobId)>::default();
     let writer = |index: usize| Some((requests[index].wrote_at?, requests[index].key.id));
     for (index, facts) in found.iter() {
-        if let Some((file, writer)) = facts.stderr_file().zip(writer(*index)) {
+        if let Some((file, writer)) = facts.as_deref().and_then(JobFacts::stderr_file).zip(writer(*index)) {
             let last = last_writers.entry(&file.path).or_insert(writer);
             *last = writer.max(*last);
         }
     }
-    let overwritten_by = |(index, facts): &(usize, Box<JobFacts>)| {
-        let last = *last_writers.get(facts.stderr_file()?.path.as_path())?;
+    let overwritten_by = |(index, facts): &Found| {
+        let last = *last_writers.get(facts.as_ref()?.stderr_file()?.path.as_path())?;
         (Some(last) != writer(*index) && writer(*index).is_some()).then_some(last.1)
     };
     let later_jobs: Vec<Option<JobId>> = found.iter().map(overwritten_by).collect();
     for ((_, facts), later) in found.iter_mut().zip(later_jobs) {
-        if let (StderrFacts::File(file), Some(by)) = (&facts.stderr, later) {
+        if let Some(facts) = facts
+            && let (StderrFacts::File(file), Some(by)) = (&facts.stderr, later)
+        {
             facts.stderr = match file.is_guess {
                 true => StderrFacts::Unknown,
                 false => StderrFacts::Overwritten { path: file.path.clone(), by },

@@ -83,13 +83,22 @@ impl SubmitFiles {
         Self { elsewhere, listings: Memo::default() }
     }
 
+    /// Nearest first. A folder is listed only when its turn comes.
+    fn listings_near<'a>(&'a self, log: &'a Path) -> impl Iterator<Item = Arc<Listing>> {
+        let above = log.ancestors().skip(1).take(FOLDERS_ABOVE + 1);
+        let elsewhere = self.elsewhere.iter().map(PathBuf::as_path).filter(move |folder| !log.starts_with(folder));
+        above.chain(elsewhere).map(|folder| self.listings.get(folder, || Arc::new(Listing::of(folder))))
+    }
+
+    pub fn has_any_near(&self, log: &Path) -> bool {
+        self.listings_near(log).any(|listing| !listing.files.is_empty())
+    }
+
     /// The files that fit the job best. More than one means that it is not known which it was.
     pub fn find(&self, job: Sought<'_>) -> Vec<Match> {
         let mut matches = Vec::new();
-        let above = job.log.ancestors().skip(1).take(FOLDERS_ABOVE + 1);
-        let elsewhere = self.elsewhere.iter().map(PathBuf::as_path).filter(|folder| !job.log.starts_with(folder));
-        for folder in above.chain(elsewhere) {
-            self.listings.get(folder, || Arc::new(Listing::of(folder))).add_matches(job, &mut matches);
+        for listing in self.listings_near(job.log) {
+            listing.add_matches(job, &mut matches);
             if !matches.is_empty() {
                 break;
             }
