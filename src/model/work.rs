@@ -105,6 +105,11 @@ impl Model {
         self.amended().get(job)
     }
 
+    /// One more than the largest `JobRef`.
+    pub fn job_ref_count(&self) -> usize {
+        self.places.len()
+    }
+
     /// Each job once, chosen or not, in the order first seen.
     pub fn all_jobs(&self) -> impl Iterator<Item = &Job> {
         self.amended().all()

@@ -23,28 +23,30 @@ const MAX_OTHER_FOLDERS: usize = 32;
 impl FileRequests {
     /// `None` if no file is wanted.
     pub fn of(model: &Model, findings: &[Finding], options: &Options) -> Option<Self> {
-        let mut needs: FxHashMap<JobRef, Need> = FxHashMap::default();
+        // By `JobRef`.
+        let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
         for job in model.all_jobs() {
-            needs.extend(need_of(job, model, options).map(|need| (job.this, need)));
+            needs[job.this.index()] = need_of(job, model, options);
         }
-        needs.extend(findings.iter().flat_map(|finding| &finding.stderr_wanted).map(|&job| (job, Need::Stderr)));
+        for job in findings.iter().flat_map(|finding| &finding.stderr_wanted) {
+            needs[job.index()] = Some(Need::Stderr);
+        }
         if options.programs {
             let mut seen = FxHashSet::default();
             for job in model.users_jobs().filter(|job| seen.insert((job.schedd.as_deref(), job.id.cluster))) {
-                needs.entry(job.this).or_insert(Need::Command);
+                needs[job.this.index()].get_or_insert(Need::Command);
             }
         }
-        if needs.is_empty() {
+        if needs.iter().all(Option::is_none) {
             return None;
         }
         let clusters = clusters(model);
         add_other_writers(&mut needs, model, &clusters);
         let here = std::env::current_dir().unwrap_or_default();
-        let mut needs: Vec<(JobRef, Need)> = needs.into_iter().collect();
-        needs.sort_unstable_by_key(|&(job, need)| (need == Need::StderrPath, job));
+        let (writers, wanted): (Vec<_>, Vec<_>) = listed(&needs).partition(|&(_, need)| need == Need::StderrPath);
         let mut logs = FxHashMap::<&OsStr, Arc<Path>>::default();
-        let mut jobs = Vec::with_capacity(needs.len());
-        for (job, need) in needs {
+        let mut jobs = Vec::with_capacity(wanted.len() + writers.len());
+        for (job, need) in wanted.into_iter().chain(writers) {
             let job = model.job(job);
             let shared = |log| logs.entry(Path::as_os_str(log)).or_insert_with(|| tidy(&here.join(log)).into()).clone();
             let log = log_of(job, model).map(shared);
@@ -52,6 +54,10 @@ impl FileRequests {
         }
         Some(Self { jobs, folders: folders_with_submit_files(model, &here), here })
     }
+}
+
+fn listed(needs: &[Option<Need>]) -> impl Iterator<Item = (JobRef, Need)> {
+    needs.iter().enumerate().filter_map(|(index, need)| Some((JobRef::new(index), (*need)?)))
 }
 
 fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
@@ -106,12 +112,15 @@ fn wrote_at(job: &Job) -> Option<i64> {
 
 /// Adds the jobs that are likely to share a stderr with one that is read: the last of its cluster, the same proc of
 /// another run of its submit file, and reruns.
-fn add_other_writers(needs: &mut FxHashMap<JobRef, Need>, model: &Model, clusters: &Clusters<'_>) {
+fn add_other_writers(needs: &mut [Option<Need>], model: &Model, clusters: &Clusters<'_>) {
+    if needs.iter().all(Option::is_some) {
+        return;
+    }
     let read: Vec<&Job> =
-        needs.iter().filter(|&(_, &need)| need == Need::Stderr).map(|(&it, _)| model.job(it)).collect();
+        listed(needs).filter(|&(_, need)| need == Need::Stderr).map(|(it, _)| model.job(it)).collect();
     for job in &read {
         if let Some((_, last)) = clusters.get(&(job.schedd.as_deref(), job.id.cluster)).and_then(|it| it.last) {
-            needs.entry(last).or_insert(Need::StderrPath);
+            needs[last.index()].get_or_insert(Need::StderrPath);
         }
     }
     if clusters.len() == 1 || read.is_empty() {
@@ -131,14 +140,14 @@ fn add_other_writers(needs: &mut FxHashMap<JobRef, Need>, model: &Model, cluster
     for job in model.all_jobs() {
         if let Some(time) = wrote_at(job)
             && let Some(writers) = works.of(job, model).and_then(|work| writers.get_mut(&work))
-            && needs.get(&job.this) != Some(&Need::Stderr)
+            && needs[job.this.index()] != Some(Need::Stderr)
         {
             writers.note(time, job.this);
         }
     }
     for Writers { next, last, .. } in writers.into_values() {
         for (_, job) in next.into_iter().chain([last]).flatten() {
-            needs.entry(job).or_insert(Need::StderrPath);
+            needs[job.index()].get_or_insert(Need::StderrPath);
         }
     }
 }
