@@ -62,7 +62,7 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
 /// Reads the files and looks at the disks that the findings so far point to.
 pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
     let has_findings = options.scope != Scope::States;
-    let findings = if has_findings { diagnose::job_findings(&model, options.scope) } else { Vec::new() };
+    let findings = if has_findings { diagnose::draft_findings(&model, options.scope) } else { Vec::new() };
     let disk = has_findings.then(|| DiskRequests::of(&model, &findings, options.ask));
     if let Some(requests) = FileRequests::of(&model, &findings, options) {
         model = model.with_job_files(requests.run());

@@ -39,4 +39,4 @@ pub use finding::{Finding, Fix, Remedy, Severity};
 pub(crate) use holds::Standing;
 pub(crate) use holds::judge::Judge;
 pub(crate) use rule_id::RuleId;
-pub(crate) use run::{Scope, findings, findings_of, job_findings};
+pub(crate) use run::{Scope, draft_findings, findings, findings_of};

@@ -19,11 +19,11 @@ pub(crate) enum Scope {
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    let mut findings = job_findings(model, scope);
+    let mut findings = run_rules(Scene::of(model, &notable_jobs(model)), scope);
     if scope == Scope::All {
         findings.extend(bad_host::bad_hosts(&model.users_jobs().collect::<Vec<_>>()));
     }
-    let mut findings = completed(findings, Scene { model, jobs: &[], focus: Focus::AllLogs });
+    let mut findings = completed(findings, Scene::of(model, &[]));
     if scope != Scope::States {
         dags::add(&mut findings, model, scope == Scope::All);
     }
@@ -33,17 +33,20 @@ pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
 /// The same for some jobs, and for one log if they share it.
 pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> Vec<Finding> {
     let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
-    let scene = Scene { model, jobs: &jobs, focus: Focus::Only(source) };
+    let scene = Scene { focus: Focus::Only(source), ..Scene::of(model, &jobs) };
     completed(run_rules(scene, Scope::All), scene)
 }
 
-/// The findings before the files and disks that they point to have had their say.
-pub(crate) fn job_findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    // Most jobs simply succeed, and only the rule about hosts needs those.
+/// Findings that say which files and disks to look at. They are not for showing.
+pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Finding> {
+    run_rules(Scene { is_draft: true, ..Scene::of(model, &notable_jobs(model)) }, scope)
+}
+
+/// Most jobs simply succeed, and only the rule about hosts needs those.
+fn notable_jobs(model: &Model) -> Vec<&Job> {
     let is_notable =
         |job: &&Job| job.state != State::Succeeded || job.trouble().is_some() || model.ad_of(job).is_some();
-    let jobs: Vec<&Job> = model.current_jobs().filter(is_notable).collect();
-    run_rules(Scene { model, jobs: &jobs, focus: Focus::AllLogs }, scope)
+    model.current_jobs().filter(is_notable).collect()
 }
 
 fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {

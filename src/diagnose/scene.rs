@@ -23,9 +23,15 @@ pub(crate) struct Scene<'a> {
     /// The jobs in question, which may be fewer than the model's. None of them is history.
     pub jobs: &'a [&'a Job],
     pub focus: Focus,
+    /// Whether the findings only say which files and disks to look at, so that no user will see their commands.
+    pub is_draft: bool,
 }
 
 impl<'a> Scene<'a> {
+    pub fn of(model: &'a Model, jobs: &'a [&'a Job]) -> Self {
+        Self { model, jobs, focus: Focus::AllLogs, is_draft: false }
+    }
+
     pub fn snapshot(self) -> &'a Snapshot {
         self.model.snapshot()
     }

@@ -8,7 +8,7 @@ use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISS
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
 use super::finding::{Finding, Fix, Rule, Severity};
 use super::rule_id::RuleId;
-use super::scene::{Focus, Scene};
+use super::scene::Scene;
 use super::shell;
 use super::target::Target;
 use super::wording::count;
@@ -203,7 +203,7 @@ fn wordings<'a>(files: impl Iterator<Item = &'a StderrFile>) -> Vec<String> {
 
 /// For a job whose stderr could not be found.
 pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
-    let target = Target { scene: Scene { model, jobs: &[], focus: Focus::AllLogs }, jobs: &[job] };
+    let target = Target { scene: Scene::of(model, &[]), jobs: &[job] };
     let command = match job.has_ended() {
         true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
         false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),

@@ -309,7 +309,7 @@ impl Watcher {
         }
         if is_time_to_look {
             let (started, model) = (Instant::now(), &self.inspection.model);
-            let findings = diagnose::job_findings(model, self.options.scope);
+            let findings = diagnose::draft_findings(model, self.options.scope);
             let (files, disk) = (
                 FileRequests::of(model, &findings, &self.options),
                 DiskRequests::of(model, &findings, self.options.ask),

@@ -62,7 +62,7 @@ pub(crate) struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(group: &'a Group<'a>, target: Target<'a>, title: &str) -> Self {
         let selectors = match group.standing {
-            Standing::Held if group.jobs.is_empty() => vec![vec![PLACEHOLDER.into()]],
+            Standing::Held if group.jobs.is_empty() || target.scene.is_draft => vec![vec![PLACEHOLDER.into()]],
             Standing::Held => selectors(&group.jobs, target.scene.model),
             Standing::Removed | Standing::Evicted => Vec::new(),
         };

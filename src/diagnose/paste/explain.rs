@@ -9,7 +9,7 @@ use crate::diagnose::finding::{Finding, Severity, worst_first};
 use crate::diagnose::holds::finding::stopped_jobs;
 use crate::diagnose::holds::judge::Standing;
 use crate::diagnose::rule_id::RuleId;
-use crate::diagnose::scene::{Focus, Scene};
+use crate::diagnose::scene::Scene;
 use crate::diagnose::wording::count;
 use crate::diagnose::{catalogue, dags, failures, shell};
 use crate::event::value::Ad;
@@ -30,7 +30,7 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     jobs::add_to(&mut snapshot, &log::events(&lines), &ads, &rows);
     let model = Model::of(snapshot, Selection::default());
     let jobs: Vec<&Job> = model.current_jobs().collect();
-    let scene = Scene { model: &model, jobs: &jobs, focus: Focus::AllLogs };
+    let scene = Scene::of(&model, &jobs);
 
     if let Some(dag) = dags::explain(&text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
         return of_dagman(dag.findings, &dag.hold_reasons, scene);
