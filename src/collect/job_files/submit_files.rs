@@ -115,7 +115,8 @@ impl Listing {
         let mut files = FxHashMap::<PathBuf, Vec<Candidate>>::default();
         for entry in fs::read_dir(folder).into_iter().flatten().take(MAX_ENTRIES).flatten() {
             let name = PathBuf::from(entry.file_name());
-            if may_be_submit_file(&name) && !is_a_strangers(&entry, folder) {
+            let is_a_folder = || entry.file_type().is_ok_and(|kind| kind.is_dir());
+            if may_be_submit_file(&name) && !is_a_folder() && !is_a_strangers(&entry, folder) {
                 let candidate = Candidate { path: folder.join(&name), readings: Default::default() };
                 files.entry(name.with_extension("")).or_default().push(candidate);
             }
