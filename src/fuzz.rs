@@ -2,7 +2,7 @@
 
 use crate::event::{Depth, classad, frame};
 use crate::job::timeline::narrate;
-use crate::job::{Ledger, Step};
+use crate::job::{Ledger, Names, Step};
 
 /// Frames any form of log, and takes every event through its parsers and the state machine.
 pub fn log(text: &str) {
@@ -12,7 +12,8 @@ pub fn log(text: &str) {
             serde_json::to_vec(event).expect("an event serializes");
             narrate(event);
             for depth in [Depth::Outcome, Depth::Usage, Depth::Accounting] {
-                ledger.apply_all(Some(depth as u32), Step::of(event, Some(0), depth).into_iter().collect());
+                let step = Step::of(event, Some(0), depth, &mut Names::default());
+                ledger.apply_all(Some(depth as u32), step);
             }
         }
     }

@@ -3,11 +3,12 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use super::backlog::Backlog;
 use super::options::Options;
 use crate::event::{Depth, Event, time};
 use crate::htmap::{self, MapFinder};
 use crate::job::timeline::Moment;
-use crate::job::{Ledger, Step};
+use crate::job::{Ledger, Names, Step};
 use crate::os;
 use crate::snapshot::{MapFiles, Snapshot};
 use crate::source::find::{find, find_with};
@@ -16,11 +17,13 @@ use crate::source::{Error, Input, Log, Piece, Problem, scan, scan_with};
 pub(crate) struct LogReader {
     options: Options,
     map_finder: MapFinder,
+    /// Those of the logs that are followed.
+    names: Names,
 }
 
 impl LogReader {
     pub fn new(options: &Options) -> Self {
-        Self { options: options.clone(), map_finder: MapFinder::default() }
+        Self { options: options.clone(), map_finder: MapFinder::default(), names: Names::default() }
     }
 
     pub fn empty_snapshot(&self) -> Snapshot {
@@ -34,15 +37,26 @@ impl LogReader {
         for input in &found.inputs {
             self.add_log(snapshot, input);
         }
-        scan_with(&found.inputs, &self.options.control, snapshot, |pieces, turn| {
-            let steps: Vec<Vec<Step<'_>>> = pieces.iter().map(|piece| steps(piece, self.options.depth())).collect();
-            turn.take(|snapshot| {
-                for (piece, steps) in pieces.iter().zip(steps) {
-                    self.apply(snapshot, piece, steps);
+        let sources: Vec<u32> = snapshot.logs.iter().map(|log| log.source).collect();
+        let backlog = Backlog::new(&mut snapshot.ledger);
+        let mut state = (&mut snapshot.logs, &mut snapshot.moments);
+        scan_with(&found.inputs, &self.options.control, &mut state, |pieces, names, turn| {
+            let mut batch = backlog.empty_batch();
+            for piece in pieces {
+                let before = batch.steps.len();
+                add_steps(piece, self.options.depth(), names, &mut batch.steps);
+                batch.parts.push((sources[piece.input], batch.steps.len() - before));
+            }
+            turn.take(|(logs, moments)| {
+                for piece in pieces {
+                    self.absorb(piece, logs, moments);
                 }
+                backlog.push(batch);
             });
+            backlog.apply_if_due();
             ControlFlow::Continue(())
         });
+        backlog.apply();
         snapshot.search_errors = found.errors_after_reading(&mut snapshot.logs);
         snapshot.files = found.files;
         snapshot.passed_over = found.passed_over;
@@ -59,9 +73,13 @@ impl LogReader {
     }
 
     /// Adds what is new in a log that is followed.
-    pub fn add_piece(&self, snapshot: &mut Snapshot, piece: &Piece<'_>) {
-        self.apply(snapshot, piece, steps(piece, self.options.depth()));
-        let map = snapshot.map_index(Some(snapshot.logs[piece.input].source));
+    pub fn add_piece(&mut self, snapshot: &mut Snapshot, piece: &Piece<'_>) {
+        self.absorb(piece, &mut snapshot.logs, &mut snapshot.moments);
+        let source = snapshot.logs[piece.input].source;
+        let mut steps = Vec::with_capacity(piece.events.len());
+        add_steps(piece, self.options.depth(), &mut self.names, &mut steps);
+        snapshot.ledger.apply_all(Some(source), steps);
+        let map = snapshot.map_index(Some(source));
         let log = &mut snapshot.logs[piece.input];
         // While its folder can't be read, what was last known of a map stands.
         if piece.ending.is_none() || log.problem().is_some_and(|problem| *problem != Problem::Missing) {
@@ -84,21 +102,23 @@ impl LogReader {
         }
     }
 
-    fn apply(&self, snapshot: &mut Snapshot, piece: &Piece<'_>, steps: Vec<Step<'_>>) {
-        let log = &mut snapshot.logs[piece.input];
+    /// Takes in all of a piece but its steps.
+    fn absorb(&self, piece: &Piece<'_>, logs: &mut [Log], moments: &mut Vec<Moment>) {
+        let log = &mut logs[piece.input];
         log.absorb(piece);
-        snapshot.ledger.apply_all(Some(log.source), steps);
         if let Some(shown) = self.options.timeline {
             let events = piece.events.iter().filter(|event| shown.matches(event.job()));
-            snapshot.moments.extend(events.map(|event| Moment::of(event, log.source)));
+            moments.extend(events.map(|event| Moment::of(event, log.source)));
         }
     }
 }
 
-fn steps<'p>(piece: &'p Piece<'_>, depth: Depth) -> Vec<Step<'p>> {
-    let mut steps = Vec::with_capacity(piece.events.len());
-    steps.extend(piece.events.iter().filter_map(|event| Step::of(event, Some(piece.input as u32), depth)));
-    steps
+fn add_steps(piece: &Piece<'_>, depth: Depth, names: &mut Names, steps: &mut Vec<Step>) {
+    for event in &piece.events {
+        if let Some(step) = Step::of(event, Some(piece.input as u32), depth, names) {
+            steps.push(step);
+        }
+    }
 }
 
 /// Reads logs, and makes something of each batch on a few threads. `take` gets the results in order.

@@ -1,5 +1,6 @@
 //! All the I/O behind an inspection. It ends in a snapshot.
 
+mod backlog;
 mod dags;
 mod disk;
 pub(crate) mod doctor;

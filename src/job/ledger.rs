@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::factory::{Factory, FactoryState};
 use super::index::Index;
-use super::name::Names;
 use super::record::{Job, JobRef};
 use super::state::{Exit, Phase, State};
 use super::step::{Change, Step};
@@ -46,7 +45,6 @@ pub(crate) struct Ledger {
     latest_factories: FxHashMap<(Source, i32), usize>,
     /// The time of each source's last event.
     clocks: FxHashMap<Source, i64>,
-    names: Names,
     /// Every change of state, if someone has asked for them to be kept.
     changes: Option<Vec<StateChange>>,
 }
@@ -96,12 +94,15 @@ impl Ledger {
         &self.records[job.index()]
     }
 
-    /// Applies a source's next steps, in the order written.
-    pub fn apply_all(&mut self, source: Source, steps: Vec<Step<'_>>) {
-        // The last batch was applied on another core. Loads that wait for nothing overlap their cache misses.
+    /// Brings these steps' jobs into the cache. Loads that wait for nothing overlap their misses.
+    pub fn prefetch(&self, steps: &[Step]) {
         for job in steps.iter().filter_map(|step| self.records.get(self.index.hint(step.id)?.index())) {
             black_box((job.id.cluster, job.events, job.state));
         }
+    }
+
+    /// Applies a source's next steps, in the order written.
+    pub fn apply_all(&mut self, source: Source, steps: impl IntoIterator<Item = Step>) {
         let mut clock = self.clocks.get(&source).copied().unwrap_or(i64::MIN);
         for mut step in steps {
             // When summer time ends an hour comes twice, and only the order of events tells which is meant.
@@ -115,10 +116,10 @@ impl Ledger {
     }
 
     #[inline]
-    fn apply(&mut self, source: Source, step: Step<'_>) {
+    fn apply(&mut self, source: Source, step: Step) {
         match step.change {
             Change::FactoryOpened { schedd } if self.factories.len() < MAX_JOBS => {
-                let (cluster, schedd) = (step.id.cluster, schedd.map(|host| self.names.get(&host)));
+                let cluster = step.id.cluster;
                 let (state, first_seen, last_seen) = (FactoryState::Making, step.time, step.time);
                 self.latest_factories.insert((source, cluster), self.factories.len());
                 self.factories.push(Factory { cluster, schedd, source, state, first_seen, last_seen });
@@ -136,7 +137,7 @@ impl Ledger {
         }
     }
 
-    fn submit(&mut self, source: Source, step: Step<'_>) {
+    fn submit(&mut self, source: Source, step: Step) {
         if let Some(latest) = self.index.get(&self.records, source, step.id) {
             let schedd = if let Change::Submitted { schedd, .. } = &step.change { schedd.as_deref() } else { None };
             let job = self.get(latest);
@@ -170,7 +171,7 @@ impl Ledger {
     }
 
     #[inline]
-    fn advance(&mut self, source: Source, step: Step<'_>) {
+    fn advance(&mut self, source: Source, step: Step) {
         let Some(mut record) = self.index.get(&self.records, source, step.id) else {
             return self.add(source, step);
         };
@@ -179,7 +180,7 @@ impl Ledger {
         }
         let job = &mut self.records[record.index()];
         let before = job.state;
-        job.apply(step, &mut self.names);
+        job.apply(step);
         let is_copy = job.is_copy;
         self.note_change(record, Some(before));
         if is_copy {
@@ -189,7 +190,7 @@ impl Ledger {
 
     /// Only a submit event names its schedd, so another goes to the latest job that is ready for it.
     #[cold]
-    fn likeliest_namesake(&self, source: Source, latest: JobRef, step: &Step<'_>) -> JobRef {
+    fn likeliest_namesake(&self, source: Source, latest: JobRef, step: &Step) -> JobRef {
         let earlier = self.namesakes.get(&(source, step.id)).into_iter().flatten().rev();
         let live: Vec<&Job> =
             [&latest].into_iter().chain(earlier).map(|&job| self.get(job)).filter(|job| !job.has_ended()).collect();
@@ -202,14 +203,14 @@ impl Ledger {
         live.iter().find(is_ready).or(live.first()).map_or(latest, |job| job.this)
     }
 
-    fn add(&mut self, source: Source, step: Step<'_>) {
+    fn add(&mut self, source: Source, step: Step) {
         if self.is_full() {
             return;
         }
         let record = JobRef::new(self.records.len());
         let mut job = Job::unseen(record, step.id, source, step.at, step.time);
         self.index.insert(&self.records, step.id, record);
-        job.apply(step, &mut self.names);
+        job.apply(step);
         self.records.push(job);
         self.note_change(record, None);
         self.link_copies(record);

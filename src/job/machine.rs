@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 
 use super::ad::JobAd;
 use super::hold_code::HoldCode;
-use super::name::{Name, Names};
+use super::name::Name;
 use super::notice::{Notice, Origin};
 use super::record::Job;
 use super::resources::Resources;
@@ -18,7 +18,7 @@ const MAX_EARLIER_HOLDS: usize = 4;
 const RAN_ON_SECONDS: u32 = 60;
 
 impl Job {
-    pub(super) fn apply(&mut self, Step { time, at, change, .. }: Step<'_>, names: &mut Names) {
+    pub(super) fn apply(&mut self, Step { time, at, change, .. }: Step) {
         self.events = self.events.saturating_add(1);
         if let Change::Interrupted(interruption) = &change
             && let Some(notice) = &interruption.notice
@@ -40,10 +40,10 @@ impl Job {
         match change {
             Change::Submitted { schedd, note, labels } => {
                 self.saw_submit = true;
-                self.schedd = schedd.map(|host| names.get(&host));
+                self.schedd = schedd;
                 self.note = note.and_then(|note| NonZeroU32::MIN.checked_add(note));
                 if let Some(labels) = labels {
-                    self.label(*labels, names);
+                    self.label(*labels);
                 }
                 self.enter(Phase::Queued, at);
             }
@@ -59,7 +59,7 @@ impl Job {
                 }
                 self.attempts = self.attempts.saturating_add(1);
                 (self.attempt_seconds, self.sent_at_second) = (0, 0);
-                self.host = host.map(|host| names.get(&host));
+                self.host = host;
                 (self.slot_memory_mb, self.slot_disk_kb) = (memory_mb, disk_kb);
                 self.enter(Phase::Running, at);
             }
@@ -79,7 +79,7 @@ impl Job {
             Change::Checkpointed => self.trouble_mut().saved_seconds = self.attempt_seconds,
             Change::Memory(megabytes) => self.peak_memory_mb = self.peak_memory_mb.max(megabytes),
             Change::Error { notice, host } => {
-                self.host = self.host.take().or_else(|| host.map(|host| names.get(&host)));
+                self.host = self.host.take().or(host);
                 self.note_setback(*notice);
             }
             Change::Interrupted(interruption) => {
@@ -104,18 +104,18 @@ impl Job {
                 self.end(State::Removed, at);
             }
             Change::Skipped { node } => {
-                self.node = node.map(|node| names.get(&node));
+                self.node = node;
                 self.saw_submit = true;
                 self.end(State::Succeeded, at);
             }
-            Change::Attributes(labels) => self.label(*labels, names),
+            Change::Attributes(labels) => self.label(*labels),
             _ => {}
         }
     }
 
-    fn label(&mut self, labels: Labels<'_>, names: &mut Names) {
-        self.node = labels.node.map(|node| names.get(&node)).or(self.node.take());
-        self.batch = labels.batch.map(|batch| names.get(&batch)).or(self.batch.take());
+    fn label(&mut self, labels: Labels) {
+        self.node = labels.node.or(self.node.take());
+        self.batch = labels.batch.or(self.batch.take());
         if let Some(new) = labels.notes {
             let notes = self.trouble_mut().notes.get_or_insert_default();
             notes.rerun_of = notes.rerun_of.or(new.rerun_of);

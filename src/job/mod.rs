@@ -26,7 +26,7 @@ pub(crate) use factory::{Factory, FactoryState};
 pub(crate) use hold_code::HoldCode;
 pub(crate) use hold_settings::HoldSettings;
 pub(crate) use ledger::{Ledger, MAX_JOBS};
-pub(crate) use name::Name;
+pub(crate) use name::{Name, Names};
 pub(crate) use notice::{Notice, Origin};
 pub use record::Job;
 pub(crate) use record::{JobKey, JobRef};

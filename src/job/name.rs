@@ -30,8 +30,9 @@ impl Borrow<str> for Name {
     }
 }
 
+/// The names seen so far, so that each is stored once.
 #[derive(Debug, Default)]
-pub(super) struct Names(FxHashSet<Name>);
+pub(crate) struct Names(FxHashSet<Name>);
 
 impl Names {
     pub fn get(&mut self, text: &str) -> Name {

@@ -1,10 +1,11 @@
-//! What an event means for its job. Steps are made on many threads, and applied on one.
+//! What an event means for its job. Steps borrow nothing: they are made on many threads, and applied on one.
 
 use std::borrow::Cow;
 
 use super::address::host_of;
 use super::factory::FactoryState;
 use super::hold_code::HoldCode;
+use super::name::{Name, Names};
 use super::notice::{Notice, Origin};
 use super::resources::Resources;
 use super::state::Exit;
@@ -27,24 +28,24 @@ const FACTORY_COMPLETE: i64 = 1;
 const FACTORY_HELD: i64 = 1;
 
 #[derive(Debug)]
-pub(crate) struct Step<'a> {
+pub(crate) struct Step {
     pub(super) id: JobId,
     pub(super) time: i64,
     pub(super) at: Origin,
-    pub(super) change: Change<'a>,
+    pub(super) change: Change,
 }
 
 #[derive(Debug)]
-pub(super) enum Change<'a> {
+pub(super) enum Change {
     Submitted {
-        schedd: Text<'a>,
+        schedd: Option<Name>,
         note: Option<u32>,
-        labels: Option<Box<Labels<'a>>>,
+        labels: Option<Box<Labels>>,
     },
     FetchingInput,
     FetchedInput,
     Started {
-        host: Text<'a>,
+        host: Option<Name>,
         memory_mb: u32,
         disk_kb: u32,
     },
@@ -58,7 +59,7 @@ pub(super) enum Change<'a> {
     Interrupted(Box<Interruption>),
     Error {
         notice: Box<Notice>,
-        host: Text<'a>,
+        host: Option<Name>,
     },
     Held(Box<Notice>),
     Released,
@@ -69,26 +70,27 @@ pub(super) enum Change<'a> {
     Removed(Box<Notice>),
     Post(Option<Exit>),
     Skipped {
-        node: Text<'a>,
+        node: Option<Name>,
     },
     /// Attributes of the job's ad.
-    Attributes(Box<Labels<'a>>),
+    Attributes(Box<Labels>),
     FactoryOpened {
-        schedd: Text<'a>,
+        schedd: Option<Name>,
     },
     Factory(Box<FactoryState>),
     Nothing,
 }
 
 #[derive(Debug)]
-pub(super) struct Labels<'a> {
-    pub node: Text<'a>,
-    pub batch: Text<'a>,
+pub(super) struct Labels {
+    pub node: Option<Name>,
+    pub batch: Option<Name>,
     pub notes: Option<Box<Notes>>,
 }
 
-impl<'a> Labels<'a> {
-    fn of(event: &Event<'_>, node: Text<'a>, batch: Text<'a>) -> Option<Box<Self>> {
+impl Labels {
+    fn of(event: &Event<'_>, node: Text<'_>, batch: Text<'_>, names: &mut Names) -> Option<Box<Self>> {
+        let (node, batch) = (node.map(|node| names.get(&node)), batch.map(|batch| names.get(&batch)));
         let notes = Notes::of(event);
         (node.is_some() || batch.is_some() || notes.is_some()).then(|| Box::new(Self { node, batch, notes }))
     }
@@ -121,11 +123,8 @@ fn cpu_seconds(text: &str) -> Option<u32> {
         .try_fold(0_u32, |sum, unit| Some(sum.saturating_add(parts.next()??.saturating_mul(unit))))
 }
 
-fn host(address: Text<'_>) -> Text<'_> {
-    match address? {
-        Cow::Borrowed(address) => host_of(address).map(Cow::Borrowed),
-        Cow::Owned(address) => host_of(&address).map(|host| host.to_owned().into()),
-    }
+fn host(address: Text<'_>, names: &mut Names) -> Option<Name> {
+    Some(names.get(host_of(&address?)?))
 }
 
 fn size(number: Option<i64>) -> u32 {
@@ -154,10 +153,10 @@ fn resources(body: &Body<'_>) -> Option<Resources> {
     (resources != Resources::default()).then_some(resources)
 }
 
-impl<'a> Step<'a> {
+impl Step {
     /// The step of an event, unless it is about no job or cluster. `log` is its log's index: pasted text has none.
     #[inline(always)]
-    pub fn of(event: &'a Event<'_>, log: Option<u32>, depth: Depth) -> Option<Self> {
+    pub fn of(event: &Event<'_>, log: Option<u32>, depth: Depth, names: &mut Names) -> Option<Self> {
         let (id, code) = (event.job(), event.event_code());
         let is_about_a_cluster = (EventCode::CLUSTER_SUBMIT..=EventCode::FACTORY_RESUMED).contains(&code);
         let is_about_no_job =
@@ -170,21 +169,21 @@ impl<'a> Step<'a> {
         let change = match code {
             EventCode::IMAGE_SIZE => memory(event, depth),
             EventCode::FILE_TRANSFER => transfer(event, depth),
-            _ => change(event, depth, at),
+            _ => change(event, depth, at, names),
         };
         Some(Self { id, time: event.time().unix_seconds(), at, change })
     }
 }
 
 #[inline(always)]
-fn memory(event: &Event<'_>, depth: Depth) -> Change<'static> {
+fn memory(event: &Event<'_>, depth: Depth) -> Change {
     event.integers(["MemoryUsage", "ResidentSetSize"], depth).map_or(Change::Nothing, |[memory_mb, resident_kb]| {
         Change::Memory(size(memory_mb.or(resident_kb.map(|kb| kb.saturating_add(1023) / 1024))))
     })
 }
 
 #[inline(always)]
-fn transfer(event: &Event<'_>, depth: Depth) -> Change<'static> {
+fn transfer(event: &Event<'_>, depth: Depth) -> Change {
     match event.integers(["Type"], depth) {
         Some([Some(INPUT_QUEUED | INPUT_STARTED)]) => Change::FetchingInput,
         Some([Some(INPUT_FINISHED)]) => Change::FetchedInput,
@@ -194,7 +193,7 @@ fn transfer(event: &Event<'_>, depth: Depth) -> Change<'static> {
     }
 }
 
-fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
+fn change(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names) -> Change {
     let notice = |text: Text<'_>, code: Option<i64>, subcode: Option<i64>| Notice {
         text: text.unwrap_or_default().into(),
         code: code.and_then(|code| code.try_into().ok()).map(HoldCode),
@@ -212,14 +211,14 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
     let used = if is_accounted { resources(&body) } else { None };
     match body {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {
-            schedd: host(schedd),
+            schedd: host(schedd, names),
             note: notes.and_then(|note| note.parse().ok()),
-            labels: Labels::of(event, node, batch),
+            labels: Labels::of(event, node, batch, names),
         },
         Body::Execute { host: address, slot_name, slot } => {
             let Slot { memory_mb, disk_kb } = slot.unwrap_or_default();
             let named = slot_name.filter(|name| name.contains('@'));
-            Change::Started { host: host(named.or(address)), memory_mb: size(memory_mb), disk_kb: size(disk_kb) }
+            Change::Started { host: host(named.or(address), names), memory_mb: size(memory_mb), disk_kb: size(disk_kb) }
         }
         Body::Checkpointed { .. } => Change::Checkpointed,
         Body::Evicted { requeued, checkpointed, reason: text, code, subcode, .. } => {
@@ -249,13 +248,13 @@ fn change<'a>(event: &'a Event<'_>, depth: Depth, at: Origin) -> Change<'a> {
         Body::Released { .. } => Change::Released,
         Body::PostScript { exit_code, signal, .. } => Change::Post(Exit::of(exit_code, signal)),
         Body::RemoteError { message, code, subcode, critical: None | Some(true), host: slot, .. } => {
-            Change::Error { notice: Box::new(notice(message, code, subcode)), host: host(slot) }
+            Change::Error { notice: Box::new(notice(message, code, subcode)), host: host(slot, names) }
         }
-        Body::JobAd { batch, .. } => Labels::of(event, None, batch).map_or(Change::Nothing, Change::Attributes),
+        Body::JobAd { batch, .. } => Labels::of(event, None, batch, names).map_or(Change::Nothing, Change::Attributes),
         Body::PreSkip { notes } => {
-            Change::Skipped { node: notes.and_then(|notes| Some(notes.strip_prefix("DAG Node: ")?.to_owned().into())) }
+            Change::Skipped { node: notes.and_then(|notes| Some(names.get(notes.strip_prefix("DAG Node: ")?))) }
         }
-        Body::ClusterSubmit { host: schedd, .. } => Change::FactoryOpened { schedd: host(schedd) },
+        Body::ClusterSubmit { host: schedd, .. } => Change::FactoryOpened { schedd: host(schedd, names) },
         Body::ClusterRemove { jobs, completion, notes } => factory(match completion {
             Some(FACTORY_COMPLETE) | None => FactoryState::Complete { jobs: jobs.and_then(|it| it.try_into().ok()) },
             Some(FACTORY_INCOMPLETE) => FactoryState::Removed(notice(notes, None, None)),

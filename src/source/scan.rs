@@ -25,19 +25,20 @@ pub(crate) fn scan<S: Send>(
     state: &mut S,
     work: impl Fn(&[Piece<'_>], Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
 ) {
-    scan_with(inputs, &Control::default(), state, work);
+    scan_with(inputs, &Control::default(), state, |pieces, (), turn| work(pieces, turn));
 }
 
-pub(crate) fn scan_with<S: Send>(
+/// The same, and `work` also gets an `L` that is its thread's own.
+pub(crate) fn scan_with<S: Send, L: Default>(
     inputs: &[Input],
     control: &Control,
     state: &mut S,
-    work: impl Fn(&[Piece<'_>], Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
+    work: impl Fn(&[Piece<'_>], &mut L, Turn<'_, &mut S>) -> ControlFlow<()> + Sync,
 ) {
     control.enter(Stage::Reading);
     let placer = Turnstile::new(Placer::default());
     let state = Turnstile::new(state);
-    each_batch(inputs, control, &|ticket, chunks, bytes| {
+    each_batch(inputs, control, &|ticket, chunks, bytes, local| {
         let (placing, working) = (placer.turn(ticket), state.turn(ticket));
         let texts: Vec<Decoded<'_>> = chunks.iter().map(|chunk| Decoded::new(&bytes[chunk.range.clone()])).collect();
         let framed: Vec<Frames<'_>> = texts.iter().zip(chunks).map(|(text, chunk)| text.frame(chunk.is_last)).collect();
@@ -53,7 +54,7 @@ pub(crate) fn scan_with<S: Send>(
                 pieces.push(piece(placer, chunk, frames));
             }
         });
-        work(&pieces, working)
+        work(&pieces, local, working)
     });
     control.enter(Stage::Read);
 }
@@ -66,13 +67,13 @@ fn piece<'a>(placer: &Placer, chunk: &Chunk, frames: Frames<'a>) -> Piece<'a> {
     Piece { input: chunk.input, bytes: chunk.range.len(), events: frames.events, damage: frames.damage, ending }
 }
 
-type BatchWork<'w> = dyn Fn(u64, &[Chunk], &[u8]) -> ControlFlow<()> + Sync + 'w;
+type BatchWork<'w, L> = dyn Fn(u64, &[Chunk], &[u8], &mut L) -> ControlFlow<()> + Sync + 'w;
 
-fn each_batch(inputs: &[Input], control: &Control, work: &BatchWork<'_>) {
+fn each_batch<L: Default>(inputs: &[Input], control: &Control, work: &BatchWork<'_, L>) {
     let feeder = Mutex::new((0, Feeder::new(inputs, control)));
     let stop = AtomicBool::new(false);
     // Does one batch, and says whether there are more.
-    let step = |buffer: &mut Buffer| {
+    let step = |buffer: &mut Buffer, local: &mut L| {
         let mut guard = feeder.lock().unwrap_or_else(PoisonError::into_inner);
         let (tickets, feeder) = &mut *guard;
         if feeder.is_done() || stop.load(Ordering::Relaxed) {
@@ -81,18 +82,18 @@ fn each_batch(inputs: &[Input], control: &Control, work: &BatchWork<'_>) {
         let (ticket, chunks, more) = (*tickets, feeder.fill(buffer), !feeder.is_done());
         *tickets += 1;
         drop(guard);
-        stop.fetch_or(work(ticket, &chunks, buffer.bytes()).is_break(), Ordering::Relaxed);
+        stop.fetch_or(work(ticket, &chunks, buffer.bytes(), local).is_break(), Ordering::Relaxed);
         more
     };
-    let run = |mut buffer: Buffer| while step(&mut buffer) {};
-    let mut buffer = Buffer::default();
-    if step(&mut buffer) {
+    let run = |mut buffer: Buffer, mut local: L| while step(&mut buffer, &mut local) {};
+    let (mut buffer, mut local) = (Buffer::default(), L::default());
+    if step(&mut buffer, &mut local) {
         thread::scope(|scope| {
             for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) {
                 // Under a tight process limit, fewer threads do the same work.
-                let _ = thread::Builder::new().spawn_scoped(scope, || run(Buffer::default()));
+                let _ = thread::Builder::new().spawn_scoped(scope, || run(Buffer::default(), L::default()));
             }
-            run(buffer);
+            run(buffer, local);
         });
     }
 }
@@ -101,7 +102,7 @@ fn each_batch(inputs: &[Input], control: &Control, work: &BatchWork<'_>) {
 pub(super) fn survey_years(input: &Input, control: &Control) -> YearSurvey {
     let mut survey = YearSurvey::default();
     let turnstile = Turnstile::new(&mut survey);
-    each_batch(std::slice::from_ref(input), control, &|ticket, chunks, bytes| {
+    each_batch(std::slice::from_ref(input), control, &|ticket, chunks, bytes, ()| {
         let turn = turnstile.turn(ticket);
         let text = Decoded::new(bytes);
         let events = text.frame(chunks.iter().any(|chunk| chunk.is_last)).events;

@@ -8,14 +8,15 @@ use crate::diagnose::finding::Finding;
 use crate::diagnose::rule_id::RuleId;
 use crate::event::value::Ad;
 use crate::event::{Depth, frame};
-use crate::job::{HoldCode, JobAd, Notice, Origin, State, Step};
+use crate::job::{HoldCode, JobAd, Names, Notice, Origin, State, Step};
 use crate::snapshot::{QueuedJob, Snapshot};
 
 const MAX_CONDITIONS_SHOWN: usize = 10;
 
 pub(super) fn add_to(snapshot: &mut Snapshot, log: &str, ads: &[Ad<'_>], rows: &[Row<'_>]) {
     let events = frame(log, true).events;
-    let steps = events.iter().filter_map(|event| Step::of(event, None, Depth::Accounting)).collect();
+    let mut names = Names::default();
+    let steps = events.iter().filter_map(|event| Step::of(event, None, Depth::Accounting, &mut names));
     snapshot.ledger.apply_all(None, steps);
     // An ad says more than a row of the same job, so it comes later and takes its place.
     let jobs = rows.iter().filter_map(held_job).chain(ads.iter().filter_map(|ad| JobAd::of(ad, Origin::Text)));

@@ -1,6 +1,6 @@
 use crate::event::{Depth, frame};
 use crate::job::usage::Times;
-use crate::job::{Job, Ledger, State, Step};
+use crate::job::{Job, Ledger, Names, State, Step};
 
 const SUBMIT: (u16, &str) = (0, "Job submitted from host: <192.0.2.1:9618?alias=ap>");
 const EXECUTE: (u16, &str) = (1, "Job executing on host: <192.0.2.7:9618?alias=e1>");
@@ -20,7 +20,9 @@ fn jobs(events: &[(u32, (u16, &str))]) -> Vec<Job> {
     };
     let text: String = events.iter().map(record).collect();
     let (events, mut ledger) = (frame(&text, true).events, Ledger::default());
-    ledger.apply_all(None, events.iter().filter_map(|event| Step::of(event, None, Depth::Accounting)).collect());
+    let mut names = Names::default();
+    let steps = events.iter().filter_map(|event| Step::of(event, None, Depth::Accounting, &mut names));
+    ledger.apply_all(None, steps);
     ledger.jobs().cloned().collect()
 }
 

@@ -140,7 +140,7 @@ impl Followed {
 
     fn read_once(&mut self, number: usize, control: &Control, tell: &mut Tell<'_>) {
         let mut state = (tell, None);
-        scan_with(std::slice::from_ref(&self.input), control, &mut state, |pieces, turn| {
+        scan_with(std::slice::from_ref(&self.input), control, &mut state, |pieces, (), turn| {
             turn.take(|(tell, ending)| {
                 for piece in pieces {
                     tell(News::Piece(&Piece { input: number, ..piece.clone() }));
