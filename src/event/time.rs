@@ -114,12 +114,13 @@ impl Timestamp {
     pub fn unix_seconds(self) -> i64 {
         thread_local! {
             // A zone look-up costs more than parsing a whole event.
-            static LAST_HOUR: Cell<(Timestamp, i64)> = Cell::default();
+            static LAST_HOUR: Cell<(u64, i64)> = const { Cell::new((u64::MAX, 0)) };
         }
-        let hour = Self { minute: 0, second: 0, fraction: 0, fraction_digits: 0, ..self };
+        let [low, high] = self.year.to_le_bytes();
+        let hour = u64::from_le_bytes([low, high, self.month, self.day, self.hour, self.utc.into(), 0, 0]);
         let (known, mut start) = LAST_HOUR.get();
         if known != hour {
-            start = hour.start_of_hour();
+            start = self.start_of_hour();
             LAST_HOUR.set((hour, start));
         }
         start + i64::from(self.minute) * 60 + i64::from(self.second)
@@ -129,6 +130,7 @@ impl Timestamp {
         self.year > 0 && NaiveDate::from_ymd_opt(self.year.into(), self.month.into(), self.day.into()).is_some()
     }
 
+    #[cold]
     fn start_of_hour(self) -> i64 {
         // Counting from the 1st lets a day that the month lacks spill into the next.
         let month = NaiveDate::from_ymd_opt(self.year.into(), self.month.into(), 1);
