@@ -82,8 +82,9 @@ impl DiskRequests {
     fn of_growing_logs(model: &Model, ask: AskQueue) -> Self {
         let snapshot = model.snapshot();
         let mut requests = Self { may_run_commands: ask != AskQueue::Never, ..Self::default() };
-        let is_behind = |job: &&Job| !job.has_ended() || job.logged_state().is_some();
-        let busy: FxHashSet<u32> = model.jobs().filter(is_behind).filter_map(|job| job.source).collect();
+        let is_behind =
+            |job: &&Job| model.selection().has_job(job) && (!job.has_ended() || job.logged_state().is_some());
+        let busy: FxHashSet<u32> = model.notable_jobs().filter(is_behind).filter_map(|job| job.source).collect();
         let is_cut = |log: &Log| log.ending.as_ref().is_some_and(|ending| ending.cut_at.is_some());
         for log in &snapshot.logs {
             let is_healthy = !log.is_stdin() && !log.problem().is_some_and(Problem::can_clear);

@@ -4,8 +4,10 @@ use super::finding::{Finding, worst_first};
 use super::holds::{Standing, stopped_jobs};
 use super::scene::{Focus, Scene};
 use super::{bad_host, components, dags, factories, failures, logs, matching, outcomes, queue, stderr, storage};
-use crate::job::{Job, State};
+use crate::job::Job;
 use crate::model::Model;
+
+const ALL_STANDINGS: [Standing; 3] = [Standing::Held, Standing::Removed, Standing::Evicted];
 
 /// Which findings are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,16 +39,25 @@ pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> 
     completed(run_rules(scene, Scope::All), scene)
 }
 
-/// Findings that say which files and disks to look at. They are not for showing.
+/// The findings of just those rules that can ask for a file or a disk to be looked at. They are not for showing.
 pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    run_rules(Scene { is_draft: true, ..Scene::of(model, &notable_jobs(model)) }, scope)
+    let jobs = notable_jobs(model);
+    let scene = Scene { is_draft: true, ..Scene::of(model, &jobs) };
+    let mut findings = logs::log_findings(scene);
+    match scope {
+        Scope::States => {}
+        Scope::Holds => findings.extend(stopped_jobs(scene, &[Standing::Held])),
+        Scope::All => {
+            findings.extend(stopped_jobs(scene, &ALL_STANDINGS));
+            findings.extend(components::errors(scene));
+        }
+    }
+    findings
 }
 
 /// Most jobs simply succeed, and only the rule about hosts needs those.
 fn notable_jobs(model: &Model) -> Vec<&Job> {
-    let is_notable =
-        |job: &&Job| job.state != State::Succeeded || job.trouble().is_some() || model.ad_of(job).is_some();
-    model.current_jobs().filter(is_notable).collect()
+    model.notable_jobs().filter(|job| model.is_current(job)).collect()
 }
 
 fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
@@ -56,7 +67,7 @@ fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
         Scope::States => return findings,
         Scope::Holds => findings.extend(stopped_jobs(scene, &[Standing::Held])),
         Scope::All => {
-            findings.extend(stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]));
+            findings.extend(stopped_jobs(scene, &ALL_STANDINGS));
             findings.extend(failures::failures(scene));
             findings.extend(components::errors(scene));
             findings.extend(matching::never_matches(scene));

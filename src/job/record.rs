@@ -221,6 +221,11 @@ impl Job {
         self.phase == Phase::Ended
     }
 
+    /// Whether it was seen from its submission to exit code 0, with no trouble and no notes.
+    pub(crate) fn simply_succeeded(&self) -> bool {
+        self.state == State::Succeeded && self.trouble.is_none() && self.saw_submit && self.exit_code() == Some(0)
+    }
+
     /// Whether any log has an event of it.
     pub(crate) fn is_logged(&self) -> bool {
         self.events > 0

@@ -16,9 +16,17 @@ pub(super) struct Amendments {
     pub added: Vec<Job>,
     /// Each job's place among the queue's.
     pub ads: FxHashMap<JobRef, usize>,
+    /// The jobs that did not simply succeed, or that have an ad.
+    notable: Vec<JobRef>,
 }
 
 impl Amendments {
+    /// To be called again after an edit to a job that was not notable.
+    pub fn find_notable(&mut self, snapshot: &Snapshot) {
+        let is_notable = |job: &&Job| !job.simply_succeeded() || self.ads.contains_key(&job.this);
+        self.notable = Jobs { snapshot, amendments: self }.all().filter(is_notable).map(|job| job.this).collect();
+    }
+
     pub fn edit(&mut self, snapshot: &Snapshot, job: JobRef) -> &mut Job {
         let records = snapshot.ledger.records();
         match records.get(job.index()) {
@@ -35,7 +43,7 @@ impl Amendments {
             let is_cut = snapshot.log_of(job).is_some_and(|log| log.cut_at(snapshot.now).is_some());
             jobs.is_silent(job) || (is_cut && jobs.ad_of(job).is_none())
         };
-        let running = jobs.all().filter(|job| job.phase.is_on_a_host() && !may_have_ended(job));
+        let running = jobs.notable().filter(|job| job.phase.is_on_a_host() && !may_have_ended(job));
         for (job, seconds) in running.map(|job| (job.this, snapshot.age(job))).collect::<Vec<_>>() {
             self.edit(snapshot, job).spend(seconds as i64);
         }
@@ -68,6 +76,11 @@ impl<'a> Jobs<'a> {
         let changed = &self.amendments.changed;
         let amended = move |job: &'a Job| if changed.is_empty() { job } else { changed.get(&job.this).unwrap_or(job) };
         self.snapshot.ledger.jobs().map(amended).chain(&self.amendments.added)
+    }
+
+    /// The same, less those that simply succeeded. Those are most, and a pass over them is slow.
+    pub fn notable(self) -> impl Iterator<Item = &'a Job> {
+        self.amendments.notable.iter().map(move |&job| self.get(job))
     }
 
     /// Each job once for each log that has it, with that log.

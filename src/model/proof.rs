@@ -84,7 +84,7 @@ fn lacks_its_submit_event(job: &Job) -> bool {
 pub(super) fn sources_with_no_start(jobs: Jobs<'_>) -> Vec<u32> {
     let rotated = jobs.snapshot.logs.iter().filter(|log| log.lacks_its_start).map(|log| log.source);
     let mut sources: Vec<u32> =
-        jobs.all().filter(|job| lacks_its_submit_event(job)).filter_map(|job| job.source).collect();
+        jobs.notable().filter(|job| lacks_its_submit_event(job)).filter_map(|job| job.source).collect();
     sources.extend(rotated);
     // A map's own files say how many components it has.
     sources.retain(|&source| jobs.snapshot.map_index(Some(source)).is_none());

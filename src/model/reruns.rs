@@ -12,7 +12,7 @@ pub(super) struct Reruns<'a>(FxHashMap<JobId, Vec<&'a Job>>);
 impl<'a> Reruns<'a> {
     pub fn of(jobs: Jobs<'a>) -> Self {
         let mut by_first = FxHashMap::<JobId, Vec<&Job>>::default();
-        for job in jobs.all() {
+        for job in jobs.notable() {
             if let Some(of) = job.rerun_of() {
                 by_first.entry(of.id).or_default().push(job);
             }

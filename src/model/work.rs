@@ -36,12 +36,16 @@ pub(crate) struct Model {
 impl Model {
     pub fn of(snapshot: Snapshot, selection: Selection) -> Self {
         let mut amendments = queue::apply_queue(&snapshot);
+        amendments.find_notable(&snapshot);
         amendments.run_clocks(&snapshot);
         let mut workflows = map::maps(Jobs { snapshot: &snapshot, amendments: &amendments });
         for workflow in &workflows {
             for job in map::jobs_that_raised(workflow, Jobs { snapshot: &snapshot, amendments: &amendments }) {
                 amendments.edit(&snapshot, job).state = State::Failed;
             }
+        }
+        if !workflows.is_empty() {
+            amendments.find_notable(&snapshot);
         }
         let jobs = Jobs { snapshot: &snapshot, amendments: &amendments };
         workflows.extend(dag::dags(jobs));
@@ -115,6 +119,11 @@ impl Model {
         self.amended().all()
     }
 
+    /// The same, less those that simply succeeded and have no ad.
+    pub fn notable_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.amended().notable()
+    }
+
     /// The jobs that were chosen, with DAGMan's own and those that were tried again.
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
         self.all_jobs().filter(|job| self.selection.has_job(job))
@@ -127,13 +136,17 @@ impl Model {
 
     /// The jobs that the chosen work now rests on: each unit's latest, and those that are still in the queue.
     pub fn current_jobs(&self) -> impl Iterator<Item = &Job> {
-        self.all_jobs().filter(|job| match self.place_of(job) {
+        self.all_jobs().filter(|job| self.is_current(job))
+    }
+
+    pub fn is_current(&self, job: &Job) -> bool {
+        match self.place_of(job) {
             Some((_, Some(unit))) => unit.is_selected && !self.is_history(job),
             Some((workflow, None)) => {
                 workflow.is_selected && (workflow.is_whole || self.selection.has_job(job)) && !self.is_history(job)
             }
             None => false,
-        })
+        }
     }
 
     /// Whether it has ended and no longer counts: its work was tried again, or succeeded in spite of it.

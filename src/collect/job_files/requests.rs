@@ -25,8 +25,11 @@ impl FileRequests {
     pub fn of(model: &Model, findings: &[Finding], options: &Options) -> Option<Self> {
         // By `JobRef`.
         let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
-        for job in model.all_jobs() {
-            needs[job.this.index()] = need_of(job, model, options);
+        let note_need = |job: &Job| needs[job.this.index()] = need_of(job, model, options);
+        if options.commands {
+            model.all_jobs().for_each(note_need);
+        } else {
+            model.notable_jobs().for_each(note_need);
         }
         for job in findings.iter().flat_map(|finding| &finding.stderr_wanted) {
             needs[job.index()] = Some(Need::Stderr);
@@ -92,10 +95,13 @@ type Clusters<'m> = FxHashMap<(Option<&'m str>, i32), Cluster>;
 
 fn clusters(model: &Model) -> Clusters<'_> {
     let mut clusters = Clusters::default();
-    for job in model.all_jobs() {
-        let cluster = clusters.entry((job.schedd.as_deref(), job.id.cluster)).or_default();
-        cluster.size = cluster.size.max(u64::from(job.id.proc.unsigned_abs()) + 1);
-        cluster.last = cluster.last.max(wrote_at(job).map(|time| (time, job.this)));
+    let mut jobs = model.all_jobs().peekable();
+    while let Some(&first) = jobs.peek() {
+        let cluster = clusters.entry((first.schedd.as_deref(), first.id.cluster)).or_default();
+        while let Some(job) = jobs.next_if(|job| job.id.cluster == first.id.cluster && job.schedd == first.schedd) {
+            cluster.size = cluster.size.max(u64::from(job.id.proc.unsigned_abs()) + 1);
+            cluster.last = cluster.last.max(wrote_at(job).map(|time| (time, job.this)));
+        }
     }
     for factory in model.snapshot().ledger.factories() {
         let cluster = clusters.entry((factory.schedd.as_deref(), factory.cluster)).or_default();
@@ -184,17 +190,24 @@ struct Work {
 struct Works {
     by_path: FxHashMap<String, usize>,
     by_log_and_cluster: FxHashMap<(u32, i32), usize>,
+    /// The last entry of that which was used. The next job mostly has the same.
+    latest: Option<((u32, i32), usize)>,
 }
 
 impl Works {
     fn of(&mut self, job: &Job, model: &Model) -> Option<Work> {
         let id = job.rerun_of().map_or(job.id, |of| of.id);
         let log = model.snapshot().log_of(job)?;
-        let number = self.by_log_and_cluster.entry((log.source, id.cluster)).or_insert_with(|| {
-            let unused = self.by_path.len();
-            *self.by_path.entry(log.name().replace(&id.cluster.to_string(), "")).or_insert(unused)
-        });
-        Some(Work { log: *number, proc: id.proc, node: job.node.clone() })
+        let key = (log.source, id.cluster);
+        let number = match self.latest {
+            Some((latest, number)) if latest == key => number,
+            _ => *self.by_log_and_cluster.entry(key).or_insert_with(|| {
+                let unused = self.by_path.len();
+                *self.by_path.entry(log.name().replace(&id.cluster.to_string(), "")).or_insert(unused)
+            }),
+        };
+        self.latest = Some((key, number));
+        Some(Work { log: number, proc: id.proc, node: job.node.clone() })
     }
 }
 
