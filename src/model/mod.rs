@@ -6,6 +6,7 @@ mod cluster;
 mod dag;
 mod dag_members;
 mod dag_view;
+mod id_runs;
 mod jobs;
 mod map;
 mod outcome;

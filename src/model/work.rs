@@ -1,7 +1,10 @@
 //! The model itself: a snapshot, and all that follows from it.
 
+use std::sync::OnceLock;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::id_runs::{IdRun, id_runs};
 use super::jobs::{Amendments, Jobs};
 use super::map::{self, Components};
 use super::outcome::Outcome;
@@ -31,6 +34,7 @@ pub(crate) struct Model {
     places: Vec<Option<Place>>,
     /// By schedd and cluster.
     owners: FxHashMap<(Option<Name>, i32), String>,
+    id_runs: OnceLock<Vec<IdRun>>,
 }
 
 impl Model {
@@ -64,7 +68,7 @@ impl Model {
                 owners.entry((job.schedd.clone(), job.id.cluster)).or_insert_with(|| owner.clone());
             }
         }
-        Self { snapshot, selection, amendments, workflows, places, owners }
+        Self { snapshot, selection, amendments, workflows, places, owners, id_runs: OnceLock::new() }
     }
 
     /// The model of this snapshot once `change` has added to it.
@@ -122,6 +126,10 @@ impl Model {
     /// The same, less those that simply succeeded and have no ad.
     pub fn notable_jobs(&self) -> impl Iterator<Item = &Job> {
         self.amended().notable()
+    }
+
+    pub fn id_runs(&self) -> &[IdRun] {
+        self.id_runs.get_or_init(|| id_runs(self.amended()))
     }
 
     /// The jobs that were chosen, with DAGMan's own and those that were tried again.

@@ -1,11 +1,10 @@
 //! The arguments that make a command touch exactly one group of held jobs.
 
 use std::collections::BTreeSet;
-
-use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 use crate::event::JobId;
-use crate::job::{HoldCode, Job, State};
+use crate::job::{HoldCode, Job};
 use crate::model::Model;
 
 /// Past this many jobs, a command has a constraint instead of ids.
@@ -28,6 +27,22 @@ struct Procs {
 }
 
 impl Procs {
+    fn of(id: JobId) -> Self {
+        Self { cluster: id.cluster, first: id.proc, last: id.proc }
+    }
+
+    /// The part of these from the span's start to its end, with both.
+    fn within(mut self, span: &Range<JobId>) -> Option<Self> {
+        if self.cluster == span.start.cluster {
+            self.first = self.first.max(span.start.proc);
+        }
+        if self.cluster == span.end.cluster {
+            self.last = self.last.min(span.end.proc);
+        }
+        let is_inside = (span.start.cluster..=span.end.cluster).contains(&self.cluster);
+        (is_inside && self.first <= self.last).then_some(self)
+    }
+
     fn ends(&self) -> (i32, i32) {
         (self.first, self.last)
     }
@@ -82,25 +97,21 @@ fn test_of_codes(codes: &BTreeSet<Codes>) -> String {
 /// A job that was not read is never among them.
 fn with_bystanders(ids: &[JobId], ours: &Job, codes: Option<&BTreeSet<Codes>>, model: &Model) -> Vec<Procs> {
     let span = ids[0]..ids[ids.len() - 1];
-    let may_pass =
-        |job: &Job| job.state == State::Held && codes.zip(codes_of(job)).is_none_or(|(ours, its)| ours.contains(&its));
-    let is_near = |job: &&Job| span.contains(&job.id) && !job.is_id_reused && job.schedd == ours.schedd;
-    let bystanders = model.all_jobs().filter(is_near).filter(|job| !may_pass(job));
-    ranges(bystanders.map(|job| job.id).chain(ids.iter().copied()))
+    let may_pass = |held| codes.zip(codes_of(model.job(held))).is_none_or(|(ours, its)| ours.contains(&its));
+    let runs = model.id_runs().iter().filter(|run| run.schedd == ours.schedd && !run.held.is_some_and(may_pass));
+    let procs = runs.map(|run| Procs { cluster: run.cluster, first: run.first, last: run.last });
+    let bystanders = procs.filter_map(|procs| procs.within(&span));
+    joined(bystanders.chain(ids.iter().copied().map(Procs::of)).collect())
 }
 
 /// The fewest ranges that hold just these ids, in order.
 fn ranges(ids: impl Iterator<Item = JobId>) -> Vec<Procs> {
-    // A cluster's jobs nearly always come in order, so most only lengthen its latest range.
-    let (mut ranges, mut latest) = (Vec::<Procs>::new(), FxHashMap::<i32, usize>::default());
-    for id in ids {
-        let one = Procs { cluster: id.cluster, first: id.proc, last: id.proc };
-        if !latest.get(&id.cluster).is_some_and(|&index| ranges[index].join(&one)) {
-            latest.insert(id.cluster, ranges.len());
-            ranges.push(one);
-        }
-    }
-    ranges.sort_unstable();
+    joined(ids.map(Procs::of).collect())
+}
+
+fn joined(mut ranges: Vec<Procs>) -> Vec<Procs> {
+    // They come in a few stretches that are in order, which the stable sort only has to merge.
+    ranges.sort();
     ranges.dedup_by(|next, earlier| earlier.join(next));
     ranges
 }
@@ -169,6 +180,14 @@ mod tests {
             [(1, 2), (2, 4), (1, 3), (1, 0), (1, 5), (1, 1), (1, 2)].map(|(cluster, proc)| JobId::new(cluster, proc));
         let first = "ClusterId == 1 && (ProcId >= 0 && ProcId <= 3 || ProcId == 5)";
         assert_eq!(among_jobs(&ranges(ids.into_iter())), format!("({first} || ClusterId == 2 && ProcId == 4)"));
+    }
+
+    #[test]
+    fn a_run_of_procs_is_cut_at_the_first_and_the_last_held_job() {
+        let span = JobId::new(2, 5)..JobId::new(4, 3);
+        let cut = [(1, 0, 9), (2, 0, 4), (2, 0, 9), (3, 0, 9), (4, 0, 9), (4, 4, 9), (5, 0, 9)]
+            .map(|(cluster, first, last)| Procs { cluster, first, last }.within(&span).as_ref().map(Procs::ends));
+        assert_eq!(cut, [None, None, Some((5, 9)), Some((0, 9)), Some((0, 3)), None, None]);
     }
 
     #[test]
