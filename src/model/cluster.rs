@@ -63,6 +63,11 @@ struct Clusters<'a> {
 
 impl<'a> Clusters<'a> {
     fn get(&mut self, schedd: &'a Option<Name>, cluster: i32) -> &mut Workflow {
+        // A cluster's jobs mostly come together, and a comparison is cheaper than a hash.
+        let is_it = |kind: &Kind| matches!(kind, Kind::Cluster { schedd: its, cluster: number } if *number == cluster && its == schedd);
+        if let Some(last) = self.workflows.len().checked_sub(1).filter(|&last| is_it(&self.workflows[last].kind)) {
+            return &mut self.workflows[last];
+        }
         let place = *self.places.entry((schedd.as_deref(), cluster)).or_insert_with(|| {
             self.workflows.push(Workflow::new(Kind::Cluster { schedd: schedd.clone(), cluster }, None));
             self.workflows.len() - 1
