@@ -249,6 +249,7 @@ impl super::Event<'_> {
         let body =
             if self.ad.is_some() { self.text } else { &self.text[find_byte(self.text.as_bytes(), b'\n')? + 1..] };
         let mut sink = Flattened(Vec::new());
+        // HTMap gives every job a note that is only a number.
         let is_wanted =
             body.bytes().any(|byte| byte.is_ascii_alphabetic()) && words.iter().any(|word| body.contains(word));
         (is_wanted && self.feed(super::Depth::Outcome, &mut sink)).then_some(super::value::Ad(sink.0))
