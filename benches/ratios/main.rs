@@ -189,7 +189,9 @@ fn small(scratch: &Path) -> Result<()> {
 
 /// Live views with nothing new. They hardly use the machine, so all run at once.
 fn idle(scratch: &Path) -> Result<()> {
-    let [running, finished, held] = ["running", "finished", "held.log"].map(|name| scratch.join(name));
+    // Each has its own folder: `strace` writes beside those, and every write would wake a view of that folder.
+    let [running, finished, held] = ["running", "finished", "held/job.log"].map(|name| scratch.join(name));
+    fs::create_dir_all(scratch.join("held"))?;
     logs::one_job_logs(&running, 10_000, 4, false)?;
     logs::one_job_logs(&finished, 10_000, 10, false)?;
     logs::held(&held, JOBS, true)?;
