@@ -1,12 +1,12 @@
 //! Steps on their way from the threads that parse to the ledger.
 //!
-//! One thread applies nearly all of them, so that the jobs stay in its core's cache. Handing the jobs from core to
-//! core with each batch can cost more than parsing it.
+//! One thread applies nearly all of them, so that the jobs stay in its core's cache.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::thread::{self, ThreadId};
 
 use crate::job::{Ledger, Step};
+use crate::os::lock;
 
 /// Past this many batches any thread applies them, which bounds their memory.
 const MAX_WAITING: usize = 4;
@@ -66,10 +66,6 @@ impl<'l> Backlog<'l> {
             lock(&self.spare).push(batch);
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,11 @@ impl<T: Send + 'static> TimedTask<T> {
     pub fn wait_until(&self, deadline: Instant) -> Option<T> {
         self.wait(deadline.saturating_duration_since(Instant::now()))
     }
+}
+
+/// Locks it even if a thread panicked while it held it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn host_name() -> String {

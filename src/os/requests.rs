@@ -7,10 +7,11 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use super::lock;
 use super::stalls::{self, GRACE, Suspect, is_unresponsive};
 
 /// A filesystem that answers nothing for this long has stopped.
@@ -76,10 +77,6 @@ pub(crate) fn in_time<T: Send + 'static>(path: &Path, work: impl FnOnce(&Path) -
             Some(Answer::Interrupted) | None => {}
         }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 struct Queue<T> {
