@@ -63,16 +63,9 @@ fn outcomes(job: &Job) -> impl Iterator<Item = (&str, bool)> {
 
 /// The hosts, those with the most failures first.
 pub(crate) fn host_records<'a>(jobs: &[&'a Job]) -> Vec<HostRecord<'a>> {
-    // Jobs share a few copies of each name, and an address is quicker to hash than a text.
-    let mut by_copy = FxHashMap::<*const str, HostRecord<'_>>::default();
-    for (host, has_failed) in jobs.iter().flat_map(|job| outcomes(job)) {
-        by_copy.entry(host).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
-    }
     let mut records = FxHashMap::<&str, HostRecord<'_>>::default();
-    for HostRecord { host, jobs, failed } in by_copy.into_values() {
-        let record = records.entry(host).or_insert(HostRecord { host, ..HostRecord::default() });
-        record.jobs += jobs;
-        record.failed += failed;
+    for (host, has_failed) in jobs.iter().flat_map(|job| outcomes(job)) {
+        records.entry(host).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
     }
     let mut records: Vec<_> = records.into_values().collect();
     records.sort_unstable_by(|a, b| (b.failed, a.jobs, a.host).cmp(&(a.failed, b.jobs, b.host)));

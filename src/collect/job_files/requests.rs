@@ -190,24 +190,17 @@ struct Work {
 struct Works {
     by_path: FxHashMap<String, usize>,
     by_log_and_cluster: FxHashMap<(u32, i32), usize>,
-    /// The last entry of that which was used. The next job mostly has the same.
-    latest: Option<((u32, i32), usize)>,
 }
 
 impl Works {
     fn of(&mut self, job: &Job, model: &Model) -> Option<Work> {
         let id = job.rerun_of().map_or(job.id, |of| of.id);
         let log = model.snapshot().log_of(job)?;
-        let key = (log.source, id.cluster);
-        let number = match self.latest {
-            Some((latest, number)) if latest == key => number,
-            _ => *self.by_log_and_cluster.entry(key).or_insert_with(|| {
-                let unused = self.by_path.len();
-                *self.by_path.entry(log.name().replace(&id.cluster.to_string(), "")).or_insert(unused)
-            }),
-        };
-        self.latest = Some((key, number));
-        Some(Work { log: number, proc: id.proc, node: job.node.clone() })
+        let number = self.by_log_and_cluster.entry((log.source, id.cluster)).or_insert_with(|| {
+            let unused = self.by_path.len();
+            *self.by_path.entry(log.name().replace(&id.cluster.to_string(), "")).or_insert(unused)
+        });
+        Some(Work { log: *number, proc: id.proc, node: job.node.clone() })
     }
 }
 
