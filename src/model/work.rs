@@ -43,12 +43,14 @@ impl Model {
         amendments.find_notable(&snapshot);
         amendments.run_clocks(&snapshot);
         let mut workflows = map::maps(Jobs { snapshot: &snapshot, amendments: &amendments });
+        let mut has_raised = false;
         for workflow in &workflows {
             for job in map::jobs_that_raised(workflow, Jobs { snapshot: &snapshot, amendments: &amendments }) {
                 amendments.edit(&snapshot, job).state = State::Failed;
+                has_raised = true;
             }
         }
-        if !workflows.is_empty() {
+        if has_raised {
             amendments.find_notable(&snapshot);
         }
         let jobs = Jobs { snapshot: &snapshot, amendments: &amendments };
