@@ -64,8 +64,12 @@ struct Clusters<'a> {
 impl<'a> Clusters<'a> {
     fn get(&mut self, schedd: &'a Option<Name>, cluster: i32) -> &mut Workflow {
         // A cluster's jobs mostly come together, and a comparison is cheaper than a hash.
-        let is_it = |kind: &Kind| matches!(kind, Kind::Cluster { schedd: its, cluster: number } if *number == cluster && its == schedd);
-        if let Some(last) = self.workflows.len().checked_sub(1).filter(|&last| is_it(&self.workflows[last].kind)) {
+        if let Some(Kind::Cluster { schedd: last_schedd, cluster: last_cluster }) =
+            self.workflows.last().map(|it| &it.kind)
+            && *last_cluster == cluster
+            && last_schedd == schedd
+        {
+            let last = self.workflows.len() - 1;
             return &mut self.workflows[last];
         }
         let place = *self.places.entry((schedd.as_deref(), cluster)).or_insert_with(|| {
