@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x32};
 
 const STRIDE: usize = 64;
 const BATCH: usize = 64;
@@ -37,19 +38,19 @@ pub(super) struct Marks<'a> {
 }
 
 #[inline(always)]
-fn masks(window: &[u8; WINDOW]) -> (u64, u64) {
-    let lanes = |at: usize| u8x16::from_array(window[at..].first_chunk().copied().unwrap_or_default());
-    let is = |bytes: u8x16, wanted: u8| bytes.simd_eq(u8x16::splat(wanted));
+fn masks<S: Simd>(simd: S, window: &[u8; WINDOW]) -> (u64, u64) {
     let (mut marks, mut newlines) = (0, 0);
-    for at in [0, 16, 32, 48] {
-        let (first, second, third) = (lanes(at), lanes(at + 1), lanes(at + 2));
-        let newline = is(first, b'\n');
+    for at in [0, 32] {
+        let first = u8x32::from_slice(simd, &window[at..][..32]);
+        let second = u8x32::from_slice(simd, &window[at + 1..][..32]);
+        let third = u8x32::from_slice(simd, &window[at + 2..][..32]);
+        let newline = first.simd_eq(b'\n');
         // `.`, `}` and `<` share these bits, and no indent or digit has them all.
-        let closer = is(second & u8x16::splat(0x2c), 0x2c);
-        let digit = is(third & u8x16::splat(0xf0), b'0');
-        let mark = (newline & closer) | (is(first, b')') & digit);
-        marks |= u64::from(mark.to_bitmask() as u16) << at;
-        newlines |= u64::from(newline.to_bitmask() as u16) << at;
+        let closer = (second & 0x2c).simd_eq(0x2c);
+        let digit = (third & 0xf0).simd_eq(b'0');
+        let mark = (newline & closer) | (first.simd_eq(b')') & digit);
+        marks |= mark.to_bitmask() << at;
+        newlines |= newline.to_bitmask() << at;
     }
     (marks, newlines)
 }
@@ -64,8 +65,14 @@ impl<'a> Marks<'a> {
         self.lines
     }
 
+    /// It uses the widest vectors that this CPU has.
     #[inline(never)]
     fn scan_batch(&mut self) -> Option<()> {
+        dispatch!(Level::new(), simd => self.scan_batch_with(simd))
+    }
+
+    #[inline(always)]
+    fn scan_batch_with<S: Simd>(&mut self, simd: S) -> Option<()> {
         let mut rest = self.bytes.get(self.scanned..)?;
         let mut padded = [0; WINDOW];
         if let Some(start) = padded.get_mut(..rest.len()) {
@@ -75,7 +82,7 @@ impl<'a> Marks<'a> {
         let (mut start, mut lines, mut kept) = (self.scanned, self.lines, 0);
         for _ in 0..BATCH {
             let Some(window) = rest.first_chunk() else { break };
-            let (marks, newlines) = masks(window);
+            let (marks, newlines) = masks(simd, window);
             self.strides[kept % BATCH] = Stride { start, marks, newlines, lines_before: lines };
             kept += usize::from(marks != 0);
             (start, lines, rest) = (start + STRIDE, lines + u64::from(newlines.count_ones()), &rest[STRIDE..]);

@@ -1,8 +1,9 @@
 //! Small nom parsers that the others are made of.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 use nom::error::{Error, ErrorKind};
 use nom::{Err, IResult};
-use wide::u8x16;
 
 pub(super) fn refuse<I, T>(input: I) -> IResult<I, T> {
     Err(Err::Error(Error::new(input, ErrorKind::Verify)))
@@ -45,7 +46,9 @@ pub(super) fn integer(input: &str) -> IResult<&str, i64> {
 #[inline(always)]
 pub(super) fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
     let (chunks, rest) = bytes.as_chunks::<16>();
-    let in_chunk = |chunk: &[u8; 16]| u8x16::from_array(*chunk).simd_eq(u8x16::splat(wanted)).to_bitmask() as u16;
+    let in_chunk = |chunk: &[u8; 16]| {
+        dispatch!(const { Level::baseline() }, simd => u8x16::from_slice(simd, chunk).simd_eq(wanted).to_bitmask())
+    };
     for (index, found) in chunks.iter().map(in_chunk).enumerate() {
         if found != 0 {
             return Some(index * 16 + found.trailing_zeros() as usize);
