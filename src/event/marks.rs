@@ -108,3 +108,23 @@ impl Iterator for Marks<'_> {
         Some(Mark { at: stride.start + bit as usize, line })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrow_and_wide_vectors_find_each_mark_at_any_place() {
+        for level in [Level::baseline(), Level::new()] {
+            for at in 0..STRIDE {
+                for (text, is_mark) in [(b"\n..", true), (b"\n}\n", true), (b") 2", true), (b"\n\t1", false)] {
+                    let mut window = [b'x'; WINDOW];
+                    window[at..at + 3].copy_from_slice(text);
+                    let (marks, newlines) = dispatch!(level, simd => masks(simd, &window));
+                    assert_eq!(marks, u64::from(is_mark) << at);
+                    assert_eq!(newlines >> at & 1 == 1, text[0] == b'\n');
+                }
+            }
+        }
+    }
+}
