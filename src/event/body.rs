@@ -16,6 +16,22 @@ pub struct Slot {
     pub disk_kb: Option<i64>,
 }
 
+impl Slot {
+    /// From lines of the form `Name = value`.
+    pub(super) fn of_lines(lines: &str) -> Self {
+        let mut slot = Self::default();
+        for line in Lines(lines).map(str::trim_ascii_start) {
+            let size = |start: &str| Some(integer(after(line, start)?).ok()?.1);
+            match line.as_bytes() {
+                [b'M' | b'm', ..] => slot.memory_mb = slot.memory_mb.or(size("Memory = ")),
+                [b'D' | b'd', ..] => slot.disk_kb = slot.disk_kb.or(size("Disk = ")),
+                _ => {}
+            }
+        }
+        slot
+    }
+}
+
 /// A field's type.
 trait Field<'a>: Sized {
     fn from_value(value: Value<'a>) -> Option<Self>;
@@ -55,19 +71,11 @@ impl Field<'_> for bool {
 
 impl Field<'_> for Slot {
     fn from_value(value: Value<'_>) -> Option<Self> {
-        let mut slot = Self::default();
         match value {
-            Value::Ad(ad) => (slot.memory_mb, slot.disk_kb) = (ad.integer("Memory"), ad.integer("Disk")),
-            Value::Lines(lines) => {
-                for line in Lines(lines).map(str::trim_ascii_start) {
-                    let size = |figure: &str| Some(integer(figure).ok()?.1);
-                    slot.memory_mb = slot.memory_mb.or(after(line, "Memory = ").and_then(size));
-                    slot.disk_kb = slot.disk_kb.or(after(line, "Disk = ").and_then(size));
-                }
-            }
-            _ => return None,
+            Value::Ad(ad) => Some(Self { memory_mb: ad.integer("Memory"), disk_kb: ad.integer("Disk") }),
+            Value::Lines(lines) => Some(Self::of_lines(lines)),
+            _ => None,
         }
-        Some(slot)
     }
 }
 

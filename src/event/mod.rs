@@ -4,6 +4,8 @@ mod body;
 mod calendar;
 pub(crate) mod classad;
 mod damage;
+#[cfg(test)]
+pub(crate) mod edits;
 mod frame;
 mod header;
 mod id;
@@ -15,6 +17,7 @@ mod resources;
 mod syntax;
 mod text;
 pub(crate) mod time;
+mod usual;
 pub(crate) mod value;
 mod xml;
 

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
+use super::address::host_of;
+
 /// A shared string behind one pointer, which is half the size of an `Arc<str>`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Name(Arc<Box<str>>);
@@ -32,14 +34,26 @@ impl Borrow<str> for Name {
 
 /// The names seen so far, so that each is stored once.
 #[derive(Debug, Default)]
-pub(crate) struct Names(FxHashSet<Name>);
+pub(crate) struct Names {
+    seen: FxHashSet<Name>,
+    /// An address and its host. Nearly every job of a log has the same.
+    last_schedd: (String, Option<Name>),
+}
 
 impl Names {
     pub fn get(&mut self, text: &str) -> Name {
-        self.0.get(text).cloned().unwrap_or_else(|| {
+        self.seen.get(text).cloned().unwrap_or_else(|| {
             let name = Name::new(text);
-            self.0.insert(name.clone());
+            self.seen.insert(name.clone());
             name
         })
+    }
+
+    /// The host in a schedd's address.
+    pub(super) fn schedd_at(&mut self, address: &str) -> Option<Name> {
+        if self.last_schedd.0 != address {
+            self.last_schedd = (address.into(), host_of(address).map(|host| self.get(host)));
+        }
+        self.last_schedd.1.clone()
     }
 }

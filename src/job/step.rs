@@ -166,16 +166,36 @@ impl Step {
         }
         let line = event.line().try_into().unwrap_or(u32::MAX);
         let at = log.map_or(Origin::Text, |log| Origin::Log { log, line });
-        let change = match code {
-            EventCode::IMAGE_SIZE => memory(event, depth),
-            EventCode::FILE_TRANSFER => transfer(event, depth),
-            _ => change(event, depth, at, names),
-        };
+        let change = usual_change(event, depth, names).unwrap_or_else(|| change(event, depth, at, names));
         Some(Self { id, time: event.time().unix_seconds(), at, change })
     }
 }
 
+/// What [`change`] gives, for most events of a text log.
 #[inline(always)]
+fn usual_change(event: &Event<'_>, depth: Depth, names: &mut Names) -> Option<Change> {
+    Some(match event.event_code() {
+        EventCode::FILE_TRANSFER => transfer(Some(event.usual_transfer_stage()?)),
+        EventCode::IMAGE_SIZE => Change::Memory(size(Some(event.usual_memory_mb()?))),
+        EventCode::SUBMIT => {
+            let (address, note) = event.usual_submit()?;
+            Change::Submitted { schedd: names.schedd_at(address), note, labels: None }
+        }
+        EventCode::EXECUTE => {
+            let (slot_name, slot) = event.usual_execute().filter(|(name, _)| name.contains('@'))?;
+            started(host(Some(slot_name.into()), names), slot)
+        }
+        EventCode::TERMINATED if depth == Depth::Outcome => {
+            Change::Ended { exit: Exit::of(Some(event.usual_exit_code()?), None), resources: None }
+        }
+        _ => return None,
+    })
+}
+
+fn started(host: Option<Name>, slot: Slot) -> Change {
+    Change::Started { host, memory_mb: size(slot.memory_mb), disk_kb: size(slot.disk_kb) }
+}
+
 fn memory(event: &Event<'_>, depth: Depth) -> Change {
     event.integers(["MemoryUsage", "ResidentSetSize"], depth).map_or(Change::Nothing, |[memory_mb, resident_kb]| {
         Change::Memory(size(memory_mb.or(resident_kb.map(|kb| kb.saturating_add(1023) / 1024))))
@@ -183,17 +203,26 @@ fn memory(event: &Event<'_>, depth: Depth) -> Change {
 }
 
 #[inline(always)]
-fn transfer(event: &Event<'_>, depth: Depth) -> Change {
-    match event.integers(["Type"], depth) {
-        Some([Some(INPUT_QUEUED | INPUT_STARTED)]) => Change::FetchingInput,
-        Some([Some(INPUT_FINISHED)]) => Change::FetchedInput,
-        Some([Some(OUTPUT_QUEUED | OUTPUT_STARTED)]) => Change::SendingOutput,
-        Some([Some(OUTPUT_FINISHED)]) => Change::SentOutput,
+fn transfer(stage: Option<i64>) -> Change {
+    match stage {
+        Some(INPUT_QUEUED | INPUT_STARTED) => Change::FetchingInput,
+        Some(INPUT_FINISHED) => Change::FetchedInput,
+        Some(OUTPUT_QUEUED | OUTPUT_STARTED) => Change::SendingOutput,
+        Some(OUTPUT_FINISHED) => Change::SentOutput,
         _ => Change::Nothing,
     }
 }
 
+#[inline(never)]
 fn change(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names) -> Change {
+    match event.event_code() {
+        EventCode::IMAGE_SIZE => memory(event, depth),
+        EventCode::FILE_TRANSFER => transfer(event.integers(["Type"], depth).and_then(|[stage]| stage)),
+        _ => change_of_body(event, depth, at, names),
+    }
+}
+
+fn change_of_body(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names) -> Change {
     let notice = |text: Text<'_>, code: Option<i64>, subcode: Option<i64>| Notice {
         text: text.unwrap_or_default().into(),
         code: code.and_then(|code| code.try_into().ok()).map(HoldCode),
@@ -211,14 +240,13 @@ fn change(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names) -> Cha
     let used = if is_accounted { resources(&body) } else { None };
     match body {
         Body::Submit { host: schedd, notes, dag_node: node, batch, .. } => Change::Submitted {
-            schedd: host(schedd, names),
+            schedd: schedd.and_then(|address| names.schedd_at(&address)),
             note: notes.and_then(|note| note.parse().ok()),
             labels: Labels::of(event, node, batch, names),
         },
         Body::Execute { host: address, slot_name, slot } => {
-            let Slot { memory_mb, disk_kb } = slot.unwrap_or_default();
             let named = slot_name.filter(|name| name.contains('@'));
-            Change::Started { host: host(named.or(address), names), memory_mb: size(memory_mb), disk_kb: size(disk_kb) }
+            started(host(named.or(address), names), slot.unwrap_or_default())
         }
         Body::Checkpointed { .. } => Change::Checkpointed,
         Body::Evicted { requeued, checkpointed, reason: text, code, subcode, .. } => {
@@ -276,5 +304,42 @@ fn change(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names) -> Cha
             _ => Change::Nothing,
         },
         _ => Change::Nothing,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::event::edits::with_single_edits;
+    use crate::event::frame;
+
+    #[test]
+    fn a_shortcut_gives_what_the_whole_body_does() {
+        for (code, body) in [
+            (0, "Job submitted from host: <192.0.2.1:1?alias=ap>\n"),
+            (0, "Job submitted from host: <192.0.2.1:1>\n    17\n"),
+            (1, "Job executing on host: <192.0.2.2:1>\n\tSlotName: slot1@e1\n\tDisk = 20\n\tMemory = 10\n"),
+            (5, "Job terminated.\n\t(1) Normal termination (return value 13)\n\t9  -  Run Bytes Sent By Job\n"),
+            (
+                6,
+                "Image size of job updated: 9\n\t12  -  MemoryUsage of job (MB)\n\t9  -  ResidentSetSize of job (KB)\n",
+            ),
+            (40, "Started transferring input files\n\tTransferring to host: <e1:1>\n"),
+            (40, "Finished transferring input files\n"),
+            (40, "Started transferring output files\n"),
+            (40, "Finished transferring output files\n"),
+        ] {
+            let (mut names, mut shortcuts) = (Names::default(), 0);
+            for body in with_single_edits(body) {
+                let text = format!("{code:03} (1.0.0) 2025-03-04 10:00:00 {body}...\n");
+                for event in frame(&text, true).events {
+                    let Some(usual) = usual_change(&event, Depth::Outcome, &mut names) else { continue };
+                    let general = change(&event, Depth::Outcome, Origin::Text, &mut Names::default());
+                    assert_eq!(format!("{usual:?}"), format!("{general:?}"), "{text:?}");
+                    shortcuts += 1;
+                }
+            }
+            assert!(shortcuts > 0, "{body}");
+        }
     }
 }
