@@ -9,6 +9,7 @@ use memchr::memmem;
 use super::damage::{Damage, DamageKind};
 use super::header::Header;
 use super::marks::Marks;
+use super::time::LastTime;
 use super::{Body, Depth, Event, EventCode, json, text, xml};
 
 /// The longest record that is read. Real ones are under 100 KiB.
@@ -78,8 +79,8 @@ struct Opening {
 
 impl Opening {
     #[inline(always)]
-    fn at(text: &str, start: usize, line: u64) -> Option<Self> {
-        let (rest, header) = Header::parse(text.as_bytes().get(start..)?).ok()?;
+    fn at(text: &str, start: usize, line: u64, last_time: &mut LastTime) -> Option<Self> {
+        let (rest, header) = Header::parse(text.as_bytes().get(start..)?, last_time).ok()?;
         Some(Self { header, start, end: text.len() - rest.len(), line })
     }
 
@@ -87,7 +88,8 @@ impl Opening {
     #[cold]
     fn around(text: &str, close: usize, line: u64) -> Option<Self> {
         let id = text.as_bytes()[..close].iter().rev().take(40).position(|&byte| byte == b'(')?;
-        Self::at(text, close.checked_sub(id + "000 (".len())?, line).filter(|it| it.end > close)
+        Self::at(text, close.checked_sub(id + "000 (".len())?, line, &mut LastTime::default())
+            .filter(|it| it.end > close)
     }
 
     fn event(self, text: &str, end: usize) -> Event<'_> {
@@ -124,12 +126,14 @@ struct Framer<'a> {
     last_closer: usize,
     /// How many places since `done` may be the middle of a header.
     candidates: usize,
+    last_time: LastTime,
 }
 
 /// Frames `text`. With `is_end`, a last closer counts without its newline, which editors strip.
 pub(crate) fn frame(text: &str, is_end: bool) -> Frames<'_> {
     let frames = Frames { events: Vec::with_capacity(text.len() / 160), ..Frames::default() };
-    let mut framer = Framer { text, frames, done: (0, 0), last_closer: 0, candidates: 0 };
+    let mut framer =
+        Framer { text, frames, done: (0, 0), last_closer: 0, candidates: 0, last_time: LastTime::default() };
     let bytes = text.as_bytes();
     let mut marks = Marks::new(bytes);
     for mark in &mut marks {
@@ -148,7 +152,9 @@ pub(crate) fn frame(text: &str, is_end: bool) -> Frames<'_> {
             Some(Closer::Sync) => framer.close_text(start, end, line + 1),
             Some(form) => framer.close_ad(form, end, line + 1),
             // Only the newline was lost, and the record is whole.
-            None if text[start..].starts_with("...") && Opening::at(text, start + 3, 0).is_some() => {
+            None if text[start..].starts_with("...")
+                && Opening::at(text, start + 3, 0, &mut framer.last_time).is_some() =>
+            {
                 framer.close_text(start, start + 3, line);
             }
             None => {}
@@ -183,7 +189,7 @@ impl<'a> Framer<'a> {
     #[inline(always)]
     fn close_text(&mut self, body_end: usize, end: usize, next_line: u64) {
         if self.candidates == 1
-            && let Some(opening) = Opening::at(self.text, self.done.0, self.done.1)
+            && let Some(opening) = Opening::at(self.text, self.done.0, self.done.1, &mut self.last_time)
         {
             return self.close(Some((opening.start, opening.event(self.text, body_end))), end, next_line);
         }

@@ -3,7 +3,7 @@
 use nom::IResult;
 
 use super::syntax::{leading_integer, refuse};
-use super::time::Timestamp;
+use super::time::{LastTime, Timestamp};
 use super::value::{Ad, Sink, Value, is_named};
 use super::{EventCode, Kind};
 
@@ -15,6 +15,7 @@ pub(super) struct Header {
 }
 
 /// Whether a body is barred from setting this attribute: the header's win, and one key is ours.
+#[inline]
 pub(super) fn is_reserved(name: &str) -> bool {
     ["MyType", "EventTypeNumber", "EventTime", "Cluster", "Proc", "Subproc", "htlog"]
         .iter()
@@ -41,12 +42,15 @@ fn id_part<'a>(input: &'a [u8], end: &[u8]) -> IResult<&'a [u8], i32> {
 impl Header {
     /// Parses `005 (12.000.000) 2025-03-04 10:00:00`.
     #[inline(always)]
-    pub fn parse(input: &[u8]) -> IResult<&[u8], Self> {
+    pub fn parse<'a>(input: &'a [u8], last_time: &mut LastTime) -> IResult<&'a [u8], Self> {
         let (input, code) = code(input)?;
         let (input, cluster) = id_part(input, b".")?;
         let (input, proc) = id_part(input, b".")?;
-        let (input, subproc) = id_part(input, b") ")?;
-        let Some((time, rest)) = Timestamp::scan(input) else { return refuse(input) };
+        let (input, subproc) = match input.strip_prefix(b"000) ") {
+            Some(rest) => (rest, 0),
+            None => id_part(input, b") ")?,
+        };
+        let Some((time, rest)) = last_time.scan(input) else { return refuse(input) };
         Ok((rest, Self { code, id: [cluster, proc, subproc], time }))
     }
 

@@ -174,6 +174,26 @@ impl Timestamp {
     }
 }
 
+/// The time that was last scanned. A busy log has many events in each second.
+#[derive(Default)]
+pub(super) struct LastTime(Option<([u8; 20], Timestamp)>);
+
+impl LastTime {
+    /// As [`Timestamp::scan`]. Only the usual form is kept: 19 bytes, and a space.
+    #[inline(always)]
+    pub fn scan<'a>(&mut self, bytes: &'a [u8]) -> Option<(Timestamp, &'a [u8])> {
+        let Some(text @ [.., b' ']) = bytes.first_chunk::<20>() else { return Timestamp::scan(bytes) };
+        if let Some((last, time)) = &self.0
+            && last == text
+        {
+            return Some((*time, &bytes[19..]));
+        }
+        let (time, rest) = Timestamp::scan(bytes)?;
+        self.0 = (bytes.len() - rest.len() == 19).then_some((*text, time));
+        Some((time, rest))
+    }
+}
+
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.spell(&mut [0; 30]))
@@ -229,6 +249,17 @@ mod tests {
             "03/04 é:00:00",
         ] {
             assert!(Timestamp::parse(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn the_last_time_stands_only_for_the_same_text() {
+        let usual = "2025-03-04 10:00:07 Job";
+        for text in crate::event::edits::with_single_edits(usual) {
+            let mut last = LastTime::default();
+            for text in [usual, &text, &text, usual].map(str::as_bytes) {
+                assert_eq!(last.scan(text), Timestamp::scan(text));
+            }
         }
     }
 
