@@ -42,10 +42,15 @@ impl Index {
         self.slots.get(slot(id)).map(|&index| JobRef::new(index as usize))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, records: &[Job], source: Option<u32>, id: JobId) -> Option<JobRef> {
         let is_right = |at: &JobRef| records.get(at.index()).is_some_and(|job| job.id == id && job.source == source);
-        self.hint(id).filter(is_right).or_else(|| self.displaced.get(&(source, id)).copied())
+        self.hint(id).filter(is_right).or_else(|| self.displaced(source, id))
+    }
+
+    #[inline(never)]
+    fn displaced(&self, source: Option<u32>, id: JobId) -> Option<JobRef> {
+        self.displaced.get(&(source, id)).copied()
     }
 }
 

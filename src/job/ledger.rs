@@ -115,7 +115,7 @@ impl Ledger {
         self.clocks.insert(source, clock);
     }
 
-    #[inline]
+    #[inline(always)]
     fn apply(&mut self, source: Source, step: Step) {
         match step.change {
             Change::FactoryOpened { schedd } if self.factories.len() < MAX_JOBS => {
@@ -137,6 +137,7 @@ impl Ledger {
         }
     }
 
+    #[inline(never)]
     fn submit(&mut self, source: Source, step: Step) {
         if let Some(latest) = self.index.get(&self.records, source, step.id) {
             let schedd = if let Change::Submitted { schedd, .. } = &step.change { schedd.as_deref() } else { None };
@@ -170,7 +171,7 @@ impl Ledger {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&mut self, source: Source, step: Step) {
         let Some(mut record) = self.index.get(&self.records, source, step.id) else {
             return self.add(source, step);
@@ -203,6 +204,7 @@ impl Ledger {
         live.iter().find(is_ready).or(live.first()).map_or(latest, |job| job.this)
     }
 
+    #[inline(never)]
     fn add(&mut self, source: Source, step: Step) {
         if self.is_full() {
             return;
