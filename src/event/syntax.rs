@@ -46,9 +46,7 @@ pub(super) fn integer(input: &str) -> IResult<&str, i64> {
 #[inline(always)]
 pub(super) fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
     let (chunks, rest) = bytes.as_chunks::<16>();
-    let in_chunk = |chunk: &[u8; 16]| {
-        dispatch!(const { Level::baseline() }, simd => u8x16::from_slice(simd, chunk).simd_eq(wanted).to_bitmask())
-    };
+    let in_chunk = |chunk: &[u8; 16]| dispatch!(const { Level::baseline() }, simd => u8x16::from_slice(simd, chunk).simd_eq(wanted).to_bitmask());
     for (index, found) in chunks.iter().map(in_chunk).enumerate() {
         if found != 0 {
             return Some(index * 16 + found.trailing_zeros() as usize);
@@ -60,6 +58,23 @@ pub(super) fn find_byte(bytes: &[u8], wanted: u8) -> Option<usize> {
             .map(|found| bytes.len() - 16 + found.trailing_zeros() as usize),
         None => rest.iter().position(|&byte| byte == wanted),
     }
+}
+
+/// The text before the first of `stops` or control character, and the rest.
+#[inline(always)]
+pub(super) fn split_plain<const N: usize>(text: &str, stops: [u8; N]) -> Option<(&str, &str)> {
+    let (chunks, rest) = text.as_bytes().as_chunks::<16>();
+    for (index, chunk) in chunks.iter().enumerate() {
+        let found = dispatch!(const { Level::baseline() }, simd => {
+            let bytes = u8x16::from_slice(simd, chunk);
+            stops.iter().fold(bytes.simd_lt(b' '), |found, &stop| found | bytes.simd_eq(stop)).to_bitmask()
+        });
+        if found != 0 {
+            return text.split_at_checked(index * 16 + found.trailing_zeros() as usize);
+        }
+    }
+    let in_rest = rest.iter().position(|byte| *byte < b' ' || stops.contains(byte))?;
+    text.split_at_checked(chunks.len() * 16 + in_rest)
 }
 
 /// The lines of a record that are not blank, each without its line end.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::classad::{self, MAX_NESTING};
-use super::syntax::find_byte;
+use super::syntax::{find_byte, integer, split_plain};
 use super::value::{Ad, Value};
 
 pub(super) fn ad(text: &str) -> Option<Ad<'_>> {
@@ -60,13 +60,19 @@ impl<'a> Parser<'a> {
 
     fn attributes(&mut self, depth: usize) -> Option<Ad<'a>> {
         let mut ad = Ad::with_room();
-        while self.take("<a n=").is_some() {
+        loop {
+            while let Some((name, value, rest)) = usual_attribute(&self.text[self.at..]) {
+                ad.0.push((name.into(), value));
+                self.at = self.text.len() - rest.len();
+            }
+            if self.take("<a n=").is_none() {
+                return self.take("</c>").map(|()| ad);
+            }
             let name = unescape(self.quoted()?)?;
             self.take(">")?;
             ad.0.push((name, self.value(depth)?));
             self.take("</a>")?;
         }
-        self.take("</c>").map(|()| ad)
     }
 
     fn items(&mut self, depth: usize) -> Option<Vec<Value<'a>>> {
@@ -94,6 +100,18 @@ impl<'a> Parser<'a> {
             _ => None,
         }
     }
+}
+
+/// A line with an integer or a plain string, as HTCondor writes it, and what follows. Most lines are such.
+#[inline(always)]
+fn usual_attribute(text: &str) -> Option<(&str, Value<'_>, &str)> {
+    let (name, rest) = split_plain(text.strip_prefix("\n    <a n=\"")?, [b'"', b'<', b'&'])?;
+    if let Some(rest) = rest.strip_prefix("\"><i>") {
+        let (rest, number) = integer(rest).ok()?;
+        return Some((name, number.into(), rest.strip_prefix("</i></a>")?));
+    }
+    let (string, rest) = split_plain(rest.strip_prefix("\"><s>")?, [b'<', b'&', b'\\'])?;
+    Some((name, string.into(), rest.strip_prefix("</s></a>")?))
 }
 
 #[inline(always)]
@@ -125,6 +143,19 @@ fn literal<'a>(tag: &str, escaped: &'a str) -> Option<Value<'a>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::event::edits::with_single_edits;
+
+    #[test]
+    fn the_shortcut_gives_what_the_general_parser_does() {
+        for usual in ["\n    <a n=\"Size\"><i>120</i></a>", "\n    <a n=\"Host\"><s>e1.example.org:9618</s></a>"] {
+            assert!(usual_attribute(usual).is_some());
+            for line in with_single_edits(usual) {
+                let Some((name, value, "")) = usual_attribute(&line) else { continue };
+                let unindented = format!("<c>{}</c>", line.trim_ascii_start());
+                assert_eq!(ad(&unindented), Some(Ad::from_iter([(name, value)])), "{line:?}");
+            }
+        }
+    }
 
     #[test]
     fn strings_are_unescaped_twice() {
