@@ -64,8 +64,8 @@ pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model 
     let has_findings = options.scope != Scope::States;
     let findings = if has_findings { diagnose::draft_findings(&model, options.scope) } else { Vec::new() };
     let disk = has_findings.then(|| DiskRequests::of(&model, &findings, options.ask));
-    if let Some(requests) = FileRequests::of(&model, &findings, options) {
-        model = model.with_job_files(requests.run());
+    if let Some(files) = FileRequests::of(&model, &findings, options).map(FileRequests::run) {
+        model = model.with_job_files(files);
     }
     match disk {
         Some(disk) => model.with_disk(disk.run()),

@@ -311,7 +311,7 @@ impl Watcher {
             let (started, model) = (Instant::now(), &self.inspection.model);
             let findings = diagnose::draft_findings(model, self.options.scope);
             let (files, disk) = (
-                FileRequests::of(model, &findings, &self.options),
+                FileRequests::of(model, &findings, &self.options).map(FileRequests::into_owned),
                 DiskRequests::of(model, &findings, self.options.ask),
             );
             self.cost_of_look = started.elapsed();

@@ -7,7 +7,6 @@ mod paths;
 mod requests;
 mod submit_files;
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -16,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
 
-use self::lookup::{Lookup, Need, Request};
+use self::lookup::{Lookup, Request};
 use self::memo::Memo;
 use self::submit_files::SubmitFiles;
 use crate::event::JobId;
@@ -34,17 +33,23 @@ const TIME_LIMIT: Duration = Duration::from_secs(60);
 /// A request's place, and its facts.
 type Found = (usize, Option<Box<JobFacts>>);
 
-/// It owns its data, so that a live view can run it in the background.
-#[derive(Debug)]
-pub(crate) struct FileRequests {
-    /// Those that only need the path of their stderr come last.
+pub(crate) struct FileRequests<'m> {
     jobs: Vec<Request>,
+    /// Gives the jobs that may have overwritten the stderr of those. It takes a pass over all the jobs.
+    other_writers: Box<dyn FnOnce() -> Vec<Request> + Send + 'm>,
     here: PathBuf,
     /// Folders in which the search for logs saw submit files.
     folders: Vec<PathBuf>,
 }
 
-impl FileRequests {
+impl FileRequests<'_> {
+    /// The same with no need of the model, so that a live view can run it in the background.
+    pub fn into_owned(self) -> FileRequests<'static> {
+        let Self { jobs, other_writers, here, folders } = self;
+        let writers = other_writers();
+        FileRequests { jobs, other_writers: Box::new(|| writers), here, folders }
+    }
+
     pub fn run(self) -> JobFiles {
         let requests = Arc::new(self.jobs);
         let submit_files = SubmitFiles::also_in(self.folders);
@@ -55,27 +60,29 @@ impl FileRequests {
             lone_logs: Memo::default(),
         });
         let deadline = Instant::now() + TIME_LIMIT;
-        let first_writer = requests.partition_point(|request| request.need > Need::StderrPath);
-        let mut found = look_up(&requests, 0..first_writer, &lookup, deadline);
-        let mut is_incomplete = found.len() < first_writer;
+        let mut found = look_up(&requests, &lookup, deadline);
+        let mut is_incomplete = found.len() < requests.len();
         // The other jobs matter only if there is a file that they could have overwritten.
         if found.iter().flat_map(|(_, facts)| facts).any(|facts| facts.stderr_file().is_some()) {
-            found.extend(look_up(&requests, first_writer..requests.len(), &lookup, deadline));
-            is_incomplete = found.len() < requests.len();
+            let writers = Arc::new((self.other_writers)());
+            let of_writers = look_up(&writers, &lookup, deadline);
+            found.extend(of_writers.into_iter().map(|(index, facts)| (requests.len() + index, facts)));
+            let all: Vec<&Request> = requests.iter().chain(&*writers).collect();
+            is_incomplete = found.len() < all.len();
+            give_each_stderr_to_one_job(&all, &mut found);
         }
-        give_each_stderr_to_one_job(&requests, &mut found);
-        let wanted = found.into_iter().filter(|&(index, _)| requests[index].need > Need::StderrPath);
+        let wanted = found.into_iter().filter(|&(index, _)| index < requests.len());
         let jobs = wanted.map(|(index, facts)| (requests[index].key.clone(), facts)).collect();
         JobFiles { jobs, is_incomplete, here: self.here, ..JobFiles::default() }
     }
 }
 
-/// The facts of the requests at `places`. A thread that hangs is left behind.
-fn look_up(requests: &Arc<Vec<Request>>, places: Range<usize>, lookup: &Arc<Lookup>, deadline: Instant) -> Vec<Found> {
-    let (next, end) = (Arc::new(AtomicUsize::new(places.start)), places.end);
-    let batch = (places.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
+/// A thread that hangs is left behind.
+fn look_up(requests: &Arc<Vec<Request>>, lookup: &Arc<Lookup>, deadline: Instant) -> Vec<Found> {
+    let (next, end) = (Arc::new(AtomicUsize::new(0)), requests.len());
+    let batch = (requests.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
     let (sender, receiver) = mpsc::channel::<Vec<Found>>();
-    for _ in 0..THREADS.min(places.len()) {
+    for _ in 0..THREADS.min(requests.len()) {
         let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
         let work = move || {
             let (mut facts, mut last_sent) = (Vec::new(), Instant::now());
@@ -96,7 +103,7 @@ fn look_up(requests: &Arc<Vec<Request>>, places: Range<usize>, lookup: &Arc<Look
         let _ = thread::Builder::new().spawn(work);
     }
     drop(sender);
-    let mut found = Vec::with_capacity(places.len());
+    let mut found = Vec::with_capacity(requests.len());
     while let Ok(mut facts) = receiver.recv_timeout(LONGEST_SILENCE) {
         found.append(&mut facts);
         if Instant::now() > deadline {
@@ -107,7 +114,7 @@ fn look_up(requests: &Arc<Vec<Request>>, places: Range<usize>, lookup: &Arc<Look
 }
 
 /// A file that several jobs name holds what the last of them wrote.
-fn give_each_stderr_to_one_job(requests: &[Request], found: &mut [Found]) {
+fn give_each_stderr_to_one_job(requests: &[&Request], found: &mut [Found]) {
     let mut last_writers = FxHashMap::<&Path, (i64, JobId)>::default();
     let writer = |index: usize| Some((requests[index].wrote_at?, requests[index].key.id));
     for (index, facts) in found.iter() {

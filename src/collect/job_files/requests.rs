@@ -20,9 +20,9 @@ use crate::submit::Launch;
 /// Of the folders that are not above a log, how many are tried for its submit file.
 const MAX_OTHER_FOLDERS: usize = 32;
 
-impl FileRequests {
+impl<'m> FileRequests<'m> {
     /// `None` if no file is wanted.
-    pub fn of(model: &Model, findings: &[Finding], options: &Options) -> Option<Self> {
+    pub fn of(model: &'m Model, findings: &[Finding], options: &Options) -> Option<Self> {
         // By `JobRef`.
         let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
         let note_need = |job: &Job| needs[job.this.index()] = need_of(job, model, options);
@@ -43,20 +43,28 @@ impl FileRequests {
         if needs.iter().all(Option::is_none) {
             return None;
         }
-        let clusters = clusters(model);
-        add_other_writers(&mut needs, model, &clusters);
-        let here = std::env::current_dir().unwrap_or_default();
-        let (writers, wanted): (Vec<_>, Vec<_>) = listed(&needs).partition(|&(_, need)| need == Need::StderrPath);
-        let mut logs = FxHashMap::<&OsStr, Arc<Path>>::default();
-        let mut jobs = Vec::with_capacity(wanted.len() + writers.len());
-        for (job, need) in wanted.into_iter().chain(writers) {
-            let job = model.job(job);
-            let shared = |log| logs.entry(Path::as_os_str(log)).or_insert_with(|| tidy(&here.join(log)).into()).clone();
-            let log = log_of(job, model).map(shared);
-            jobs.push(request(job, need, log, model, &clusters, &here));
-        }
-        Some(Self { jobs, folders: folders_with_submit_files(model, &here), here })
+        let (clusters, here) = (clusters(model), std::env::current_dir().unwrap_or_default());
+        let jobs = requests(listed(&needs).collect(), model, &clusters, &here);
+        let (folders, folder) = (folders_with_submit_files(model, &here), here.clone());
+        let other_writers = Box::new(move || {
+            add_other_writers(&mut needs, model, &clusters);
+            let writers = listed(&needs).filter(|&(_, need)| need == Need::StderrPath);
+            requests(writers.collect(), model, &clusters, &folder)
+        });
+        Some(Self { jobs, other_writers, folders, here })
     }
+}
+
+fn requests(needs: Vec<(JobRef, Need)>, model: &Model, clusters: &Clusters<'_>, here: &Path) -> Vec<Request> {
+    let mut logs = FxHashMap::<&OsStr, Arc<Path>>::default();
+    let mut requests = Vec::with_capacity(needs.len());
+    for (job, need) in needs {
+        let job = model.job(job);
+        let shared = |log| logs.entry(Path::as_os_str(log)).or_insert_with(|| tidy(&here.join(log)).into()).clone();
+        let log = log_of(job, model).map(shared);
+        requests.push(request(job, need, log, model, clusters, here));
+    }
+    requests
 }
 
 fn listed(needs: &[Option<Need>]) -> impl Iterator<Item = (JobRef, Need)> {
