@@ -26,6 +26,9 @@ pub(super) const COMPONENT_ERRORED: Rule = Rule {
 };
 
 pub(super) fn errors(scene: Scene<'_>) -> Vec<Finding> {
+    if scene.snapshot().maps.is_empty() {
+        return Vec::new();
+    }
     let is_errored = |job: &Job| {
         scene.model.place_of(job).and_then(|(_, unit)| unit).is_some_and(|it| it.outcome == Outcome::Failed)
     };
