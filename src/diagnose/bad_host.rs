@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::wording::{count, number};
 use super::{Finding, Rule, RuleId, Severity};
 use crate::job::{Job, State};
+use crate::model::Model;
 use crate::schedd::is_addressable;
 
 /// The chance of naming a host when failures fall evenly is below this.
@@ -62,9 +63,9 @@ fn outcomes(job: &Job) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// The hosts, those with the most failures first.
-pub(crate) fn host_records<'a>(jobs: &[&'a Job]) -> Vec<HostRecord<'a>> {
+pub(crate) fn host_records<'a>(jobs: impl IntoIterator<Item = &'a Job>) -> Vec<HostRecord<'a>> {
     let mut records = FxHashMap::<&str, HostRecord<'_>>::default();
-    for (host, has_failed) in jobs.iter().flat_map(|job| outcomes(job)) {
+    for (host, has_failed) in jobs.into_iter().flat_map(outcomes) {
         records.entry(host).or_insert(HostRecord { host, ..HostRecord::default() }).add(has_failed);
     }
     let mut records: Vec<_> = records.into_values().collect();
@@ -81,11 +82,11 @@ fn stands_out(host: &HostRecord<'_>, others: &HostRecord<'_>, hosts: usize) -> b
 }
 
 /// Whether the clusters that failed there fail about as much everywhere else.
-fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], jobs: &[&Job]) -> bool {
+fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], model: &Model) -> bool {
     let clusters: FxHashSet<i32> = victims.iter().map(|job| job.id.cluster).collect();
     let mut elsewhere = HostRecord::default();
-    let siblings = jobs.iter().filter(|job| clusters.contains(&job.id.cluster));
-    for (host, has_failed) in siblings.flat_map(|job| outcomes(job)) {
+    let siblings = model.users_jobs().filter(|job| clusters.contains(&job.id.cluster));
+    for (host, has_failed) in siblings.flat_map(outcomes) {
         if host != suspect.host {
             elsewhere.add(has_failed);
         }
@@ -93,17 +94,17 @@ fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], jobs: &[&Job]) 
     elsewhere.failed >= FEWEST_FAILURES && elsewhere.rate() * 2.0 > suspect.rate()
 }
 
-pub(crate) fn bad_hosts(jobs: &[&Job]) -> Vec<Finding> {
+pub(crate) fn bad_hosts(model: &Model) -> Vec<Finding> {
     /// Past this many, it is not a matter of single hosts.
     const MOST_NAMED: usize = 20;
-    let records = host_records(jobs);
+    let records = host_records(model.users_jobs());
     let (all, failed) = records.iter().fold((0, 0), |sum, host| (sum.0 + host.jobs, sum.1 + host.failed));
     let suspects =
         records.iter().map(|host| (host, HostRecord { jobs: all - host.jobs, failed: failed - host.failed, ..*host }));
     let finding = |(suspect, others): (&HostRecord<'_>, HostRecord<'_>)| {
         let host = suspect.host;
         let victims: Vec<&Job> =
-            jobs.iter().copied().filter(|job| outcomes(job).any(|outcome| outcome == (host, true))).collect();
+            model.users_jobs().filter(|job| outcomes(job).any(|outcome| outcome == (host, true))).collect();
         let share = |of: &HostRecord<'_>| {
             format!("{} of {} ({:.0}%)", number(of.failed), count(of.jobs, "job"), of.rate() * 100.0)
         };
@@ -120,7 +121,7 @@ pub(crate) fn bad_hosts(jobs: &[&Job]) -> Vec<Finding> {
         let finding = finding
             .fix(advice.unwrap_or_else(|| BAD_HOST.advice.into()), None)
             .fix("Send the host's name and these counts to the pool's admins.", None);
-        (!is_the_jobs_fault(suspect, &victims, jobs)).then(|| finding.about(victims.iter().map(|job| job.id)))
+        (!is_the_jobs_fault(suspect, &victims, model)).then(|| finding.about(victims.iter().map(|job| job.id)))
     };
     suspects
         .filter(|(host, others)| stands_out(host, others, records.len()))

@@ -23,7 +23,7 @@ pub(crate) enum Scope {
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
     let mut findings = run_rules(Scene::of(model, &notable_jobs(model)), scope);
     if scope == Scope::All {
-        findings.extend(bad_host::bad_hosts(&model.users_jobs().collect::<Vec<_>>()));
+        findings.extend(bad_host::bad_hosts(model));
     }
     let mut findings = completed(findings, Scene::of(model, &[]));
     if scope != Scope::States {

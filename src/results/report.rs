@@ -92,7 +92,7 @@ impl<'a> Report<'a> {
             states_over_time: StatesOverTime::of(model),
             usage: GroupUsage::by_kind(model),
             dags: Drawing::all(model),
-            hosts: host_records(&jobs),
+            hosts: host_records(jobs.iter().copied()),
             troubled: troubled.map(|job| JobRecord::of(job, model)).collect(),
             troubled_total,
             checkup,

@@ -57,8 +57,8 @@ impl<'a> UsageSummary<'a> {
             overall: Usage::of(&jobs, model),
             kinds: GroupUsage::by_kind(model),
             groups: groups.map(|group| GroupUsage { usage: Usage::of(&group.jobs, model), name: group.name }).collect(),
-            hosts: host_records(&jobs),
-            findings: [bad_hosts(&jobs), diagnose::findings(model, Scope::States)].concat(),
+            hosts: host_records(jobs.iter().copied()),
+            findings: [bad_hosts(model), diagnose::findings(model, Scope::States)].concat(),
         }
     }
 }
