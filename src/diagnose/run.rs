@@ -6,6 +6,7 @@ use super::scene::{Focus, Scene};
 use super::{bad_host, components, dags, factories, failures, logs, matching, outcomes, queue, stderr, storage};
 use crate::job::Job;
 use crate::model::Model;
+use crate::os;
 
 const ALL_STANDINGS: [Standing; 3] = [Standing::Held, Standing::Removed, Standing::Evicted];
 
@@ -21,10 +22,13 @@ pub(crate) enum Scope {
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    let mut findings = run_rules(Scene::of(model, &notable_jobs(model)), scope);
-    if scope == Scope::All {
-        findings.extend(bad_host::bad_hosts(model));
-    }
+    let of_jobs = || run_rules(Scene::of(model, &notable_jobs(model)), scope);
+    let of_hosts = || bad_host::bad_hosts(model);
+    let (mut findings, bad_hosts) = match scope {
+        Scope::All => os::both(model.is_large(), of_jobs, of_hosts),
+        Scope::States | Scope::Holds => (of_jobs(), Vec::new()),
+    };
+    findings.extend(bad_hosts);
     let mut findings = completed(findings, Scene::of(model, &[]));
     if scope != Scope::States {
         dags::add(&mut findings, model, scope == Scope::All);

@@ -3,6 +3,7 @@
 pub(crate) mod command;
 mod requests;
 mod stalls;
+mod threads;
 
 use std::env;
 use std::fs::File;
@@ -17,6 +18,7 @@ use rustix::fs::{Mode, OFlags};
 
 pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress};
 pub(crate) use stalls::{absolute, is_unresponsive};
+pub(crate) use threads::both;
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
 pub(crate) struct TimedTask<T>(Receiver<T>);

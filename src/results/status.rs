@@ -8,6 +8,7 @@ use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
 use crate::job::{Counts, Job, State};
 use crate::model::{Kind, Model, Progress, Tally, Unit, Workflow};
+use crate::os;
 use crate::source::PassedOver;
 
 /// Where the work stands, and what is wrong.
@@ -88,14 +89,16 @@ pub(crate) struct Update<'a> {
 
 impl<'a> Status<'a> {
     pub(crate) fn of(model: &'a Model, grouping: Grouping) -> Self {
-        let (snapshot, states) = (model.snapshot(), model.counts());
+        let snapshot = model.snapshot();
         let mut nodes = Vec::new();
         for workflow in model.workflows().filter(|workflow| workflow.is_dag()) {
             nodes.extend(workflow.selected_units().filter_map(|unit| NodeRecord::of(model, workflow, unit)));
         }
-        // The rules come first, so that the groups reuse the memory that they free.
-        let findings = diagnose::findings(model, Scope::All);
-        let groups = groups(model, grouping);
+        let (findings, (groups, states)) = os::both(
+            model.is_large(),
+            || diagnose::findings(model, Scope::All),
+            || (groups(model, grouping), model.counts()),
+        );
         Self {
             findings,
             logs: snapshot.log_count(),
