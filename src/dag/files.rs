@@ -36,6 +36,8 @@ pub(crate) struct DagFiles {
     /// DAGMan takes the mark for a part of the first word.
     pub has_byte_order_mark: bool,
     pub run: Option<Run>,
+    /// When `.dagman.out` was last written, in seconds since 1970.
+    pub output_written: Option<i64>,
     /// The one with the highest number.
     pub rescue: Option<Rescue>,
     pub metrics: Option<Metrics>,

@@ -110,6 +110,7 @@ impl DagReader {
             (self.output, self.offset, files.run) = (None, 0, None);
             had_run
         });
+        files.output_written = self.output.map(|version| version.modified.0);
         // An empty file is not a run yet.
         files.run.take_if(|run| run.lines == 0);
         has_changed

@@ -4,9 +4,12 @@ use rustc_hash::FxHashMap;
 
 use crate::job::{Job, JobAd, JobRef};
 use crate::snapshot::{QueuedJob, Snapshot};
+use crate::source::Log;
 
 /// A log with no event for this long no longer shows that its jobs are running.
 const SILENT_SECONDS: u64 = 24 * 3600;
+/// The files of a folder that was copied are all written within this time.
+const LONGEST_COPY_SECONDS: i64 = 3600;
 
 /// Only the jobs that differ from the logs' records, so that a million jobs are not copied.
 #[derive(Debug, Default)]
@@ -106,6 +109,17 @@ impl<'a> Jobs<'a> {
     pub fn is_silent(self, job: &Job) -> bool {
         let Some(log) = self.snapshot.log_of(job).filter(|_| job.phase.is_on_a_host()) else { return false };
         let is_confirmed = self.ad_of(job).is_some_and(|ad| !ad.has_ended());
-        !is_confirmed && log.last_event.is_some_and(|last| self.snapshot.age_of(last, log) >= SILENT_SECONDS)
+        let is_old = log.last_event.is_some_and(|last| self.snapshot.age_of(last, log) >= SILENT_SECONDS);
+        is_old && !is_confirmed && !self.is_dagman_at_work(job, log)
+    }
+
+    /// DAGMan's log has no event while it runs, but its `.dagman.out` grows.
+    fn is_dagman_at_work(self, job: &Job, log: &Log) -> bool {
+        let dags = &self.snapshot.dags;
+        let Some(files) = dags.of_log.get(&log.source).map(|&dag| &dags.files[dag]) else { return false };
+        let (Some(run), Some(written)) = (&files.run, files.output_written) else { return false };
+        let is_running = run.cluster == Some(job.id.cluster) && run.exit_code.is_none() && run.crash_signal.is_none();
+        let is_a_copy = written - log.written() < LONGEST_COPY_SECONDS;
+        is_running && !is_a_copy && self.snapshot.now - written < SILENT_SECONDS as i64
     }
 }

@@ -208,3 +208,23 @@ fn the_last_runs_failure_is_history_as_soon_as_the_dag_is_resumed() {
     fs::write(at("nodes.log"), "").unwrap();
     check("it has");
 }
+
+#[test]
+fn a_dagman_that_still_writes_its_output_is_not_in_doubt() {
+    const LATER: u64 = NOW + 5 * 24 * 3600;
+    for (name, dagman) in [("running-23", "4.0"), ("running", "3.0")] {
+        let (desk, folder) = (desk_with(name), format!("dags/{name}"));
+        let is_in_doubt = || {
+            let status = Outcome::of(desk.command(&["status", "--json", &folder]).env("HTLOG_NOW", LATER.to_string()));
+            let findings = status.json()["findings"].as_array().unwrap().clone();
+            findings
+                .iter()
+                .any(|it| it["id"] == "log-silent" && it["jobs"].as_array().unwrap().contains(&dagman.into()))
+        };
+        assert!(is_in_doubt(), "{name}");
+        desk.set_written(&format!("{folder}/p.dag.dagman.out"), LATER - 600);
+        assert!(!is_in_doubt(), "{name}");
+        desk.copy(&folder, LATER - 600);
+        assert!(is_in_doubt(), "a copy of {name}");
+    }
+}
