@@ -133,6 +133,11 @@ impl DagReader {
             filled += read;
             let whole = match memchr::memrchr(b'\n', &buffer[..filled]) {
                 Some(end) => end + 1,
+                None if self.offset == 0 && buffer[..filled].trim_ascii().contains(&b'\r') => {
+                    return Err(io::Error::other(
+                        "its lines end in a carriage return alone; save it with LF line ends",
+                    ));
+                }
                 None if filled == CHUNK => CHUNK,
                 None => 0,
             };

@@ -65,3 +65,16 @@ fn a_file_that_cannot_be_read_is_named() {
     let paths: Vec<_> = files.unreadable.iter().map(|it| it.path.clone()).collect();
     assert_eq!(paths, [folder.path().join("f.dag.dagman.out")]);
 }
+
+#[test]
+fn an_output_with_old_line_ends_is_refused_and_one_with_crlf_is_read() {
+    let folder = tempfile::tempdir().unwrap();
+    let (dag, text) = (folder.path().join("r.dag"), fs::read_to_string(fixture("rescued/r.dag.dagman.out")).unwrap());
+    let with_line_ends = |end: &str| {
+        fs::write(names::beside(&dag, names::OUTPUT), text.replace('\n', end)).unwrap();
+        DagReader::open(&dag).1
+    };
+    assert_eq!(summary(&with_line_ends("\r\n")), summary(&with_line_ends("\n")));
+    let files = with_line_ends("\r");
+    assert!(files.run.is_none() && files.unreadable[0].to_string().contains("carriage return"));
+}
