@@ -21,7 +21,7 @@ const LOG_STALE: Rule = Rule {
     severity: Severity::Warning,
     title: "the schedd knows more than the log",
     about: "The queue or its history has a job in another state, and that is the state shown. Some holds are never \
-            logged, which is only a note. Otherwise events are being lost.",
+            logged, which is only a note. Otherwise the log has missed events.",
     advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, \
              may wait for ever.",
 };
@@ -107,7 +107,7 @@ fn stale(scene: Scene<'_>) -> Option<Finding> {
         }
     }
     let Some((first, others)) = failing.split_first() else { return Some(finding.rated(Severity::Note)) };
-    let fix = "Events are being lost, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
+    let fix = "The log has missed events, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
     let mut finding = finding.fact("path", first.name()).fix(fix, doctor_command(first, &[]));
     for log in others {
         finding = finding.fix("A log in this folder is behind too.", doctor_command(log, &[]));
