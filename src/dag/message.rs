@@ -68,7 +68,10 @@ pub(super) enum Message<'a> {
     Crashed {
         signal: i32,
     },
+    /// The cluster of the top DAG's DAGMan, which each sub-DAG inherits.
     BatchId(i32),
+    /// This DAGMan is no other DAG's node.
+    IsTopDag,
     Argument(&'a str),
     Setting {
         name: &'a str,
@@ -386,6 +389,8 @@ fn rare(text: &str) -> Option<Message<'_>> {
         Some(Message::ParseFailed)
     } else if starts(text, "... ERROR: a cycle exists") {
         Some(Message::Cycle)
+    } else if starts(text, "warning: failed to get attribute DAGNodeName") {
+        Some(Message::IsTopDag)
     } else if starts(text, "warning") {
         Some(Message::Warning)
     } else {

@@ -49,7 +49,7 @@ pub(crate) struct Abort {
 pub(crate) struct Run {
     /// The line at which it starts, or 0 in a piece of the file that lacks its start.
     pub first_line: u64,
-    /// DAGMan's own job.
+    /// DAGMan's own job. HTCondor 25.14 does not name it in a sub-DAG's output.
     pub cluster: Option<i32>,
     pub arguments: Vec<String>,
     /// The first DAG file, as typed.
@@ -93,6 +93,7 @@ pub(crate) struct Run {
 /// What earlier lines said, that later ones refer to without naming it.
 #[derive(Clone, Debug, Default)]
 struct Context {
+    batch_id: Option<i32>,
     headings: String,
     figures: String,
     expects_figures: bool,
@@ -185,7 +186,8 @@ impl Run {
                 self.keep_complaints();
             }
             Message::Crashed { signal } => self.crash_signal = Some(signal),
-            Message::BatchId(cluster) => self.cluster = self.cluster.or(Some(cluster)),
+            Message::BatchId(cluster) => self.context.batch_id = Some(cluster),
+            Message::IsTopDag => self.cluster = self.cluster.or(self.context.batch_id),
             Message::Argument(word) if self.arguments.len() < MAX_ARGUMENTS => self.arguments.push(word.into()),
             Message::Setting { name: "DAGMAN_USE_JOIN_NODES", is_on } => self.lacks_join_nodes = !is_on,
             Message::Setting { name: "DAGMAN_USE_OLD_FILE_PARSER", is_on } => self.has_new_parser = !is_on,

@@ -78,3 +78,9 @@ fn an_output_with_old_line_ends_is_refused_and_one_with_crlf_is_read() {
     let files = with_line_ends("\r");
     assert!(files.run.is_none() && files.unreadable[0].to_string().contains("carriage return"));
 }
+
+#[test]
+fn a_sub_dag_does_not_take_the_inherited_batch_id_for_its_own_cluster() {
+    assert_eq!(read("sub/outer.dag").run.unwrap().cluster, Some(20));
+    assert_eq!(read("sub/inner.dag").run.unwrap().cluster, None);
+}
