@@ -168,11 +168,12 @@ impl DagCollector {
                 let has_started = files.run.as_ref().is_none_or(|run| run.nodes.contains_key(&node.name));
                 let is_worth_a_look = self.looked_for.insert(path.clone()) || has_started;
                 if self.by_spelling.contains_key(&path) || (is_worth_a_look && has_own_files(&path)) {
-                    sub_dags.push((id, path));
+                    sub_dags.push((id, node.name.to_string(), path));
                 }
             }
-            for (node, path) in sub_dags {
+            for (node, name, path) in sub_dags {
                 let child = self.add(dags, path);
+                dags.sub_dags.insert((parent, name), child);
                 // The first parent stands, so that DAGs which name each other still have a top.
                 if dags.upward(parent).all(|above| above != child)
                     && dags.parents.get(&child).is_none_or(|it| it.dag == parent)

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use crate::dag::names;
 use crate::job::{Job, JobAd, JobRef};
 use crate::snapshot::{QueuedJob, Snapshot};
 use crate::source::Log;
@@ -116,9 +117,14 @@ impl<'a> Jobs<'a> {
     /// DAGMan's log has no event while it runs, but its `.dagman.out` grows.
     fn is_dagman_at_work(self, job: &Job, log: &Log) -> bool {
         let dags = &self.snapshot.dags;
-        let Some(files) = dags.of_log.get(&log.source).map(|&dag| &dags.files[dag]) else { return false };
+        let Some(&dag) = dags.of_log.get(&log.source) else { return false };
+        // A sub-DAG's DAGMan is also a node's job in its parent's log.
+        let sub_dag = job.node.as_deref().and_then(|node| dags.sub_dags.get(&(dag, node.to_owned())).copied());
+        let files = &dags.files[sub_dag.unwrap_or(dag)];
         let (Some(run), Some(written)) = (&files.run, files.output_written) else { return false };
-        let is_running = run.cluster == Some(job.id.cluster) && run.exit_code.is_none() && run.crash_signal.is_none();
+        let is_a_dagman = sub_dag.is_some() || names::is_manager_log(&log.path);
+        let is_its_run = is_a_dagman && run.cluster.is_none_or(|cluster| cluster == job.id.cluster);
+        let is_running = is_its_run && run.exit_code.is_none() && run.crash_signal.is_none();
         let is_a_copy = written - log.written() < LONGEST_COPY_SECONDS;
         is_running && !is_a_copy && self.snapshot.now - written < SILENT_SECONDS as i64
     }

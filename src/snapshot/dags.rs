@@ -20,6 +20,8 @@ pub(crate) struct Dags {
     pub of_log: FxHashMap<u32, usize>,
     /// They form no circle.
     pub parents: FxHashMap<usize, ParentNode>,
+    /// By a DAG and the name of its node: the sub-DAG that the node runs.
+    pub sub_dags: FxHashMap<(usize, String), usize>,
 }
 
 impl Dags {

@@ -228,3 +228,43 @@ fn a_dagman_that_still_writes_its_output_is_not_in_doubt() {
         assert!(is_in_doubt(), "a copy of {name}");
     }
 }
+
+#[test]
+fn a_sub_dags_dagman_that_still_writes_its_output_is_not_in_doubt() {
+    const LATER: u64 = NOW + 5 * 24 * 3600;
+    let desk = desk_with("sub");
+    // Back to the moment at which only the two DAGMan jobs had begun to run.
+    let kept_lines = [
+        ("outer.dag.dagman.log", 4),
+        ("outer.dag.nodes.log", 40),
+        ("outer.dag.dagman.out", 101),
+        ("inner.dag.dagman.log", 5),
+        ("inner.dag.nodes.log", 3),
+        ("inner.dag.dagman.out", 71),
+    ];
+    for (name, lines) in kept_lines {
+        let name = format!("dags/sub/{name}");
+        let whole = fs::read_to_string(desk.path(&name)).unwrap();
+        desk.write(&name, whole.split_inclusive('\n').take(lines).collect::<String>());
+        desk.set_written(&name, NOW);
+    }
+    for name in ["outer.dag.metrics", "outer.dag.rescue001", "inner.dag.metrics", "inner.dag.rescue001"] {
+        fs::remove_file(desk.path(&format!("dags/sub/{name}"))).unwrap();
+    }
+    let in_doubt = |path: &str| {
+        let status = Outcome::of(desk.command(&["status", "--json", path]).env("HTLOG_NOW", LATER.to_string()));
+        let findings = status.json()["findings"].as_array().unwrap().clone();
+        let silent = findings.iter().filter(|it| it["id"] == "log-silent");
+        let mut jobs: Vec<String> =
+            silent.flat_map(|it| it["jobs"].as_array().unwrap()).map(|id| id.as_str().unwrap().into()).collect();
+        jobs.sort();
+        jobs
+    };
+    assert_eq!(in_doubt("dags/sub"), ["20.0", "35.0"]);
+    desk.set_written("dags/sub/outer.dag.dagman.out", LATER - 600);
+    assert_eq!(in_doubt("dags/sub"), ["35.0"]);
+    desk.set_written("dags/sub/inner.dag.dagman.out", LATER - 600);
+    for path in ["dags/sub", "dags/sub/outer.dag", "dags/sub/outer.dag.nodes.log"] {
+        assert_eq!(in_doubt(path), [""; 0], "{path}");
+    }
+}
