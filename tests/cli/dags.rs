@@ -209,18 +209,23 @@ fn the_last_runs_failure_is_history_as_soon_as_the_dag_is_resumed() {
     check("it has");
 }
 
+const LATER: u64 = NOW + 5 * 24 * 3600;
+
+/// The jobs that `status` says may have ended, when it is run at `LATER`.
+fn silent_jobs(desk: &Desk, path: &str) -> Vec<String> {
+    let status = Outcome::of(desk.command(&["status", "--json", path]).env("HTLOG_NOW", LATER.to_string())).json();
+    let silent = status["findings"].as_array().unwrap().iter().filter(|it| it["id"] == "log-silent");
+    let mut jobs: Vec<String> =
+        silent.flat_map(|it| it["jobs"].as_array().unwrap()).map(|id| id.as_str().unwrap().into()).collect();
+    jobs.sort();
+    jobs
+}
+
 #[test]
 fn a_dagman_that_still_writes_its_output_is_not_in_doubt() {
-    const LATER: u64 = NOW + 5 * 24 * 3600;
     for (name, dagman) in [("running-23", "4.0"), ("running", "3.0")] {
         let (desk, folder) = (desk_with(name), format!("dags/{name}"));
-        let is_in_doubt = || {
-            let status = Outcome::of(desk.command(&["status", "--json", &folder]).env("HTLOG_NOW", LATER.to_string()));
-            let findings = status.json()["findings"].as_array().unwrap().clone();
-            findings
-                .iter()
-                .any(|it| it["id"] == "log-silent" && it["jobs"].as_array().unwrap().contains(&dagman.into()))
-        };
+        let is_in_doubt = || silent_jobs(&desk, &folder).contains(&dagman.into());
         assert!(is_in_doubt(), "{name}");
         desk.set_written(&format!("{folder}/p.dag.dagman.out"), LATER - 600);
         assert!(!is_in_doubt(), "{name}");
@@ -231,7 +236,6 @@ fn a_dagman_that_still_writes_its_output_is_not_in_doubt() {
 
 #[test]
 fn a_sub_dags_dagman_that_still_writes_its_output_is_not_in_doubt() {
-    const LATER: u64 = NOW + 5 * 24 * 3600;
     let desk = desk_with("sub");
     // Back to the moment at which only the two DAGMan jobs had begun to run.
     let kept_lines = [
@@ -251,20 +255,11 @@ fn a_sub_dags_dagman_that_still_writes_its_output_is_not_in_doubt() {
     for name in ["outer.dag.metrics", "outer.dag.rescue001", "inner.dag.metrics", "inner.dag.rescue001"] {
         fs::remove_file(desk.path(&format!("dags/sub/{name}"))).unwrap();
     }
-    let in_doubt = |path: &str| {
-        let status = Outcome::of(desk.command(&["status", "--json", path]).env("HTLOG_NOW", LATER.to_string()));
-        let findings = status.json()["findings"].as_array().unwrap().clone();
-        let silent = findings.iter().filter(|it| it["id"] == "log-silent");
-        let mut jobs: Vec<String> =
-            silent.flat_map(|it| it["jobs"].as_array().unwrap()).map(|id| id.as_str().unwrap().into()).collect();
-        jobs.sort();
-        jobs
-    };
-    assert_eq!(in_doubt("dags/sub"), ["20.0", "35.0"]);
+    assert_eq!(silent_jobs(&desk, "dags/sub"), ["20.0", "35.0"]);
     desk.set_written("dags/sub/outer.dag.dagman.out", LATER - 600);
-    assert_eq!(in_doubt("dags/sub"), ["35.0"]);
+    assert_eq!(silent_jobs(&desk, "dags/sub"), ["35.0"]);
     desk.set_written("dags/sub/inner.dag.dagman.out", LATER - 600);
     for path in ["dags/sub", "dags/sub/outer.dag", "dags/sub/outer.dag.nodes.log"] {
-        assert_eq!(in_doubt(path), [""; 0], "{path}");
+        assert_eq!(silent_jobs(&desk, path), [""; 0], "{path}");
     }
 }
