@@ -10,7 +10,7 @@ use super::doctor::sites::site_holds;
 use super::doctor::{self, Losses, Request};
 use super::options::AskQueue;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::{Finding, Standing, storage};
+use crate::diagnose::{Finding, StopKind, storage};
 use crate::job::Job;
 use crate::model::Model;
 use crate::os;
@@ -62,7 +62,7 @@ impl DiskRequests {
         let mut requests = Self::of_growing_logs(model, ask);
         requests.paths.extend(findings.iter().filter_map(|finding| finding.suspect_path.clone()).take(MAX_PLACES));
         requests.looked_for = findings.iter().flat_map(|it| &it.paths_wanted).take(MAX_LOOKED_FOR).cloned().collect();
-        let stopped = model.jobs().find(|job| Standing::of(job).is_some());
+        let stopped = model.jobs().find(|job| StopKind::of(job).is_some());
         requests.stopped_at = stopped.map(|job| model.schedd_of(job).map(String::from));
         for error in storage::read_errors(snapshot).take(MAX_PLACES) {
             let set = if error.problem.can_clear() { &mut requests.failing } else { &mut requests.paths };

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use super::context::Context;
 use super::failures::groups::{Failure, by_error};
-use super::scene::Scene;
 use super::stderr::{self, Seen};
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges};
@@ -25,18 +25,18 @@ pub(super) const COMPONENT_ERRORED: Rule = Rule {
     advice: "`htmap errors TAG` prints the tracebacks. Fix the function and map again; a rerun uses the old function.",
 };
 
-pub(super) fn errors(scene: Scene<'_>) -> Vec<Finding> {
-    if scene.snapshot().maps.is_empty() {
+pub(super) fn errors(context: Context<'_>) -> Vec<Finding> {
+    if context.snapshot().maps.is_empty() {
         return Vec::new();
     }
     let is_errored = |job: &Job| {
-        scene.model.place_of(job).and_then(|(_, unit)| unit).is_some_and(|it| it.outcome == Outcome::Failed)
+        context.model.place_of(job).and_then(|(_, unit)| unit).is_some_and(|it| it.outcome == Outcome::Failed)
     };
-    let by_map = scene.groups(|job| Some(scene.map_of(job).filter(|_| is_errored(job))?.map.source));
-    by_map.values().filter_map(|jobs| Some(errors_of(scene, scene.map_of(jobs[0])?, jobs))).flatten().collect()
+    let by_map = context.groups(|job| Some(context.map_of(job).filter(|_| is_errored(job))?.map.source));
+    by_map.values().filter_map(|jobs| Some(errors_of(context, context.map_of(jobs[0])?, jobs))).flatten().collect()
 }
 
-fn errors_of(scene: Scene<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Finding> {
+fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Finding> {
     let (mut raised, mut without_output) = (Vec::new(), BTreeMap::<String, Vec<&Job>>::new());
     for &job in errored {
         match map.output_of(job) {
@@ -51,7 +51,7 @@ fn errors_of(scene: Scene<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Fin
     let mut findings = Vec::new();
     for group in by_error(&failures) {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
-        let (target, error) = (Target { scene, jobs: &jobs }, group[0].error);
+        let (target, error) = (Target { context, jobs: &jobs }, group[0].error);
         let mut texts = vec![&error.text];
         for failure in &group {
             if texts.len() < MAX_TEXTS && !texts.contains(&&failure.error.text) {
@@ -67,12 +67,12 @@ fn errors_of(scene: Scene<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Fin
         ));
     }
     for (text, jobs) in &without_output {
-        let target = Target { scene, jobs };
+        let target = Target { context, jobs };
         let advice = "See that HTMAP_DIR has room, and run these components again.";
         let finding = finding(target, map, text).fix(advice, target.rerun());
         findings.push(Finding { stderr_wanted: stderr::first_few(jobs), ..finding });
     }
-    let place = |job| scene.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
+    let place = |job| context.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
     let seen = failures.iter().map(|&Failure { job, error, .. }| Seen { job, error, place: place(job) });
     stderr::add_storage_findings(&mut findings, seen);
     findings

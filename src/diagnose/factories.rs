@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use super::context::Context;
 use super::finding::{Finding, Rule, Severity};
 use super::logs::LOG_INCOMPLETE;
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::wording::{count, quoted};
 use crate::job::{Factory, FactoryState};
 use crate::model::{Outcome, Progress, Workflow};
@@ -20,15 +20,15 @@ pub(super) const FACTORY_PAUSED: Rule = Rule {
     advice: "Release the cluster. If the reason is an error, remove it, fix the submit file and submit again.",
 };
 
-pub(super) fn stopped_factories(scene: Scene<'_>) -> Vec<Finding> {
-    let factories = scene.snapshot().ledger.factories();
-    let unfinished = scene.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded);
+pub(super) fn stopped_factories(context: Context<'_>) -> Vec<Finding> {
+    let factories = context.snapshot().ledger.factories();
+    let unfinished = context.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded);
     let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
     for workflow in unfinished {
         for factory in workflow.factories.iter().map(|&index| &factories[index]) {
             // A node's factory is in two logs.
-            if scene.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
-                findings.extend(finding(factory, scene).or_else(|| unseen_jobs(factory, workflow)));
+            if context.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
+                findings.extend(finding(factory, context).or_else(|| unseen_jobs(factory, workflow)));
             }
         }
     }
@@ -42,13 +42,13 @@ fn unseen_jobs(factory: &Factory, workflow: &Workflow) -> Option<Finding> {
     Some(LOG_INCOMPLETE.finding(summary).fact("cluster", factory.cluster).fix(fix, None))
 }
 
-fn finding(factory: &Factory, scene: Scene<'_>) -> Option<Finding> {
+fn finding(factory: &Factory, context: Context<'_>) -> Option<Finding> {
     let cluster = factory.cluster;
     let (finding, notice) = match &factory.state {
         FactoryState::Making | FactoryState::Complete { .. } => return None,
         FactoryState::Paused(notice) => {
             let text = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
-            let release = scene.command("condor_release", factory.schedd.as_deref(), &[&cluster.to_string()]);
+            let release = context.command("condor_release", factory.schedd.as_deref(), &[&cluster.to_string()]);
             let finding = FACTORY_PAUSED.finding(format!("cluster {cluster} has stopped making its jobs"));
             (finding.fix(text, release), notice)
         }
@@ -62,5 +62,5 @@ fn finding(factory: &Factory, scene: Scene<'_>) -> Option<Finding> {
             (FACTORY_PAUSED.finding(summary).rated(Severity::Note), notice)
         }
     };
-    Some(finding.seen([format!("{}: {}", scene.cite(notice.at), quoted(&notice.text))]).fact("cluster", cluster))
+    Some(finding.seen([format!("{}: {}", context.cite(notice.at), quoted(&notice.text))]).fact("cluster", cluster))
 }

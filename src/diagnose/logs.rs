@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::context::Context;
 use super::finding::{Finding, Fix, Rule, Severity};
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::shell;
 use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
@@ -72,9 +72,16 @@ pub(super) const LOG_INCOMPLETE: Rule = Rule {
     advice: "Ask the schedd for the jobs that it still has, with `htlog --queue` or `htlog --mine`.",
 };
 
-pub(super) fn log_findings(scene: Scene<'_>) -> Vec<Finding> {
-    let of_all = [empty(scene), truncated(scene), damaged(scene), write_failed(scene), no_start(scene), no_end(scene)];
-    missing(scene).chain(of_all.into_iter().flatten()).collect()
+pub(super) fn log_findings(context: Context<'_>) -> Vec<Finding> {
+    let of_all = [
+        empty(context),
+        truncated(context),
+        damaged(context),
+        write_failed(context),
+        no_start(context),
+        no_end(context),
+    ];
+    missing(context).chain(of_all.into_iter().flatten()).collect()
 }
 
 /// `htlog doctor` on the log's folder.
@@ -85,17 +92,17 @@ pub(super) fn doctor_command(log: &Log, options: &[&str]) -> Option<String> {
 }
 
 /// The logs in focus, less those that stay with the schedd because their jobs were spooled.
-fn unspooled_logs(scene: Scene<'_>) -> impl Iterator<Item = &Log> {
-    let spooled = scene.snapshot().queue.jobs.iter().filter(|job| job.ad.is_spooled);
+fn unspooled_logs(context: Context<'_>) -> impl Iterator<Item = &Log> {
+    let spooled = context.snapshot().queue.jobs.iter().filter(|job| job.ad.is_spooled);
     let sources: BTreeSet<u32> = spooled.flat_map(|job| &job.sources).copied().collect();
-    scene.logs_in_focus().filter(move |log| !sources.contains(&log.source))
+    context.logs_in_focus().filter(move |log| !sources.contains(&log.source))
 }
 
-fn missing(scene: Scene<'_>) -> impl Iterator<Item = Finding> {
-    unspooled_logs(scene).filter(|log| log.is_missing()).map(move |log| {
-        let finding = match scene.model.map_of(Some(log.source)) {
-            Some(map) => missing_of_map(scene, log, &map.map.tag),
-            None => missing_file(scene, log),
+fn missing(context: Context<'_>) -> impl Iterator<Item = Finding> {
+    unspooled_logs(context).filter(|log| log.is_missing()).map(move |log| {
+        let finding = match context.model.map_of(Some(log.source)) {
+            Some(map) => missing_of_map(context, log, &map.map.tag),
+            None => missing_file(context, log),
         };
         finding.fact("path", log.name())
     })
@@ -103,8 +110,8 @@ fn missing(scene: Scene<'_>) -> impl Iterator<Item = Finding> {
 
 const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";
 
-fn missing_file(scene: Scene<'_>, log: &Log) -> Finding {
-    let (snapshot, name) = (scene.snapshot(), log.name());
+fn missing_file(context: Context<'_>, log: &Log) -> Finding {
+    let (snapshot, name) = (context.snapshot(), log.name());
     let (disk, probe) = (&snapshot.disk, doctor_command(log, &["--probe-schedd"]));
     let mut finding = LOG_MISSING.finding(format!("the log {name} does not exist"));
     if let Some(dangling) = disk.places.get(&log.path).and_then(|place| place.dangling.as_ref()) {
@@ -131,23 +138,23 @@ fn missing_file(scene: Scene<'_>, log: &Log) -> Finding {
     finding.fix(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
 }
 
-fn missing_of_map(scene: Scene<'_>, log: &Log, tag: &str) -> Finding {
+fn missing_of_map(context: Context<'_>, log: &Log, tag: &str) -> Finding {
     let mut finding = LOG_MISSING
         .finding(format!("map {tag} has no event log, so the schedd likely could not write it"))
         .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
         .fix(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
-    finding.fixes.extend(drop_map_steps(scene, &[log]));
+    finding.fixes.extend(drop_map_steps(context, &[log]));
     finding
 }
 
 /// How to be rid of the maps, of one `HTMAP_DIR`, that have some of these logs, which were never written.
-pub(super) fn drop_map_steps(scene: Scene<'_>, logs: &[&Log]) -> Vec<Fix> {
-    let maps: Vec<_> = logs.iter().filter_map(|log| scene.model.map_of(Some(log.source))).collect();
+pub(super) fn drop_map_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Fix> {
+    let maps: Vec<_> = logs.iter().filter_map(|log| context.model.map_of(Some(log.source))).collect();
     let Some((&first, others)) = maps.split_first() else { return Vec::new() };
     let clusters: Vec<String> = maps.iter().flat_map(|map| &map.map.clusters).map(i32::to_string).collect();
     let clusters: Vec<&str> = clusters.iter().map(String::as_str).collect();
-    let queued = scene.model.jobs().find(|job| job.source == Some(first.map.source));
-    let remove = scene.command("condor_rm", queued.and_then(|job| scene.model.schedd_of(job)), &clusters);
+    let queued = context.model.jobs().find(|job| job.source == Some(first.map.source));
+    let remove = context.command("condor_rm", queued.and_then(|job| context.model.schedd_of(job)), &clusters);
     let tags: Vec<&str> = others.iter().map(|map| map.map.tag.as_str()).filter(|tag| !tag.starts_with('-')).collect();
     vec![
         Fix {
@@ -168,8 +175,8 @@ fn named(logs: &[&Log]) -> String {
     }
 }
 
-fn empty(scene: Scene<'_>) -> Option<Finding> {
-    let logs: Vec<&Log> = unspooled_logs(scene).filter(|log| log.is_empty()).collect();
+fn empty(context: Context<'_>) -> Option<Finding> {
+    let logs: Vec<&Log> = unspooled_logs(context).filter(|log| log.is_empty()).collect();
     let first = logs.first()?;
     let finding = LOG_EMPTY.finding(format!("there is no event in {}", named(&logs))).fact("path", first.name());
     let text = "If the submit succeeded, and was not with -spool, test whether the schedd can write there.";
@@ -180,13 +187,17 @@ fn empty(scene: Scene<'_>) -> Option<Finding> {
     )
 }
 
-fn truncated(scene: Scene<'_>) -> Option<Finding> {
-    let logs: Vec<&Log> = scene.logs_in_focus().filter(|log| log.cut_at(scene.snapshot().now).is_some()).collect();
+fn truncated(context: Context<'_>) -> Option<Finding> {
+    let logs: Vec<&Log> = context.logs_in_focus().filter(|log| log.cut_at(context.snapshot().now).is_some()).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| {
-        let quiet = duration(scene.snapshot().now.saturating_sub(log.written()).unsigned_abs());
+        let quiet = duration(context.snapshot().now.saturating_sub(log.written()).unsigned_abs());
         let since = if log.is_stdin() { String::new() } else { format!(", and nothing was written for {quiet}") };
-        format!("{}:{}: the last record is not whole{since}", log.name(), log.cut_at(scene.snapshot().now).unwrap_or(0))
+        format!(
+            "{}:{}: the last record is not whole{since}",
+            log.name(),
+            log.cut_at(context.snapshot().now).unwrap_or(0)
+        )
     });
     let finding =
         LOG_TRUNCATED.finding(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
@@ -195,8 +206,8 @@ fn truncated(scene: Scene<'_>) -> Option<Finding> {
     Some(Finding { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..finding })
 }
 
-fn damaged(scene: Scene<'_>) -> Option<Finding> {
-    let logs: Vec<&Log> = scene.logs_in_focus().filter(|log| log.damaged_places > 0 && log.is_read()).collect();
+fn damaged(context: Context<'_>) -> Option<Finding> {
+    let logs: Vec<&Log> = context.logs_in_focus().filter(|log| log.damaged_places > 0 && log.is_read()).collect();
     let places = logs.iter().map(|log| log.damaged_places).reduce(u64::saturating_add)?;
     let seen =
         logs.iter().flat_map(|log| log.damage.iter().map(|damage| format!("{}:{}: {damage}", log.name(), damage.line)));
@@ -209,13 +220,13 @@ fn damaged(scene: Scene<'_>) -> Option<Finding> {
     Some(finding.seen(seen.take(MAX_EVIDENCE)).fact("places", places))
 }
 
-fn write_failed(scene: Scene<'_>) -> Option<Finding> {
-    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(|job| write_failure(job).is_some()).collect();
+fn write_failed(context: Context<'_>) -> Option<Finding> {
+    let jobs: Vec<&Job> = context.jobs.iter().copied().filter(|job| write_failure(job).is_some()).collect();
     let notice = write_failure(jobs.first()?)?;
-    let log = scene.snapshot().logs.get(notice.at.log()? as usize)?;
+    let log = context.snapshot().logs.get(notice.at.log()? as usize)?;
     let finding = LOG_WRITE_FAILED.finding(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
     let finding = finding.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
-    let seen = format!("{}: {}", scene.cite(notice.at), quoted(&notice.text));
+    let seen = format!("{}: {}", context.cite(notice.at), quoted(&notice.text));
     let text = "The disk or quota was likely full then. See that there is room now.";
     Some(finding.seen([seen]).fix(text, doctor_command(log, &[])))
 }
@@ -224,9 +235,9 @@ fn write_failure(job: &Job) -> Option<&Notice> {
     job.trouble()?.write_failure.as_deref()
 }
 
-fn no_start(scene: Scene<'_>) -> Option<Finding> {
-    let sources = scene.model.sources_with_no_start().into_iter().filter(|&source| scene.is_in_focus(Some(source)));
-    let logs: Vec<&Log> = sources.map(|source| &scene.snapshot().logs[source as usize]).collect();
+fn no_start(context: Context<'_>) -> Option<Finding> {
+    let sources = context.model.sources_with_no_start().into_iter().filter(|&source| context.is_in_focus(Some(source)));
+    let logs: Vec<&Log> = sources.map(|source| &context.snapshot().logs[source as usize]).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| match log.lacks_its_start {
         true => format!("{}: its earlier parts were rotated away", log.name()),
@@ -236,13 +247,13 @@ fn no_start(scene: Scene<'_>) -> Option<Finding> {
     Some(LOG_INCOMPLETE.advised(summary).seen(seen).fact("path", first.name()))
 }
 
-fn no_end(scene: Scene<'_>) -> Option<Finding> {
+fn no_end(context: Context<'_>) -> Option<Finding> {
     let is_untold = |job: &&Job| job.has_ended() && job.state == State::Unknown;
-    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(is_untold).collect();
+    let jobs: Vec<&Job> = context.jobs.iter().copied().filter(is_untold).collect();
     let first = jobs.first()?;
     let why = if first.is_id_reused { "a later job has its id" } else { "it has ended, but no exit status is known" };
     let finding = LOG_INCOMPLETE.finding(format!("it is not known how {} ended", count(jobs.len(), "job")));
     let finding = finding.about(jobs.iter().map(|job| job.id));
-    let finding = finding.seen([format!("{}: this is the last word of {}; {why}", scene.cite(first.at), first.id)]);
+    let finding = finding.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
     Some(finding.fix("Check the job's output. If the job is from an earlier run, `--since` leaves it out.", None))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::context::Context;
 use super::finding::{Finding, Remedy, Rule, Severity};
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::wording::{count, excerpt, number, size};
 use crate::job::usage::Resource;
 use crate::job::{Job, State};
@@ -21,14 +21,14 @@ pub(super) const NEVER_MATCHES: Rule = Rule {
 };
 
 /// Why no slot can run the job, if it is idle and that is so.
-pub(super) fn mismatch_of<'a>(scene: Scene<'a>, job: &Job) -> Option<&'a Mismatch> {
-    scene.model.queued(job).filter(|_| job.state == State::Idle)?.mismatch.as_deref()
+pub(super) fn mismatch_of<'a>(context: Context<'a>, job: &Job) -> Option<&'a Mismatch> {
+    context.model.queued(job).filter(|_| job.state == State::Idle)?.mismatch.as_deref()
 }
 
-pub(super) fn never_matches(scene: Scene<'_>) -> Vec<Finding> {
+pub(super) fn never_matches(context: Context<'_>) -> Vec<Finding> {
     let texts = |mismatch: &Mismatch| mismatch.clauses.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
-    let groups = scene.groups(|job| Some((texts(mismatch_of(scene, job)?), scene.model.schedd_of(job))));
-    groups.values().filter_map(|jobs| Some(finding(scene, jobs, mismatch_of(scene, jobs[0])?))).collect()
+    let groups = context.groups(|job| Some((texts(mismatch_of(context, job)?), context.model.schedd_of(job))));
+    groups.values().filter_map(|jobs| Some(finding(context, jobs, mismatch_of(context, jobs[0])?))).collect()
 }
 
 /// `largest` is in the unit of the job's attribute, which for disk is KB.
@@ -41,7 +41,7 @@ fn amount(resource: Resource, largest: u64) -> String {
     }
 }
 
-fn finding(scene: Scene<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
+fn finding(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
     let why = match &mismatch.clauses[..] {
         [UnmetClause { met_by: 0, largest: Some((resource, largest)), .. }, ..] => {
             format!("the request is more than the largest slot has, which is {}", amount(*resource, *largest))
@@ -50,7 +50,7 @@ fn finding(scene: Scene<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
         _ => "no slot meets all the requirements at once".into(),
     };
     let mut finding = NEVER_MATCHES.finding(format!("{} can't start: {why}", count(jobs.len(), "job")));
-    let (schedd, slots) = (scene.model.schedd_of(jobs[0]), count(mismatch.slots, "slot"));
+    let (schedd, slots) = (context.model.schedd_of(jobs[0]), count(mismatch.slots, "slot"));
     for clause in &mismatch.clauses {
         finding.evidence.push(format!("{}: met by {} of {slots}", clause.text, number(clause.met_by as u64)));
         if let Some((resource, largest)) = clause.largest.filter(|_| clause.met_by == 0) {
@@ -59,14 +59,14 @@ fn finding(scene: Scene<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
                 amount(resource, largest),
                 resource.name()
             );
-            finding = finding.fix(text, lowering(scene, jobs, resource, largest)).fact("largest", largest);
+            finding = finding.fix(text, lowering(context, jobs, resource, largest)).fact("largest", largest);
             finding.action = Some(Remedy::Edit);
         }
     }
     if finding.fixes.len() < mismatch.clauses.len() {
         let text = "Change `requirements` or the requests in the submit file, remove the jobs, and submit again. \
                     This shows how many slots meet each part.";
-        finding = finding.fix(text, scene.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
+        finding = finding.fix(text, context.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
         finding.action = Some(Remedy::Resubmit);
     }
     finding
@@ -76,7 +76,7 @@ fn finding(scene: Scene<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
 }
 
 /// It picks by the request itself, so it touches no job that could run as it is.
-fn lowering(scene: Scene<'_>, jobs: &[&Job], resource: Resource, largest: u64) -> Option<String> {
+fn lowering(context: Context<'_>, jobs: &[&Job], resource: Resource, largest: u64) -> Option<String> {
     /// A longer command could not be pasted.
     const MAX_CLUSTERS: usize = 200;
     let clusters: BTreeSet<i32> = jobs.iter().map(|job| job.id.cluster).collect();
@@ -84,5 +84,5 @@ fn lowering(scene: Scene<'_>, jobs: &[&Job], resource: Resource, largest: u64) -
     let attribute = request_attribute(resource);
     let constraint = format!("member(ClusterId, {{{}}}) && {attribute} > {largest}", listed.join(","));
     let words = ["-constraint", &constraint, &attribute, &largest.to_string()];
-    scene.command("condor_qedit", scene.model.schedd_of(jobs[0]), &words)
+    context.command("condor_qedit", context.model.schedd_of(jobs[0]), &words)
 }

@@ -1,9 +1,9 @@
 //! Jobs that keep being held, or never start.
 
+use super::context::Context;
 use super::finding::{Finding, Rule, Severity};
 use super::matching::mismatch_of;
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::wording::{count, duration, quoted};
 use crate::event::Timestamp;
 use crate::job::Job;
@@ -28,20 +28,21 @@ pub(super) const LONG_IDLE: Rule = Rule {
     advice: "`condor_q -better-analyze JOB` says which requirement no machine meets.",
 };
 
-pub(crate) fn repeated_holds(scene: Scene<'_>) -> Option<Finding> {
+pub(crate) fn repeated_holds(context: Context<'_>) -> Option<Finding> {
     let holds = |job: &Job| job.trouble().map_or(0, |trouble| trouble.holds);
-    let jobs = scene.groups(|job| (!job.has_ended() && holds(job) >= MANY_HOLDS).then_some(())).into_values().next()?;
+    let jobs =
+        context.groups(|job| (!job.has_ended() && holds(job) >= MANY_HOLDS).then_some(())).into_values().next()?;
     let worst = jobs.iter().max_by_key(|job| holds(job))?;
     let last = worst.hold().map(|hold| format!(", last for: {}", quoted(&hold.text))).unwrap_or_default();
     let finding = REPEATED_HOLD.advised(format!("{} held and released again and again", count(jobs.len(), "job")));
-    let seen = format!("{}: {} was held {} times{last}", scene.cite(worst.at), worst.id, holds(worst));
+    let seen = format!("{}: {} was held {} times{last}", context.cite(worst.at), worst.id, holds(worst));
     Some(finding.about(jobs.iter().map(|job| job.id)).seen([seen]).fact("holds", holds(worst)))
 }
 
-pub(crate) fn long_idle<'a>(scene: Scene<'a>) -> Vec<Finding> {
-    let waited = |job: &Job| scene.snapshot().age(job);
+pub(crate) fn long_idle<'a>(context: Context<'a>) -> Vec<Finding> {
+    let waited = |job: &Job| context.snapshot().age(job);
     let key = |job: &'a Job| {
-        (job.never_started() && waited(job) >= LONG_IDLE_SECONDS && mismatch_of(scene, job).is_none())
+        (job.never_started() && waited(job) >= LONG_IDLE_SECONDS && mismatch_of(context, job).is_none())
             .then_some(job.schedd.as_deref())
     };
     let finding = |jobs: Vec<&Job>| {
@@ -50,12 +51,12 @@ pub(crate) fn long_idle<'a>(scene: Scene<'a>) -> Vec<Finding> {
             format!("{} never started, after {} in the queue", count(jobs.len(), "job"), duration(waited(first)));
         let seen = format!(
             "{}: {} has been idle since {}",
-            scene.cite(first.at),
+            context.cite(first.at),
             first.id,
             Timestamp::local(first.last_seen).plain()
         );
         let command =
-            scene.command("condor_q", scene.model.schedd_of(first), &[&first.id.to_string(), "-better-analyze"]);
+            context.command("condor_q", context.model.schedd_of(first), &[&first.id.to_string(), "-better-analyze"]);
         let finding = LONG_IDLE
             .finding(summary)
             .about(jobs.iter().map(|job| job.id))
@@ -63,5 +64,5 @@ pub(crate) fn long_idle<'a>(scene: Scene<'a>) -> Vec<Finding> {
             .fact("idle_seconds", waited(first));
         finding.fix("Ask the schedd which requirement no machine meets.", command)
     };
-    scene.groups(key).into_values().map(finding).collect()
+    context.groups(key).into_values().map(finding).collect()
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::context::Context;
 use super::finding::{Finding, Rule, Severity};
 use super::logs::doctor_command;
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::wording::{count, duration};
 use crate::job::{HoldCode, Job, State};
 use crate::source::Log;
@@ -53,12 +53,12 @@ const OUTPUT_SPOOLED: Rule = Rule {
 };
 
 /// How far the states can be trusted.
-pub(super) fn trust_findings(scene: Scene<'_>) -> Vec<Finding> {
-    [stale(scene), silent(scene), unreachable(scene)].into_iter().flatten().collect()
+pub(super) fn trust_findings(context: Context<'_>) -> Vec<Finding> {
+    [stale(context), silent(context), unreachable(context)].into_iter().flatten().collect()
 }
 
-fn unreachable(scene: Scene<'_>) -> Option<Finding> {
-    let failures = &scene.snapshot().queue.failures;
+fn unreachable(context: Context<'_>) -> Option<Finding> {
+    let failures = &context.snapshot().queue.failures;
     let seen = failures.iter().map(|(schedd, failure)| {
         format!("asking {} failed: {failure}", schedd.as_deref().unwrap_or("the default schedd"))
     });
@@ -66,12 +66,12 @@ fn unreachable(scene: Scene<'_>) -> Option<Finding> {
     (!failures.is_empty()).then(|| SCHEDD_UNREACHABLE.advised(summary).seen(seen))
 }
 
-fn stale(scene: Scene<'_>) -> Option<Finding> {
+fn stale(context: Context<'_>) -> Option<Finding> {
     let (mut jobs, mut changes, mut stuck) = (Vec::<&Job>::new(), BTreeMap::<(State, State), u64>::new(), 0);
-    for &job in scene.jobs {
-        let has_log = scene.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
+    for &job in context.jobs {
+        let has_log = context.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
         let logged = job.logged_state().filter(|_| has_log);
-        let is_stuck = scene.model.ad_of(job).is_some_and(|ad| ad.cannot_log_its_end && !job.has_ended());
+        let is_stuck = context.model.ad_of(job).is_some_and(|ad| ad.cannot_log_its_end && !job.has_ended());
         if let Some(logged) = logged {
             *changes.entry((logged, job.state)).or_default() += 1;
         }
@@ -101,7 +101,7 @@ fn stale(scene: Scene<'_>) -> Option<Finding> {
         job.logged_state() == Some(State::Idle) && job.hold().is_some_and(|hold| hold.has_code(&unlogged))
     };
     let mut failing: Vec<&Log> = Vec::new();
-    for log in jobs.iter().filter(|job| !is_never_logged(job)).filter_map(|job| scene.snapshot().log_of(job)) {
+    for log in jobs.iter().filter(|job| !is_never_logged(job)).filter_map(|job| context.snapshot().log_of(job)) {
         if failing.len() < MAX_FOLDERS && failing.iter().all(|known| known.path.parent() != log.path.parent()) {
             failing.push(log);
         }
@@ -115,31 +115,31 @@ fn stale(scene: Scene<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn silent(scene: Scene<'_>) -> Option<Finding> {
-    let (model, snapshot) = (scene.model, scene.snapshot());
-    let jobs: Vec<&Job> = scene.jobs.iter().copied().filter(|job| model.is_silent(job)).collect();
+fn silent(context: Context<'_>) -> Option<Finding> {
+    let (model, snapshot) = (context.model, context.snapshot());
+    let jobs: Vec<&Job> = context.jobs.iter().copied().filter(|job| model.is_silent(job)).collect();
     let (first, log) = (jobs.first()?, snapshot.log_of(jobs.first()?)?);
     let silence = duration(snapshot.age_of(log.last_event?, log));
     let summary =
         format!("{} shown as running may have ended: the log has no event for {silence}", count(jobs.len(), "job"));
     let finding = LOG_SILENT.finding(summary).uncertain().about(jobs.iter().map(|job| job.id));
-    let finding = finding.seen([format!("{}: the last change of {}", scene.cite(first.at), first.id)]).fix(
+    let finding = finding.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).fix(
         "Ask the schedd whether the job is still in the queue.",
-        scene.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
+        context.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
     );
     let is_a_copy = snapshot.now - log.written() < COPIED_SECONDS;
     Some(if is_a_copy { finding.rated(Severity::Note) } else { finding })
 }
 
-pub(super) fn spooled_output(scene: Scene<'_>) -> Vec<Finding> {
-    let model = scene.model;
+pub(super) fn spooled_output(context: Context<'_>) -> Vec<Finding> {
+    let model = context.model;
     let by_cluster =
-        scene.groups(|job| model.ad_of(job)?.has_output_waiting.then(|| (model.schedd_of(job), job.id.cluster)));
+        context.groups(|job| model.ad_of(job)?.has_output_waiting.then(|| (model.schedd_of(job), job.id.cluster)));
     let finding = |((schedd, cluster), jobs): ((Option<&str>, i32), Vec<&Job>)| {
         let summary = format!("{} ended, and the output is still with the schedd", count(jobs.len(), "spooled job"));
         // With a bare cluster it would also fetch the jobs that are still running.
         let constraint = format!("ClusterId == {cluster} && JobStatus == 4");
-        let fetch = scene.command("condor_transfer_data", schedd, &["-constraint", &constraint]);
+        let fetch = context.command("condor_transfer_data", schedd, &["-constraint", &constraint]);
         OUTPUT_SPOOLED.finding(summary).about(jobs.iter().map(|job| job.id)).fix("Fetch the output and the log.", fetch)
     };
     by_cluster.into_iter().map(finding).collect()

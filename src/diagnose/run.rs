@@ -1,14 +1,14 @@
 //! Runs the rules on a model.
 
+use super::context::{Context, Focus};
 use super::finding::{Finding, worst_first};
-use super::holds::{Standing, stopped_jobs};
-use super::scene::{Focus, Scene};
+use super::holds::{StopKind, stopped_jobs};
 use super::{bad_host, components, dags, factories, failures, logs, matching, outcomes, queue, stderr, storage};
 use crate::job::Job;
 use crate::model::Model;
 use crate::os;
 
-const ALL_STANDINGS: [Standing; 3] = [Standing::Held, Standing::Removed, Standing::Evicted];
+const ALL_STOPS: [StopKind; 3] = [StopKind::Held, StopKind::Removed, StopKind::Evicted];
 
 /// Which findings are wanted.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -22,14 +22,14 @@ pub(crate) enum Scope {
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    let of_jobs = || run_rules(Scene::of(model, &notable_jobs(model)), scope);
+    let of_jobs = || run_rules(Context::of(model, &notable_jobs(model)), scope);
     let of_hosts = || bad_host::bad_hosts(model);
     let (mut findings, bad_hosts) = match scope {
         Scope::All => os::both(model.is_large(), of_jobs, of_hosts),
         Scope::States | Scope::Holds => (of_jobs(), Vec::new()),
     };
     findings.extend(bad_hosts);
-    let mut findings = completed(findings, Scene::of(model, &[]));
+    let mut findings = completed(findings, Context::of(model, &[]));
     if scope != Scope::States {
         dags::add(&mut findings, model, scope == Scope::All);
     }
@@ -39,21 +39,21 @@ pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
 /// The same for some jobs, and for one log if they share it.
 pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> Vec<Finding> {
     let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
-    let scene = Scene { focus: Focus::Only(source), ..Scene::of(model, &jobs) };
-    completed(run_rules(scene, Scope::All), scene)
+    let context = Context { focus: Focus::Only(source), ..Context::of(model, &jobs) };
+    completed(run_rules(context, Scope::All), context)
 }
 
 /// The findings of just those rules that can ask for a file or a disk to be looked at. They are not for showing.
 pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Finding> {
     let jobs = notable_jobs(model);
-    let scene = Scene { is_draft: true, ..Scene::of(model, &jobs) };
-    let mut findings = logs::log_findings(scene);
+    let context = Context { is_draft: true, ..Context::of(model, &jobs) };
+    let mut findings = logs::log_findings(context);
     match scope {
         Scope::States => {}
-        Scope::Holds => findings.extend(stopped_jobs(scene, &[Standing::Held])),
+        Scope::Holds => findings.extend(stopped_jobs(context, &[StopKind::Held])),
         Scope::All => {
-            findings.extend(stopped_jobs(scene, &ALL_STANDINGS));
-            findings.extend(components::errors(scene));
+            findings.extend(stopped_jobs(context, &ALL_STOPS));
+            findings.extend(components::errors(context));
         }
     }
     findings
@@ -64,29 +64,29 @@ fn notable_jobs(model: &Model) -> Vec<&Job> {
     model.notable_jobs().filter(|job| model.is_current(job)).collect()
 }
 
-fn run_rules(scene: Scene<'_>, scope: Scope) -> Vec<Finding> {
-    let mut findings = logs::log_findings(scene);
-    findings.extend(queue::trust_findings(scene));
+fn run_rules(context: Context<'_>, scope: Scope) -> Vec<Finding> {
+    let mut findings = logs::log_findings(context);
+    findings.extend(queue::trust_findings(context));
     match scope {
         Scope::States => return findings,
-        Scope::Holds => findings.extend(stopped_jobs(scene, &[Standing::Held])),
+        Scope::Holds => findings.extend(stopped_jobs(context, &[StopKind::Held])),
         Scope::All => {
-            findings.extend(stopped_jobs(scene, &ALL_STANDINGS));
-            findings.extend(failures::failures(scene));
-            findings.extend(components::errors(scene));
-            findings.extend(matching::never_matches(scene));
-            findings.extend(outcomes::long_idle(scene));
-            findings.extend(queue::spooled_output(scene));
+            findings.extend(stopped_jobs(context, &ALL_STOPS));
+            findings.extend(failures::failures(context));
+            findings.extend(components::errors(context));
+            findings.extend(matching::never_matches(context));
+            findings.extend(outcomes::long_idle(context));
+            findings.extend(queue::spooled_output(context));
         }
     }
-    findings.extend(outcomes::repeated_holds(scene));
-    findings.extend(factories::stopped_factories(scene));
+    findings.extend(outcomes::repeated_holds(context));
+    findings.extend(factories::stopped_factories(context));
     findings
 }
 
-fn completed(mut findings: Vec<Finding>, scene: Scene<'_>) -> Vec<Finding> {
-    stderr::add_stderr(&mut findings, scene.model);
+fn completed(mut findings: Vec<Finding>, context: Context<'_>) -> Vec<Finding> {
+    stderr::add_stderr(&mut findings, context.model);
     worst_first(&mut findings);
-    storage::add_disk_facts(&mut findings, scene);
+    storage::add_disk_facts(&mut findings, context);
     findings
 }

@@ -5,10 +5,10 @@ use std::io;
 use std::path::Path;
 
 use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
+use super::context::Context;
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
 use super::finding::{Finding, Fix, Rule, Severity};
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::shell;
 use super::target::Target;
 use super::wording::count;
@@ -203,7 +203,7 @@ fn wordings<'a>(files: impl Iterator<Item = &'a StderrFile>) -> Vec<String> {
 
 /// For a job whose stderr could not be found.
 pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
-    let target = Target { scene: Scene::of(model, &[]), jobs: &[job] };
+    let target = Target { context: Context::of(model, &[]), jobs: &[job] };
     let command = match job.has_ended() {
         true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
         false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),

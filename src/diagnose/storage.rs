@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
+use super::context::{Context, Focus};
 use super::doctor::{Checkup, describe_place, shortages, unreadable};
 use super::finding::{Finding, Severity};
 use super::logs::drop_map_steps;
 use super::rule_id::RuleId;
-use super::scene::{Focus, Scene};
 use crate::snapshot::Snapshot;
 use crate::snapshot::doctor::Facts;
 use crate::source::{Error, Log, Problem};
@@ -51,22 +51,22 @@ pub(crate) fn is_any_log_stopped(Snapshot { disk, .. }: &Snapshot) -> bool {
 }
 
 /// `findings` are in their order. The faults of the logs' storage go before them, each with its effects after it.
-pub(super) fn add_disk_facts(findings: &mut Vec<Finding>, scene: Scene<'_>) {
-    let disk = &scene.snapshot().disk;
+pub(super) fn add_disk_facts(findings: &mut Vec<Finding>, context: Context<'_>) {
+    let disk = &context.snapshot().disk;
     for finding in findings.iter_mut() {
-        add_what_is_there_now(finding, scene.snapshot());
+        add_what_is_there_now(finding, context.snapshot());
     }
     // A hold that names the log is the surest word on it.
     let has_faults = !disk.unwritten.is_empty();
     let mut leading: Vec<Finding> =
         findings.extract_if(.., |it| has_faults && it.rule == RuleId::UserLogInit).collect();
-    leading.extend(read_faults(scene));
+    leading.extend(read_faults(context));
     for (folder, facts) in &disk.unwritten {
-        leading.extend(never_written(facts, &logs_in(folder, scene), findings, scene));
+        leading.extend(never_written(facts, &logs_in(folder, context), findings, context));
     }
     for folder in disk.folders.iter().filter(|folder| !disk.unwritten.contains_key(*folder)) {
         for cause in disk.places.get(folder).map(shortages).unwrap_or_default() {
-            let logs = logs_in(folder, scene);
+            let logs = logs_in(folder, context);
             let is_known = leading.iter().any(|known| known.rule == cause.rule && is_on_same_mount(known, &cause));
             if !logs.is_empty() && !is_known {
                 leading.extend(out_of_room(cause, &logs, findings));
@@ -80,8 +80,8 @@ fn is_on_same_mount(a: &Finding, b: &Finding) -> bool {
     a.facts.get("mount") == b.facts.get("mount")
 }
 
-fn logs_in<'a>(folder: &Path, scene: Scene<'a>) -> Vec<&'a Log> {
-    scene.logs_in_focus().filter(|log| !log.is_stdin() && folder_of(scene.snapshot(), log) == folder).collect()
+fn logs_in<'a>(folder: &Path, context: Context<'a>) -> Vec<&'a Log> {
+    context.logs_in_focus().filter(|log| !log.is_stdin() && folder_of(context.snapshot(), log) == folder).collect()
 }
 
 fn path_of(finding: &Finding) -> Option<&Path> {
@@ -108,11 +108,11 @@ fn add_what_is_there_now(finding: &mut Finding, snapshot: &Snapshot) {
 }
 
 /// Why some inputs can't be read: each kind of fault once for a mount.
-fn read_faults(scene: Scene<'_>) -> Vec<Finding> {
+fn read_faults(context: Context<'_>) -> Vec<Finding> {
     let mut faults: Vec<Finding> = Vec::new();
-    for error in read_errors(scene.snapshot()) {
-        let Some(place) = scene.snapshot().disk.places.get(&error.path) else { continue };
-        if scene.focus != Focus::AllLogs && scene.logs_in_focus().all(|log| log.path != error.path) {
+    for error in read_errors(context.snapshot()) {
+        let Some(place) = context.snapshot().disk.places.get(&error.path) else { continue };
+        if context.focus != Focus::AllLogs && context.logs_in_focus().all(|log| log.path != error.path) {
             continue;
         }
         for fault in unreadable(place, error.problem.errno()) {
@@ -143,7 +143,7 @@ fn out_of_room(mut cause: Finding, logs: &[&Log], findings: &mut Vec<Finding>) -
 }
 
 /// Why the schedd did not write some of `logs`, if the doctor can tell.
-fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, scene: Scene<'_>) -> Vec<Finding> {
+fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, context: Context<'_>) -> Vec<Finding> {
     let unwritten: Vec<&Log> = logs.iter().copied().filter(|log| log.is_missing() || log.is_empty()).collect();
     let is_a_cause = |finding: &Finding| finding.severity == Severity::Error || finding.rule == RuleId::AfsNeedsToken;
     let Some(mut cause) = Checkup::from_facts(facts).findings.into_iter().find(is_a_cause) else { return Vec::new() };
@@ -159,7 +159,7 @@ fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, scen
         return Vec::new();
     }
     // These come first, since the move changes where HTMap looks for the maps.
-    cause.fixes.splice(..0, drop_map_steps(scene, &unwritten));
+    cause.fixes.splice(..0, drop_map_steps(context, &unwritten));
     let (place, jobs) = (&facts.folder.place, cause.jobs.clone());
     let is_there = |path: &Path| {
         let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);

@@ -1,6 +1,6 @@
 //! Commands about one group of jobs.
 
-use super::scene::Scene;
+use super::context::Context;
 use super::shell;
 use crate::job::Job;
 use crate::model::{ComponentState, Components};
@@ -10,13 +10,13 @@ pub(super) const PLACEHOLDER: &str = "JOB_ID";
 /// Some jobs of one schedd, and of one map if of any. With no jobs, commands have a placeholder.
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
-    pub scene: Scene<'a>,
+    pub context: Context<'a>,
     pub jobs: &'a [&'a Job],
 }
 
 impl<'a> Target<'a> {
     pub fn map(&self) -> Option<Components<'a>> {
-        self.scene.map_of(self.jobs.first()?)
+        self.context.map_of(self.jobs.first()?)
     }
 
     pub fn is_dag(&self) -> bool {
@@ -24,7 +24,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn start(&self, program: &'a str) -> Vec<&'a str> {
-        self.scene.addressed(program, self.jobs.first().and_then(|job| self.scene.model.schedd_of(job)))
+        self.context.addressed(program, self.jobs.first().and_then(|job| self.context.model.schedd_of(job)))
     }
 
     /// A command about the first job alone.
@@ -47,7 +47,7 @@ impl<'a> Target<'a> {
     }
 
     pub fn components(&self) -> Vec<u32> {
-        let mut numbers: Vec<u32> = self.jobs.iter().filter_map(|job| self.scene.model.component_of(job)).collect();
+        let mut numbers: Vec<u32> = self.jobs.iter().filter_map(|job| self.context.model.component_of(job)).collect();
         numbers.sort_unstable();
         numbers
     }

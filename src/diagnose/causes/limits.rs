@@ -2,7 +2,7 @@
 
 use super::cause::Cause;
 use super::own_policy::FixedLimit;
-use super::requests::Request;
+use super::requests::ResourceRequest;
 use crate::diagnose::classify::{Author, OUT_OF_MEMORY, Statement, Topic, figures};
 use crate::diagnose::finding::{Rule, Severity};
 use crate::diagnose::holds::case::Case;
@@ -25,7 +25,7 @@ pub(crate) const MEMORY_EXCEEDED: Cause = Cause {
         advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
                 `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
     },
-    fix: |case| exceeded(case, &Request::MEMORY, Topic::Memory),
+    fix: |case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory),
 };
 
 pub(crate) const DISK_EXCEEDED: Cause = Cause {
@@ -37,10 +37,10 @@ pub(crate) const DISK_EXCEEDED: Cause = Cause {
                 unpacked archives, temporary files and output all count.",
         advice: "Raise `request_disk`, whose unit is KB unless one is given, and release the job.",
     },
-    fix: |case| exceeded(case, &Request::DISK, Topic::Disk),
+    fix: |case| exceeded(case, &ResourceRequest::DISK, Topic::Disk),
 };
 
-fn exceeded(case: &mut Case<'_>, request: &Request, topic: Topic) {
+fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
     if let Some(fixed) = FixedLimit::of(case, topic) {
         return over_a_number(case, request, &fixed);
     }
@@ -93,7 +93,7 @@ fn is_about_the_request(case: &Case<'_>) -> bool {
     is_by_htcondor(case) || case.reason.text.to_ascii_lowercase().contains("request")
 }
 
-fn after_raising(case: &mut Case<'_>, request: &Request, new: u64) {
+fn after_raising(case: &mut Case<'_>, request: &ResourceRequest, new: u64) {
     let has_retry_requests = case.settings().any(|settings| settings.has_retry_requests);
     if has_retry_requests {
         case.step(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
@@ -115,7 +115,7 @@ fn after_raising(case: &mut Case<'_>, request: &Request, new: u64) {
     }
 }
 
-fn double_the_request(case: &mut Case<'_>, request: &Request) {
+fn double_the_request(case: &mut Case<'_>, request: &ResourceRequest) {
     let doubled = format!("{} * 2", request.attribute);
     let capped = request.cap(case).map(|cap| format!("min({{{doubled}, {}}})", cap * request.units_in_mb));
     if case.is_held() {
@@ -133,7 +133,7 @@ fn double_the_request(case: &mut Case<'_>, request: &Request) {
     }
 }
 
-fn not_the_request(case: &mut Case<'_>, request: &Request, author: Author) {
+fn not_the_request(case: &mut Case<'_>, request: &ResourceRequest, author: Author) {
     case.step(match author {
         Author::SubmitFile => "A larger request would not help. Raise the number in `periodic_hold`.".into(),
         Author::Site => format!(
@@ -145,7 +145,7 @@ fn not_the_request(case: &mut Case<'_>, request: &Request, author: Author) {
     case.resubmit();
 }
 
-fn over_a_number(case: &mut Case<'_>, request: &Request, fixed: &FixedLimit<'_>) {
+fn over_a_number(case: &mut Case<'_>, request: &ResourceRequest, fixed: &FixedLimit<'_>) {
     let (name, excess) = (request.resource.name(), case.group.excess);
     let whose = if fixed.author == Author::Site { "the site's policy".into() } else { format!("`{}`", fixed.line()) };
     let limit = fixed.value().map_or("the number".into(), |limit| format!("the {}", request_size(limit)));

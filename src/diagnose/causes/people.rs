@@ -27,7 +27,7 @@ fn user_request(case: &mut Case<'_>) {
         Statement::Request { user } => user.and_then(|name| name.split('@').next()),
         _ => None,
     };
-    let owner = case.group.jobs.first().and_then(|job| case.target.scene.model.owner_of(job));
+    let owner = case.group.jobs.first().and_then(|job| case.target.context.model.owner_of(job));
     let is_another = user.is_some_and(|user| owner.map_or(ADMINS.contains(&user), |owner| owner != user));
     if let Some(user) = user.map(|user| excerpt(user, 40)) {
         let who = if is_another { format!("an admin ({user})") } else { format!("user {user}") };

@@ -8,7 +8,7 @@ use crate::diagnose::classify::{Author, Statement, Topic, figures, policy};
 use crate::diagnose::codes::Code;
 use crate::diagnose::finding::{Rule, Severity};
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::holds::judge::Standing;
+use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::rule_id::RuleId;
 use crate::diagnose::shell;
 use crate::diagnose::target::PLACEHOLDER;
@@ -98,7 +98,7 @@ pub(crate) const TOO_MANY_RESTARTS: Cause = Cause {
 fn too_many_restarts(case: &mut Case<'_>) {
     let job = case.group.jobs.first();
     let id = job.map_or(PLACEHOLDER.into(), |job| job.id.to_string());
-    let log = job.and_then(|job| case.target.scene.snapshot().log_of(job)?.path.to_str());
+    let log = job.and_then(|job| case.target.context.snapshot().log_of(job)?.path.to_str());
     let words = ["htlog", "show", &id].into_iter().chain(log.filter(|path| !path.starts_with('-')));
     case.run("See what ended the earlier attempts, and fix that.", shell::command(words));
     case.resubmit();
@@ -198,7 +198,7 @@ fn unknown(case: &mut Case<'_>) {
         case.summary = "no reason was recorded".into();
     }
     let is_eviction = reason.code.is_some_and(|code| code >= HoldCode::JOB_POLICY_VACATE);
-    if case.group.standing == Standing::Evicted || (is_eviction && case.group.jobs.is_empty()) {
+    if case.group.stop == StopKind::Evicted || (is_eviction && case.group.jobs.is_empty()) {
         let admins = case.admins();
         return case.step(format!("HTCondor tries such a job again by itself. If that keeps happening, ask {admins}."));
     }

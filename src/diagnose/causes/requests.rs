@@ -12,7 +12,7 @@ use crate::diagnose::wording::request_size;
 use crate::job::usage::Resource;
 
 /// How the queue and the submit file name a request.
-pub(super) struct Request {
+pub(super) struct ResourceRequest {
     pub resource: Resource,
     pub attribute: &'static str,
     pub line: &'static str,
@@ -21,7 +21,7 @@ pub(super) struct Request {
     usage: &'static str,
 }
 
-impl Request {
+impl ResourceRequest {
     pub const MEMORY: Self = Self {
         resource: Resource::Memory,
         attribute: "RequestMemory",
@@ -109,11 +109,11 @@ const HEADROOM: f64 = 1.3;
 fn request_too_high(case: &mut Case<'_>) {
     let topic = case.verdict.topic.or_else(|| Topic::of_request_in(case.reason.text));
     match topic {
-        Some(Topic::MemoryUnused) => lower_to_the_use(case, &Request::MEMORY),
-        Some(Topic::DiskUnused) => lower_to_the_use(case, &Request::DISK),
-        Some(topic @ Topic::MemoryRequest) => lower_to_the_cap(case, &Request::MEMORY, topic),
-        Some(topic @ Topic::DiskRequest) => lower_to_the_cap(case, &Request::DISK, topic),
-        Some(topic @ Topic::CpusRequest) => lower_to_the_cap(case, &Request::CPUS, topic),
+        Some(Topic::MemoryUnused) => lower_to_the_use(case, &ResourceRequest::MEMORY),
+        Some(Topic::DiskUnused) => lower_to_the_use(case, &ResourceRequest::DISK),
+        Some(topic @ Topic::MemoryRequest) => lower_to_the_cap(case, &ResourceRequest::MEMORY, topic),
+        Some(topic @ Topic::DiskRequest) => lower_to_the_cap(case, &ResourceRequest::DISK, topic),
+        Some(topic @ Topic::CpusRequest) => lower_to_the_cap(case, &ResourceRequest::CPUS, topic),
         _ => {
             case.step(format!("Lower the request that the message names, in {}.", case.submit_file()));
             case.resubmit();
@@ -121,7 +121,7 @@ fn request_too_high(case: &mut Case<'_>) {
     }
 }
 
-fn lower_to_the_use(case: &mut Case<'_>, request: &Request) {
+fn lower_to_the_use(case: &mut Case<'_>, request: &ResourceRequest) {
     case.summary = format!("the job asks for much more {} than it uses", request.resource.name());
     let Some(used) = request.most_used(case) else {
         let why = format!("Lower `{}` to a little more than the job uses.", request.line);
@@ -134,7 +134,7 @@ fn lower_to_the_use(case: &mut Case<'_>, request: &Request) {
     case.edit(edit);
 }
 
-fn lower_to_the_cap(case: &mut Case<'_>, request: &Request, topic: Topic) {
+fn lower_to_the_cap(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
     case.summary = format!("`{}` is more than one job may have", request.line);
     let in_words = figures::sizes(case.reason.text).cap().filter(|_| request.resource.is_size());
     let stated = FixedLimit::of(case, topic).and_then(|fixed| fixed.value()).or(in_words);
@@ -154,7 +154,7 @@ fn lower_to_the_cap(case: &mut Case<'_>, request: &Request, topic: Topic) {
 
 /// The job kept more cores busy than it had asked for.
 pub(super) fn raise_cpus(case: &mut Case<'_>) {
-    let request = &Request::CPUS;
+    let request = &ResourceRequest::CPUS;
     case.summary = "the job used more cores than it asked for".into();
     let requested = case.group.jobs.iter().filter_map(|job| request.resource.requested(job)).reduce(f64::max);
     let needed = request.most_used(case).map(f64::ceil).filter(|&needed| needed > requested.unwrap_or(1.0));

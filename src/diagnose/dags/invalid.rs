@@ -1,6 +1,6 @@
 //! DAGs that DAGMan refused, or would refuse.
 
-use super::subject::Subject;
+use super::context::DagContext;
 use crate::dag::{Fault, Problem, Quote, Stop};
 use crate::diagnose::causes::DAG_INVALID;
 use crate::diagnose::finding::Finding;
@@ -10,7 +10,7 @@ const LONGEST_WORDS: usize = 160;
 const MOST_OTHER_FAULTS: usize = 5;
 const LONGEST_CYCLE: usize = 12;
 
-pub(super) fn findings(dag: Subject<'_>) -> Vec<Finding> {
+pub(super) fn findings(dag: DagContext<'_>) -> Vec<Finding> {
     let faults = dag.files.graph.as_ref().map_or(&[][..], |graph| &graph.faults);
     let is_refused = dag.state.stop == Some(Stop::Refused);
     let mut findings = Vec::new();
@@ -24,7 +24,7 @@ pub(super) fn findings(dag: Subject<'_>) -> Vec<Finding> {
 }
 
 /// A fault that DAGMan has not named. If DAGMan took the file, the fault is ours or came later.
-fn of_own_reading(dag: Subject<'_>, first: &Fault, faults: &[Fault]) -> Option<Finding> {
+fn of_own_reading(dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Option<Finding> {
     let place = dag.files.cite(&first.place);
     // That is reported as input which could not be read.
     if matches!(first.problem, Problem::OverLimit(_)) {
@@ -46,14 +46,14 @@ fn of_own_reading(dag: Subject<'_>, first: &Fault, faults: &[Fault]) -> Option<F
     Some(if is_sure && dag.state.outcome.is_none() { finding } else { finding.uncertain() })
 }
 
-fn with_faults(finding: Finding, dag: Subject<'_>, first: &Fault, faults: &[Fault]) -> Finding {
+fn with_faults(finding: Finding, dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Finding {
     let others = faults.iter().filter(|&fault| fault != first).take(MOST_OTHER_FAULTS);
     let others = others.map(|fault| format!("also {}: {}", dag.files.cite(&fault.place), describe(&fault.problem)));
     let place = dag.files.cite(&first.place);
     finding.seen(others).fix(format!("Edit {place}: {}", remedy(&first.problem)), None).fact("place", place)
 }
 
-fn refusal(dag: Subject<'_>, faults: &[Fault]) -> Finding {
+fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Finding {
     let run = dag.files.run.as_ref();
     let errors = run.map_or(&[][..], |run| &run.fatal);
     let place = errors.iter().find_map(|error| place_in(&error.text));
@@ -133,7 +133,7 @@ fn advice(errors: &[Quote]) -> Option<&'static str> {
     ADVICE.iter().find(|(words, _)| is_said(words)).map(|&(_, advice)| advice)
 }
 
-fn cycle(dag: Subject<'_>) -> Option<Finding> {
+fn cycle(dag: DagContext<'_>) -> Option<Finding> {
     let was_found = dag.state.stop == Some(Stop::Cycle);
     // A cycle that was written after the run had ended is not that run's.
     let graph = dag.files.graph.as_ref().filter(|_| was_found || !dag.state.is_over);

@@ -1,11 +1,11 @@
 //! DAGs: the first cause, what is blocked behind it, and the command that resumes the run.
 
+mod context;
 mod invalid;
 mod nodes;
 mod of_jobs;
 mod rules;
 mod stops;
-mod subject;
 
 pub(super) use rules::RULES;
 
@@ -18,7 +18,7 @@ use super::finding::{Finding, Fix};
 use super::rule_id::RuleId;
 use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus, Step, Stop};
 use crate::model::{Dag, Model};
-use subject::Subject;
+use context::DagContext;
 
 /// What a `.dagman.out`, a piece of one, or a rescue file says.
 pub(super) struct Pasted {
@@ -31,7 +31,7 @@ pub(super) struct Pasted {
 pub(super) fn explain(text: &str) -> Option<Pasted> {
     let files = DagFiles::of_pasted(text)?;
     let state = DagState::of(&files, &FxHashMap::default(), None);
-    let dag = Subject { files: &files, state: &state, has_company: false };
+    let dag = DagContext { files: &files, state: &state, needs_dag_name: false };
     let mut findings = own_findings(dag, &FxHashSet::default());
     let resume = dag.resume();
     for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
@@ -46,16 +46,16 @@ pub(super) fn explain(text: &str) -> Option<Pasted> {
 
 /// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
 pub(crate) fn resume(dag: Dag<'_>) -> Option<Fix> {
-    Subject { files: dag.files?, state: dag.state, has_company: false }.resume()
+    DagContext { files: dag.files?, state: dag.state, needs_dag_name: false }.resume()
 }
 
 /// Retells the findings about nodes' jobs as findings about nodes, and adds those that no job tells of.
 pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bool) {
-    let has_company = Dag::all(model).nth(1).is_some();
+    let needs_dag_name = Dag::all(model).nth(1).is_some();
     let mut dags = BTreeMap::new();
     for dag in Dag::all(model).filter(|dag| dag.workflow.is_whole && !dag.is_history()) {
         if let Some((index, files)) = dag.index().zip(dag.files) {
-            dags.insert(index, (dag, Subject { files, state: dag.state, has_company }));
+            dags.insert(index, (dag, DagContext { files, state: dag.state, needs_dag_name }));
         }
     }
     if dags.is_empty() {
@@ -77,17 +77,17 @@ pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bo
     let mut order: Vec<usize> = dags.keys().copied().collect();
     order.sort_by_cached_key(|&index| std::cmp::Reverse(links.upward(index).count()));
     for index in order {
-        let subject = dags[&index].1;
+        let context = dags[&index].1;
         let mut told = told.remove(&index).unwrap_or_default();
         let mut effects = Vec::new();
-        for (id, _) in subject.state.counted().filter(|(_, node)| node.state == NodeState::Failed) {
+        for (id, _) in context.state.counted().filter(|(_, node)| node.state == NodeState::Failed) {
             if let Some(&child) = sub_dags.get(&(index, id)) {
                 told.insert(id);
                 let cause = findings.iter().find(|finding| finding.dag == Some(child));
-                effects.push(failed_sub_dag(subject, id, dags[&child].1, cause));
+                effects.push(failed_sub_dag(context, id, dags[&child].1, cause));
             }
         }
-        for finding in own_findings(subject, &told).into_iter().chain(effects) {
+        for finding in own_findings(context, &told).into_iter().chain(effects) {
             findings.push(Finding { dag: Some(index), ..finding });
         }
     }
@@ -106,7 +106,7 @@ fn is_effect(finding: &Finding) -> bool {
 }
 
 /// What DAGMan's own files tell, but for the nodes that are `told` of already.
-fn own_findings(dag: Subject<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
+fn own_findings(dag: DagContext<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
     if dag.state.outcome == Some(DagOutcome::Succeeded) {
         return Vec::new();
     }
@@ -126,7 +126,7 @@ fn own_findings(dag: Subject<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
     findings.into_iter().map(|finding| dag.named_in(finding)).collect()
 }
 
-fn failed_sub_dag(dag: Subject<'_>, id: NodeId, sub_dag: Subject<'_>, cause: Option<&Finding>) -> Finding {
+fn failed_sub_dag(dag: DagContext<'_>, id: NodeId, sub_dag: DagContext<'_>, cause: Option<&Finding>) -> Finding {
     let summary = format!("{} failed{}, because {} did", dag.nodes(&[id]), dag.times(&[id]), sub_dag.name());
     let finding = Finding { caused_by: cause.map(|cause| cause.id), ..JOB_FAILED.finding(summary) };
     dag.about_nodes(finding, &[id], NodeState::Blocked)

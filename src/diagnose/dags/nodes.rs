@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::context::{DagContext, in_folder};
 use super::rules::DAG_SCRIPT_FAILED;
-use super::subject::{Subject, in_folder};
 use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
 use crate::diagnose::failures::JOB_FAILED;
@@ -15,7 +15,7 @@ use crate::job::{Exit, describe_exit};
 const LONGEST_WORDS: usize = 200;
 
 /// One finding for each way in which these nodes failed.
-pub(super) fn findings(dag: Subject<'_>, failed: &[NodeId]) -> Vec<Finding> {
+pub(super) fn findings(dag: DagContext<'_>, failed: &[NodeId]) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<NodeId>>::new();
     for &id in failed {
         let failure = failure_of(dag, id);
@@ -36,16 +36,16 @@ pub(super) fn findings(dag: Subject<'_>, failed: &[NodeId]) -> Vec<Finding> {
     groups.into_values().map(finding).collect()
 }
 
-fn failure_of<'a>(dag: Subject<'a>, id: NodeId) -> Option<&'a Failure> {
+fn failure_of<'a>(dag: DagContext<'a>, id: NodeId) -> Option<&'a Failure> {
     dag.state.nodes[id as usize].failure.as_deref()
 }
 
-fn script_of<'a>(dag: Subject<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
+fn script_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
     dag.node(id)?.script(step)
 }
 
 /// A script's command, from the DAG file or else from DAGMan's list of failed nodes.
-fn command_of<'a>(dag: Subject<'a>, id: NodeId, step: Step) -> Option<&'a str> {
+fn command_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a str> {
     let listed = || {
         let trouble = dag.files.trouble_of(&dag.state.nodes[id as usize].name)?;
         match step {
@@ -57,7 +57,7 @@ fn command_of<'a>(dag: Subject<'a>, id: NodeId, step: Step) -> Option<&'a str> {
     script_of(dag, id, step).map(|script| &*script.command).or_else(listed)
 }
 
-fn script(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     let (id, step) = (ids[0], failure.step);
     let name = &dag.state.nodes[id as usize].name;
     let command = command_of(dag, id, step);
@@ -102,7 +102,7 @@ fn script(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
 }
 
 /// The script's command with DAGMan's macros filled in, unless it has one whose value is not known.
-fn by_hand(dag: Subject<'_>, id: NodeId, command: &str) -> Option<String> {
+fn by_hand(dag: DagContext<'_>, id: NodeId, command: &str) -> Option<String> {
     let status = &dag.state.nodes[id as usize];
     let job_failure = dag.files.trouble_of(&status.name).and_then(|trouble| trouble.failure.as_ref());
     let mut words = Vec::new();
@@ -126,14 +126,14 @@ fn by_hand(dag: Subject<'_>, id: NodeId, command: &str) -> Option<String> {
 }
 
 /// Where the node's submit description is, by a path that starts where the user is.
-fn description_of(dag: Subject<'_>, id: NodeId) -> Option<String> {
+fn description_of(dag: DagContext<'_>, id: NodeId) -> Option<String> {
     let Some(node) = dag.node(id) else {
         return dag.files.trouble_of(&dag.state.nodes[id as usize].name)?.submit_file.as_deref().map(String::from);
     };
     dag.files.description_of(node)
 }
 
-fn submission(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     let description = description_of(dag, ids[0]);
     let from = description.as_ref().map(|file| format!(" from {file}")).unwrap_or_default();
     let words = |detail: &Quote| {
@@ -156,7 +156,7 @@ fn submission(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     finding.seen(defined).fact("submit_file", description).fix(text, None)
 }
 
-fn job(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     let jobs = ids.iter().filter_map(|&id| failure_of(dag, id)?.job);
     let ending = match failure.exit {
         Some(exit) => format!(" with {}", describe_exit(exit)),
@@ -173,7 +173,7 @@ fn job(dag: Subject<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     with_exit(finding.about(jobs).seen(seen), failure.exit).fix(text, None)
 }
 
-fn unexplained(dag: Subject<'_>, ids: &[NodeId]) -> Finding {
+fn unexplained(dag: DagContext<'_>, ids: &[NodeId]) -> Finding {
     let counts = dag.state.counts;
     let done = format!("{} of {} succeeded", counts.get(NodeState::Succeeded), count(counts.total(), "node"));
     JOB_FAILED.finding(format!("{} failed", dag.nodes(ids))).seen([done]).fix(where_the_cause_is(dag), None)
@@ -184,7 +184,7 @@ fn with_exit(finding: Finding, exit: Option<Exit>) -> Finding {
 }
 
 /// DAGMan tries a submission six times, with ever longer pauses, and submits nothing else meanwhile.
-pub(super) fn failing_submission(dag: Subject<'_>) -> Option<Finding> {
+pub(super) fn failing_submission(dag: DagContext<'_>) -> Option<Finding> {
     let waiting = dag.state.counted().filter(|(_, node)| node.state == NodeState::Waiting);
     let with_error =
         |(id, node): (NodeId, &NodeStatus)| Some((id, dag.files.trouble_of(&node.name)?.submit_error.clone()?));
@@ -197,13 +197,13 @@ pub(super) fn failing_submission(dag: Subject<'_>) -> Option<Finding> {
 }
 
 /// For a DAG that has failed nodes which no file at hand names.
-pub(super) fn unnamed(dag: Subject<'_>) -> Option<Finding> {
+pub(super) fn unnamed(dag: DagContext<'_>) -> Option<Finding> {
     let failed = Some(dag.state.unnamed.get(NodeState::Failed)).filter(|&failed| failed > 0)?;
     let summary = format!("{} of {} failed", count(failed, "node"), dag.name());
     Some(JOB_FAILED.finding(summary).fix(where_the_cause_is(dag), None))
 }
 
-fn where_the_cause_is(dag: Subject<'_>) -> &'static str {
+fn where_the_cause_is(dag: DagContext<'_>) -> &'static str {
     match dag.files.is_pasted {
         true => "This text does not say why. Run `htlog dags` in the DAG's folder.",
         false => "The cause is in the DAG's .dagman.out file, which is not here or not whole.",

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::subject::Subject;
+use super::context::DagContext;
 use crate::dag::{NodeId, NodeState, Step, Stop};
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::rule_id::RuleId;
@@ -15,7 +15,7 @@ use crate::model::{Dag, Model};
 
 const LONGEST_ERROR: usize = 200;
 
-pub(super) type Dags<'a> = BTreeMap<usize, (Dag<'a>, Subject<'a>)>;
+pub(super) type Dags<'a> = BTreeMap<usize, (Dag<'a>, DagContext<'a>)>;
 
 /// Whose job it is.
 #[derive(Clone, Copy)]
@@ -92,7 +92,7 @@ fn owners<'a>(dags: &Dags<'a>, sub_dags: &FxHashMap<(usize, NodeId), usize>) -> 
     owners
 }
 
-fn about_nodes(mut finding: Finding, dag: Subject<'_>, owners: &[Owner<'_>], model: &Model) -> Finding {
+fn about_nodes(mut finding: Finding, dag: DagContext<'_>, owners: &[Owner<'_>], model: &Model) -> Finding {
     let mut ids: Vec<NodeId> = owners.iter().filter_map(|owner| owner.node).collect();
     ids.sort_unstable();
     ids.dedup();

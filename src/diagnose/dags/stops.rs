@@ -1,15 +1,15 @@
 //! DAGs that were aborted, removed or halted, or whose DAGMan met an error.
 
+use super::context::DagContext;
 use super::invalid::words_of;
 use super::rules::DAG_HALTED;
-use super::subject::Subject;
 use crate::dag::{NodeState, Stop, names};
 use crate::diagnose::causes::DAG_ABORTED;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, excerpt};
 
-pub(super) fn finding(dag: Subject<'_>) -> Option<Finding> {
+pub(super) fn finding(dag: DagContext<'_>) -> Option<Finding> {
     let mut finding = match dag.state.stop? {
         Stop::Refused | Stop::Cycle => return None,
         Stop::AbortRule => abort_rule(dag),
@@ -28,7 +28,7 @@ pub(super) fn finding(dag: Subject<'_>) -> Option<Finding> {
     Some(finding)
 }
 
-fn abort_rule(dag: Subject<'_>) -> Finding {
+fn abort_rule(dag: DagContext<'_>) -> Finding {
     let abort = dag.files.run.as_ref().and_then(|run| run.abort.as_ref());
     let cause = match abort.and_then(|abort| abort.node.as_ref().zip(abort.exit)) {
         Some((node, exit)) => format!("node {node} ended with {exit}, which its ABORT-DAG-ON line names"),
@@ -40,7 +40,7 @@ fn abort_rule(dag: Subject<'_>) -> Finding {
     finding.fix("Fix that node. If this exit code means success, add `RETURN 0` to the ABORT-DAG-ON line.", None)
 }
 
-fn halted(dag: Subject<'_>) -> Finding {
+fn halted(dag: DagContext<'_>) -> Finding {
     let run = dag.files.run.as_ref();
     let seen = run.and_then(|run| run.halted).map(|line| format!("{}: DAGMan halted", dag.cite_output(line)));
     if dag.state.is_over {
@@ -61,7 +61,7 @@ fn halted(dag: Subject<'_>) -> Finding {
     finding.fix("To go on, resume it on the schedd's host.", Some(command))
 }
 
-fn fatal(dag: Subject<'_>) -> Finding {
+fn fatal(dag: DagContext<'_>) -> Finding {
     let errors = dag.files.run.as_ref().map_or(&[][..], |run| &run.fatal);
     let ending = dag.state.exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
     let cause = errors.first().map(|error| format!(": {}", excerpt(words_of(error), 200))).unwrap_or_default();

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use self::groups::{Failure, by_error};
+use super::context::Context;
 use super::finding::{Finding, Fix, Rule, Severity};
 use super::rule_id::RuleId;
-use super::scene::Scene;
 use super::target::Target;
 use super::wording::{count, duration, excerpt, number};
 use super::{shell, stderr};
@@ -41,39 +41,39 @@ pub(super) const JOB_FAILED: Rule = Rule {
     advice: "Fix the error in the job's stderr. Then `htlog rerun` writes a submit file for just the failed jobs.",
 };
 
-pub(crate) fn failures(scene: Scene<'_>) -> Vec<Finding> {
-    let mut findings = dag_failures(scene);
+pub(crate) fn failures(context: Context<'_>) -> Vec<Finding> {
+    let mut findings = dag_failures(context);
     let has_failed = |job: &&Job| match job.exit {
-        _ if job.state != State::Failed || scene.model.is_manager(job) => false,
+        _ if job.state != State::Failed || context.model.is_manager(job) => false,
         // A map's job exits 0 though its function raised, and that has a finding of its own.
-        Some(exit) => !exit.is_success() || scene.map_of(job).is_none(),
+        Some(exit) => !exit.is_success() || context.map_of(job).is_none(),
         None => false,
     };
-    let mut failed: Vec<&Job> = scene.jobs.iter().copied().filter(has_failed).collect();
+    let mut failed: Vec<&Job> = context.jobs.iter().copied().filter(has_failed).collect();
     failed.sort_by_key(|job| job.id);
     let (mut with_error, mut without) = (Vec::new(), BTreeMap::<Option<Exit>, Vec<&Job>>::new());
     for &job in &failed {
-        let facts = scene.snapshot().job_files.of(job);
+        let facts = context.snapshot().job_files.of(job);
         match facts.and_then(|facts| facts.error()) {
             Some(error) => with_error.push(Failure { job, error, facts }),
             None => without.entry(job.exit).or_default().push(job),
         }
     }
-    stderr::add_storage_findings(&mut findings, stderr::storage_errors(scene.model, failed.iter().copied()));
-    let rerun = rerun_command(scene, &failed);
+    stderr::add_storage_findings(&mut findings, stderr::storage_errors(context.model, failed.iter().copied()));
+    let rerun = rerun_command(context, &failed);
     let mut various = BTreeMap::<Option<Exit>, Vec<&Job>>::new();
     for (place, group) in by_error(&with_error).into_iter().enumerate() {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
         if place < MAX_GROUPS {
-            findings.push(of_group(scene, &jobs, Errors::One(group[0].error), &rerun));
+            findings.push(of_group(context, &jobs, Errors::One(group[0].error), &rerun));
             continue;
         }
         for job in jobs {
             various.entry(job.exit).or_default().push(job);
         }
     }
-    findings.extend(various.values().map(|jobs| of_group(scene, jobs, Errors::Various, &rerun)));
-    findings.extend(without.values().map(|jobs| of_group(scene, jobs, Errors::None, &rerun)));
+    findings.extend(various.values().map(|jobs| of_group(context, jobs, Errors::Various, &rerun)));
+    findings.extend(without.values().map(|jobs| of_group(context, jobs, Errors::None, &rerun)));
     findings
 }
 
@@ -85,7 +85,7 @@ enum Errors<'a> {
     None,
 }
 
-fn of_group(scene: Scene<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Finding {
+fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Finding {
     let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
     let error = if let Errors::One(error) = errors { Some(error) } else { None };
     let failed = format!("{} failed", count(jobs.len(), "job"));
@@ -100,9 +100,9 @@ fn of_group(scene: Scene<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<
         Errors::None => format!("{failed}{how}"),
     };
     let mut finding = JOB_FAILED.finding(summary).about(jobs.iter().map(|job| job.id));
-    let reading = stderr::quote(&mut finding, scene.model, jobs);
-    finding = finding.seen(items(scene, jobs)).seen(ending(scene, jobs));
-    if reading.is_none() && scene.snapshot().job_files.is_incomplete {
+    let reading = stderr::quote(&mut finding, context.model, jobs);
+    finding = finding.seen(items(context, jobs)).seen(ending(context, jobs));
+    if reading.is_none() && context.snapshot().job_files.is_incomplete {
         finding = finding.seen(["not every stderr was read, since a disk was too slow".into()]);
     }
     finding = finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
@@ -111,11 +111,11 @@ fn of_group(scene: Scene<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<
         (Some(advice), _) => finding = finding.fix(advice, None),
         (None, _) if error.is_some_and(|error| matches!(error.kind, ErrorKind::Storage(_))) => {}
         (None, reading) => {
-            finding.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(scene.model, jobs[0])));
+            finding.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
             finding.fixes.extend(exit.and_then(|exit| exit_advice(exit, error)));
         }
     }
-    finding.fixes.extend(run_again(scene, jobs, rerun));
+    finding.fixes.extend(run_again(context, jobs, rerun));
     finding
 }
 
@@ -144,12 +144,12 @@ fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Fix> {
 }
 
 /// The jobs' DAG nodes, or else their items.
-fn items(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
+fn items(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
     let is_dag = jobs.iter().any(|job| job.node.is_some());
     let mut names: Vec<&str> = jobs
         .iter()
         .filter_map(
-            |job| if is_dag { job.node.as_deref() } else { scene.snapshot().job_files.of(job)?.item.as_deref() },
+            |job| if is_dag { job.node.as_deref() } else { context.snapshot().job_files.of(job)?.item.as_deref() },
         )
         .collect();
     names.dedup();
@@ -161,17 +161,17 @@ fn items(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
 }
 
 /// Where the log has the first job's end.
-fn ending(scene: Scene<'_>, jobs: &[&Job]) -> [String; 1] {
+fn ending(context: Context<'_>, jobs: &[&Job]) -> [String; 1] {
     let first = jobs[0];
     let host = first.host().map(|host| format!(" on {host}")).unwrap_or_default();
-    [format!("{}: {} ended after {}{host}", scene.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
+    [format!("{}: {} ended after {}{host}", context.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
 }
 
-fn run_again(scene: Scene<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<Fix> {
+fn run_again(context: Context<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<Fix> {
     let step = |text: &str, command| Some(Fix { text: text.into(), command });
-    match scene.model.place_of(jobs[0])?.0.kind {
-        Kind::Map { .. } => step("When that is fixed, run these components again.", Target { scene, jobs }.rerun()),
-        Kind::Cluster { .. } if scene.snapshot().job_files.of(jobs[0])?.can_be_rerun() => {
+    match context.model.place_of(jobs[0])?.0.kind {
+        Kind::Map { .. } => step("When that is fixed, run these components again.", Target { context, jobs }.rerun()),
+        Kind::Cluster { .. } if context.snapshot().job_files.of(jobs[0])?.can_be_rerun() => {
             step("When that is fixed, this writes a submit file for just the jobs that failed.", rerun.clone())
         }
         _ => None,
@@ -179,12 +179,12 @@ fn run_again(scene: Scene<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<
 }
 
 /// `htlog rerun`, with the logs of those jobs that it is for, or with their folder if they are many.
-fn rerun_command(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
+fn rerun_command(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
     let is_of_a_cluster =
-        |job: &&&Job| scene.model.place_of(job).is_some_and(|(it, _)| matches!(it.kind, Kind::Cluster { .. }));
+        |job: &&&Job| context.model.place_of(job).is_some_and(|(it, _)| matches!(it.kind, Kind::Cluster { .. }));
     let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
-        sources.iter().map(|&source| scene.snapshot().logs[source as usize].path.as_path()).collect();
+        sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();
     let mut common = *paths.first()?;
     if paths.len() > MAX_RERUN_LOGS {
         for log in paths {
@@ -203,15 +203,16 @@ fn rerun_command(scene: Scene<'_>, jobs: &[&Job]) -> Option<String> {
 }
 
 /// Jobs that count as failed for what DAGMan or a POST script did.
-fn dag_failures(scene: Scene<'_>) -> Vec<Finding> {
+fn dag_failures(context: Context<'_>) -> Vec<Finding> {
     let finding = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
         let finding = JOB_FAILED.finding(format!("{summary} with {}", describe_exit(exit))).fix(advice, None);
-        let finding = finding.about(jobs.iter().map(|job| job.id)).seen(ending(scene, jobs)).seen(items(scene, jobs));
+        let finding =
+            finding.about(jobs.iter().map(|job| job.id)).seen(ending(context, jobs)).seen(items(context, jobs));
         finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
     };
     let mut findings = Vec::new();
     for (exit, jobs) in
-        scene.groups(|job| job.post().filter(|post| job.state == State::Succeeded && !post.is_success()))
+        context.groups(|job| job.post().filter(|post| job.state == State::Succeeded && !post.is_success()))
     {
         let summary = format!("{} exited 0, but the node's POST script failed", count(jobs.len(), "job"));
         findings.push(finding(
@@ -222,7 +223,7 @@ fn dag_failures(scene: Scene<'_>) -> Vec<Finding> {
         ));
     }
     for (exit, jobs) in
-        scene.groups(|job| job.exit.filter(|_| job.state == State::Failed && scene.model.is_manager(job)))
+        context.groups(|job| job.exit.filter(|_| job.state == State::Failed && context.model.is_manager(job)))
     {
         let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit \
                       the DAG again: its rescue file skips the nodes that are done.";

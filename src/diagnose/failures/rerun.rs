@@ -1,8 +1,8 @@
 //! The command that runs the failed work of a DAG or a map again.
 
+use crate::diagnose::context::Context;
 use crate::diagnose::dags;
 use crate::diagnose::finding::Fix;
-use crate::diagnose::scene::Scene;
 use crate::diagnose::target::Target;
 use crate::diagnose::wording::count;
 use crate::job::Job;
@@ -27,7 +27,7 @@ pub(crate) fn rerun_step(model: &Model, workflow: &Workflow) -> Option<Fix> {
         return dags::resume(dag).or(unknown);
     }
     let jobs: Vec<&Job> = failed_jobs(model, workflow).collect();
-    let command = Target { scene: Scene::of(model, &jobs), jobs: &jobs }.rerun();
+    let command = Target { context: Context::of(model, &jobs), jobs: &jobs }.rerun();
     let text = format!("Run {} of map {name} again. A rerun uses the old function.", count(jobs.len(), "component"));
     (!jobs.is_empty()).then_some(Fix { text, command })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::group::Group;
-use super::judge::Standing;
+use super::judge::StopKind;
 use super::selector::selectors;
 use crate::diagnose::classify::{Reason, Verdict};
 use crate::diagnose::finding::{Fix, Remedy};
@@ -61,17 +61,17 @@ pub(crate) struct Case<'a> {
 
 impl<'a> Case<'a> {
     pub fn new(group: &'a Group<'a>, target: Target<'a>, title: &str) -> Self {
-        let selectors = match group.standing {
-            Standing::Held if group.jobs.is_empty() || target.scene.is_draft => vec![vec![PLACEHOLDER.into()]],
-            Standing::Held => selectors(&group.jobs, target.scene.model),
-            Standing::Removed | Standing::Evicted => Vec::new(),
+        let selectors = match group.stop {
+            StopKind::Held if group.jobs.is_empty() || target.context.is_draft => vec![vec![PLACEHOLDER.into()]],
+            StopKind::Held => selectors(&group.jobs, target.context.model),
+            StopKind::Removed | StopKind::Evicted => Vec::new(),
         };
         Self {
             group,
             reason: group.first.reason,
             verdict: group.first.verdict,
             target,
-            site: &target.scene.snapshot().disk.site,
+            site: &target.context.snapshot().disk.site,
             summary: title.into(),
             evidence: Vec::new(),
             fixes: Vec::new(),
@@ -84,7 +84,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn is_held(&self) -> bool {
-        self.group.standing == Standing::Held
+        self.group.stop == StopKind::Held
     }
 
     pub fn them(&self) -> &'static str {
@@ -101,14 +101,14 @@ impl<'a> Case<'a> {
 
     /// What the ads say of each job. Jobs whose ad was not read are left out.
     pub fn settings(&self) -> impl Iterator<Item = &'a HoldSettings> + use<'a> {
-        let model = self.target.scene.model;
+        let model = self.target.context.model;
         self.group.jobs.iter().filter_map(move |job| model.ad_of(job)?.hold_settings.as_deref())
     }
 
     /// Whether `path` exists on this host. It is `None` until the disk has been asked, which this requests.
     pub fn exists_here(&mut self, path: &Path) -> Option<bool> {
         self.paths_wanted.push(path.into());
-        self.target.scene.snapshot().disk.existence.get(path).copied()
+        self.target.context.snapshot().disk.existence.get(path).copied()
     }
 
     /// The failing path, unless it is relative or in the job's scratch folder, and so is not to be found here.
@@ -143,9 +143,9 @@ impl<'a> Case<'a> {
 
     /// Prints attributes of the first job, from the queue or from its history.
     pub fn attributes(&self, names: &[&str]) -> Option<String> {
-        match self.group.standing {
-            Standing::Removed => self.target.on_one("condor_history", &[&["-limit", "1", "-af"], names].concat()),
-            Standing::Held | Standing::Evicted => self.target.on_one("condor_q", &[&["-af"], names].concat()),
+        match self.group.stop {
+            StopKind::Removed => self.target.on_one("condor_history", &[&["-limit", "1", "-af"], names].concat()),
+            StopKind::Held | StopKind::Evicted => self.target.on_one("condor_q", &[&["-af"], names].concat()),
         }
     }
 
@@ -173,12 +173,12 @@ impl<'a> Case<'a> {
 
     /// The selections that also reach the jobs which a factory has still to make, and whether there are such jobs.
     fn with_jobs_to_come(&self) -> (Vec<Vec<String>>, bool) {
-        let snapshot = self.target.scene.snapshot();
+        let snapshot = self.target.context.snapshot();
         let schedd = self.group.jobs.first().and_then(|job| job.schedd.as_ref());
         let factories = snapshot.ledger.factories().iter().filter(|it| it.is_open() && it.schedd.as_ref() == schedd);
         let open: BTreeSet<i32> = factories.map(|factory| factory.cluster).collect();
         let is_growing = |job: &Job| {
-            let ad = self.target.scene.model.ad_of(job);
+            let ad = self.target.context.model.ad_of(job);
             match ad.and_then(|ad| ad.hold_settings.as_ref()?.has_jobs_to_come) {
                 Some(has_jobs_to_come) => has_jobs_to_come,
                 None => open.contains(&job.id.cluster),
@@ -191,7 +191,7 @@ impl<'a> Case<'a> {
         let clusters: BTreeSet<i32> = growing.iter().map(|job| job.id.cluster).collect();
         let mut all: Vec<Vec<String>> = clusters.iter().map(|cluster| vec![cluster.to_string()]).collect();
         if !others.is_empty() {
-            all.extend(selectors(&others, self.target.scene.model));
+            all.extend(selectors(&others, self.target.context.model));
         }
         (all, true)
     }
@@ -199,8 +199,8 @@ impl<'a> Case<'a> {
     /// The jobs are fine as they are, once the steps before are done.
     pub fn release(&mut self) {
         let them = self.them();
-        match self.group.standing {
-            Standing::Held => {
+        match self.group.stop {
+            StopKind::Held => {
                 let mut text = format!("{} {them}.", if self.fixes.is_empty() { "Release" } else { "Then release" });
                 if self.group.jobs.iter().any(|job| job.attempts > 0) {
                     text += " A released job starts again from the beginning.";
@@ -214,27 +214,27 @@ impl<'a> Case<'a> {
                     None => self.run_on_jobs(text, "condor_release", &self.selectors.clone(), ""),
                 }
             }
-            Standing::Removed => self.submit_again(),
-            Standing::Evicted => self.step(format!("HTCondor will try {them} again by itself.")),
+            StopKind::Removed => self.submit_again(),
+            StopKind::Evicted => self.step(format!("HTCondor will try {them} again by itself.")),
         }
     }
 
     /// Changes the queued jobs, releases them, and gives the submit file's lines for next time.
     pub fn edit(&mut self, edit: Edit) {
         let lines = self.lines_in_place(&edit);
-        match self.group.standing {
-            Standing::Held => {
+        match self.group.stop {
+            StopKind::Held => {
                 self.change_in_the_queue(edit);
                 self.release();
                 let is_node = self.target.is_dag();
                 let why = if is_node { " A RETRY of the node forgets the change in the queue." } else { "" };
                 self.step(format!("For next time, put {lines}.{why}"));
             }
-            Standing::Removed => {
+            StopKind::Removed => {
                 self.step(format!("{} Put {lines}.", edit.why));
                 self.submit_again();
             }
-            Standing::Evicted => self.step(format!("{} For next time, put {lines}.", edit.why)),
+            StopKind::Evicted => self.step(format!("{} For next time, put {lines}.", edit.why)),
         }
     }
 
@@ -305,7 +305,7 @@ impl<'a> Case<'a> {
                 ));
             }
         }
-        if self.group.standing != Standing::Evicted {
+        if self.group.stop != StopKind::Evicted {
             self.submit_again();
         }
     }

@@ -2,38 +2,38 @@
 
 use super::case::Case;
 use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
-use super::judge::{Judge, Standing};
+use super::judge::{Judge, StopKind};
 use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::rule_id::RuleId;
-use crate::diagnose::scene::Scene;
 use crate::diagnose::stderr;
 use crate::diagnose::target::Target;
 use crate::diagnose::wording::{count, list, number_ranges, quoted};
 use crate::diagnose::{causes, codes};
 use crate::job::{Job, Origin};
 
-/// A finding for each group of jobs that stand in one of these ways.
-pub(crate) fn stopped_jobs(scene: Scene<'_>, wanted: &[Standing]) -> Vec<Finding> {
-    let mut grouper = Grouper::new(scene);
-    for &job in scene.jobs {
-        if let Some(standing) = Standing::of(job).filter(|standing| wanted.contains(standing))
+/// A finding for each group of jobs that stopped in one of these ways.
+pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Finding> {
+    let mut grouper = Grouper::new(context);
+    for &job in context.jobs {
+        if let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop))
             && let Some(judged) = grouper.judge.job(job)
         {
-            grouper.add(judged, standing, Some(job));
+            grouper.add(judged, stop, Some(job));
         }
     }
-    findings_of_groups(grouper, scene)
+    findings_of_groups(grouper, context)
 }
 
-pub(crate) fn findings_of_groups(grouper: Grouper<'_>, scene: Scene<'_>) -> Vec<Finding> {
-    grouper.finish().iter().map(|group| finding(group, scene)).collect()
+pub(crate) fn findings_of_groups(grouper: Grouper<'_>, context: Context<'_>) -> Vec<Finding> {
+    grouper.finish().iter().map(|group| finding(group, context)).collect()
 }
 
-fn finding(group: &Group<'_>, scene: Scene<'_>) -> Finding {
+fn finding(group: &Group<'_>, context: Context<'_>) -> Finding {
     let verdict = group.first.verdict;
     let cause = causes::find(verdict.cause).unwrap_or(&causes::UNKNOWN);
-    let mut case = Case::new(group, Target { scene, jobs: &group.jobs }, cause.rule.title);
+    let mut case = Case::new(group, Target { context, jobs: &group.jobs }, cause.rule.title);
     if let Some(rule) = verdict.rule {
         follow_rule(&mut case, rule);
     }
@@ -46,7 +46,7 @@ fn finding(group: &Group<'_>, scene: Scene<'_>) -> Finding {
     add_help(&mut case);
 
     let mut finding = cause.rule.finding(summary(&case)).about(group.jobs.iter().map(|job| job.id));
-    finding.severity = severity(group.standing, verdict.cause).unwrap_or(cause.rule.severity);
+    finding.severity = severity(group.stop, verdict.cause).unwrap_or(cause.rule.severity);
     finding.certain = verdict.is_certain();
     finding = with_facts(finding.seen(evidence(&case)), &case);
     if case.wants_stderr || case.target.map().is_some() {
@@ -85,7 +85,7 @@ fn summary(case: &Case<'_>) -> String {
         Some(components) => Some(format!("{} of map {}", count(jobs, "component"), components.map.tag)),
         None => Some(count(jobs, "job")),
     };
-    let (verb, cause) = (case.group.standing.verb(), &case.summary);
+    let (verb, cause) = (case.group.stop.verb(), &case.summary);
     match (subject, matches!(case.verdict.certainty, Certainty::Likely | Certainty::Vague)) {
         (Some(subject), false) => format!("{subject} {verb}: {cause}"),
         (Some(subject), true) => format!("{subject} {verb}, likely because {cause}"),
@@ -95,9 +95,9 @@ fn summary(case: &Case<'_>) -> String {
 }
 
 /// `None` leaves the cause's own.
-fn severity(standing: Standing, cause: RuleId) -> Option<Severity> {
-    match (standing, cause) {
-        (Standing::Held, _) => None,
+fn severity(stop: StopKind, cause: RuleId) -> Option<Severity> {
+    match (stop, cause) {
+        (StopKind::Held, _) => None,
         (
             _,
             RuleId::UserRequest
@@ -106,7 +106,7 @@ fn severity(standing: Standing, cause: RuleId) -> Option<Severity> {
             | RuleId::Checkpointed
             | RuleId::DagAborted,
         ) => Some(Severity::Note),
-        (Standing::Evicted, RuleId::Unknown | RuleId::PolicyOther | RuleId::TransferNetwork | RuleId::HostFailure) => {
+        (StopKind::Evicted, RuleId::Unknown | RuleId::PolicyOther | RuleId::TransferNetwork | RuleId::HostFailure) => {
             Some(Severity::Note)
         }
         _ => Some(Severity::Warning),
@@ -114,12 +114,12 @@ fn severity(standing: Standing, cause: RuleId) -> Option<Severity> {
 }
 
 fn evidence(case: &Case<'_>) -> Vec<String> {
-    let (group, reason, scene) = (case.group, case.reason, case.target.scene);
+    let (group, reason, context) = (case.group, case.reason, case.target.context);
     let mut lines = Vec::new();
     match group.first.notice.at {
         Origin::Text if reason.text.is_empty() => {}
         Origin::Text => lines.push(quoted(reason.text)),
-        at => lines.push(format!("{}: {}", scene.cite(at), quoted(reason.text))),
+        at => lines.push(format!("{}: {}", context.cite(at), quoted(reason.text))),
     }
     if group.jobs.is_empty() && group.reasons > 1 {
         lines.push(format!("the text has {} of this kind", count(group.reasons, "reason")));
@@ -178,7 +178,7 @@ fn several(distinct: &Distinct<'_>, noun: &str) -> Option<String> {
 /// What else was logged of the job, if it tells of something other than the cause.
 fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
     let Some(trouble) = job.trouble() else { return Vec::new() };
-    let (scene, told) = (case.target.scene, case.group.first.notice);
+    let (context, told) = (case.target.context, case.group.first.notice);
     let mut judge = Judge::new(&case.site.rules);
     let earlier = trouble.setback.as_deref().filter(|&setback| {
         let verdict = judge.notice(setback).verdict;
@@ -189,7 +189,7 @@ fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
         [("earlier", earlier), ("then held", trouble.hold.as_ref()), ("then removed", trouble.removal.as_deref())]
     {
         if let Some(notice) = notice.filter(|&notice| notice != told) {
-            lines.push(format!("{}: {when}: {}", scene.cite(notice.at), quoted(&notice.text)));
+            lines.push(format!("{}: {when}: {}", context.cite(notice.at), quoted(&notice.text)));
         }
     }
     lines

@@ -5,11 +5,11 @@ use std::ptr;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::io::Errno;
 
-use super::judge::{Judge, Judged, Standing};
+use super::judge::{Judge, Judged, StopKind};
 use super::limit::{Excess, resource_exceeded};
 use crate::diagnose::classify::{Author, Certainty, HoldRule, Operation, Side, Statement, Topic, figures};
+use crate::diagnose::context::Context;
 use crate::diagnose::rule_id::RuleId;
-use crate::diagnose::scene::Scene;
 use crate::job::{HoldCode, Job};
 
 /// Paths and hosts are told apart up to this many in a group.
@@ -36,7 +36,7 @@ impl<'a> Distinct<'a> {
 }
 
 pub(crate) struct Group<'a> {
-    pub standing: Standing,
+    pub stop: StopKind,
     /// The first job's reason, which stands for all.
     pub first: Judged<'a>,
     /// There are none if the reasons were pasted without their jobs.
@@ -64,7 +64,7 @@ enum Variant<'a> {
 
 #[derive(PartialEq, Eq, Hash)]
 struct Key<'a> {
-    standing: Standing,
+    stop: StopKind,
     cause: RuleId,
     certainty: Certainty,
     topic: Option<Topic>,
@@ -78,47 +78,38 @@ struct Key<'a> {
 }
 
 pub(crate) struct Grouper<'a> {
-    scene: Scene<'a>,
+    context: Context<'a>,
     pub judge: Judge<'a>,
     places: FxHashMap<Key<'a>, usize>,
     groups: Vec<Group<'a>>,
 }
 
 impl<'a> Grouper<'a> {
-    pub fn new(scene: Scene<'a>) -> Self {
-        let judge = Judge::new(&scene.snapshot().disk.site.rules);
-        Self { scene, judge, places: FxHashMap::default(), groups: Vec::new() }
+    pub fn new(context: Context<'a>) -> Self {
+        let judge = Judge::new(&context.snapshot().disk.site.rules);
+        Self { context, judge, places: FxHashMap::default(), groups: Vec::new() }
     }
 
-    pub fn add(&mut self, judged: Judged<'a>, standing: Standing, job: Option<&'a Job>) {
+    pub fn add(&mut self, judged: Judged<'a>, stop: StopKind, job: Option<&'a Job>) {
         let Judged { reason, verdict, .. } = judged;
         let excess = resource_exceeded(verdict.cause).map(|resource| Excess::of(resource, &reason, job));
         let key = Key {
-            standing,
+            stop,
             cause: verdict.cause,
             certainty: verdict.certainty,
             topic: verdict.topic,
             author: reason.author(),
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
             variant: self.variant(&judged, excess),
-            schedd: job.and_then(|job| self.scene.model.schedd_of(job)),
-            map: job.and_then(|job| self.scene.map_of(job)).map(|components| components.map.source),
+            schedd: job.and_then(|job| self.context.model.schedd_of(job)),
+            map: job.and_then(|job| self.context.map_of(job)).map(|components| components.map.source),
             is_node: job.is_some_and(|job| job.node.is_some()),
         };
         let place = *self.places.entry(key).or_insert(self.groups.len());
         if place == self.groups.len() {
             let (paths, hosts, excess) = Default::default();
             let jobs = Vec::new();
-            self.groups.push(Group {
-                standing,
-                first: judged,
-                jobs,
-                reasons: 0,
-                has_one_text: true,
-                paths,
-                hosts,
-                excess,
-            });
+            self.groups.push(Group { stop, first: judged, jobs, reasons: 0, has_one_text: true, paths, hosts, excess });
         }
         let group = &mut self.groups[place];
         group.jobs.extend(job);
@@ -159,7 +150,7 @@ impl<'a> Grouper<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Group<'a>> {
-        self.groups.sort_by_key(|group| (group.standing, group.first.verdict.cause));
+        self.groups.sort_by_key(|group| (group.stop, group.first.verdict.cause));
         self.groups
     }
 }

@@ -4,14 +4,14 @@ use crate::diagnose::classify::{Certainty, Classifier, HoldRule, Reason, Verdict
 use crate::job::{Job, Notice, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Standing {
+pub(crate) enum StopKind {
     Held,
     Removed,
     /// Back in the queue after an attempt that went wrong.
     Evicted,
 }
 
-impl Standing {
+impl StopKind {
     pub fn of(job: &Job) -> Option<Self> {
         match job.state {
             State::Held => Some(Self::Held),
@@ -64,9 +64,9 @@ impl<'a> Judge<'a> {
     /// The notice that best tells why the job stopped. A job that was removed on hold failed for the hold's reason.
     pub fn job(&mut self, job: &'a Job) -> Option<Judged<'a>> {
         let trouble = job.trouble()?;
-        let latest = match Standing::of(job)? {
-            Standing::Evicted => None,
-            Standing::Held | Standing::Removed => trouble.hold.as_ref().or(trouble.removal.as_deref()),
+        let latest = match StopKind::of(job)? {
+            StopKind::Evicted => None,
+            StopKind::Held | StopKind::Removed => trouble.hold.as_ref().or(trouble.removal.as_deref()),
         };
         let latest = latest.map(|notice| self.notice(notice));
         if latest.is_some_and(|latest| latest.verdict.certainty < Certainty::Vague) {

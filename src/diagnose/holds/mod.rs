@@ -8,4 +8,4 @@ pub(crate) mod limit;
 mod selector;
 
 pub(crate) use finding::stopped_jobs;
-pub(crate) use judge::Standing;
+pub(crate) use judge::StopKind;

@@ -4,12 +4,12 @@ use super::reasons::{self, Codes};
 use super::table::{self, Row};
 use super::{ads, jobs, log, mail, program, submit};
 use crate::diagnose::classify::opens_a_sentence;
+use crate::diagnose::context::Context;
 use crate::diagnose::doctor::AFS_NEEDS_TOKEN;
 use crate::diagnose::finding::{Finding, Severity, worst_first};
 use crate::diagnose::holds::finding::stopped_jobs;
-use crate::diagnose::holds::judge::Standing;
+use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::rule_id::RuleId;
-use crate::diagnose::scene::Scene;
 use crate::diagnose::wording::count;
 use crate::diagnose::{catalogue, dags, failures, shell};
 use crate::event::value::Ad;
@@ -30,18 +30,18 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     jobs::add_to(&mut snapshot, &log::events(&lines), &ads, &rows);
     let model = Model::of(snapshot, Selection::default());
     let jobs: Vec<&Job> = model.current_jobs().collect();
-    let scene = Scene::of(&model, &jobs);
+    let context = Context::of(&model, &jobs);
 
     if let Some(dag) = dags::explain(&text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
-        return of_dagman(dag.findings, &dag.hold_reasons, scene);
+        return of_dagman(dag.findings, &dag.hold_reasons, context);
     }
-    let mut findings = stopped_jobs(scene, &[Standing::Held, Standing::Removed, Standing::Evicted]);
-    findings.extend(failures::failures(scene));
+    let mut findings = stopped_jobs(context, &[StopKind::Held, StopKind::Removed, StopKind::Evicted]);
+    findings.extend(failures::failures(context));
     findings.extend(jobs::never_matches(&lines));
     note_counted_rows(&mut findings, &rows);
     worst_first(&mut findings);
     if findings.is_empty() {
-        findings = reasons::of_ads(&ads, scene);
+        findings = reasons::of_ads(&ads, context);
     }
     let afs = afs_token(&findings, &ads);
     if findings.is_empty() && afs.is_none() {
@@ -50,7 +50,7 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
         if is_about_jobs && !text.contains("Hold reason:") {
             return vec![reasons::none_given("no job in this text is held, removed or failed", None)];
         }
-        findings = of_words(&text, &lines, codes, scene);
+        findings = of_words(&text, &lines, codes, context);
         findings.extend(afs_token(&findings, &[]));
     }
     findings.extend(afs);
@@ -58,26 +58,26 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
 }
 
 /// DAGMan's output also quotes the reasons of the nodes that are on hold.
-fn of_dagman(mut findings: Vec<Finding>, hold_reasons: &[String], scene: Scene<'_>) -> Vec<Finding> {
-    findings.extend(reasons::of_texts(hold_reasons, scene));
+fn of_dagman(mut findings: Vec<Finding>, hold_reasons: &[String], context: Context<'_>) -> Vec<Finding> {
+    findings.extend(reasons::of_texts(hold_reasons, context));
     if findings.is_empty() {
         findings.push(reasons::none_given("no node in this text has failed or is held", None));
     }
     findings
 }
 
-fn of_words(text: &str, lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
+fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Finding> {
     if let Some(stated) = Codes::alone_in(text) {
-        return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, scene);
+        return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, context);
     }
-    let site_rules = &scene.snapshot().disk.site.rules;
+    let site_rules = &context.snapshot().disk.site.rules;
     let is_a_reason = codes.code.is_some()
         || lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"))
         || site_rules.iter().any(|rule| rule.fits(text, None, None));
     if !is_a_reason && let Some(finding) = submit::explain(lines).or_else(|| program::explain(text, lines)) {
         return vec![finding];
     }
-    let findings = reasons::of_lines(lines, codes, scene);
+    let findings = reasons::of_lines(lines, codes, context);
     if findings.is_empty() {
         let prose = lines.iter().filter(|line| !table::is_around_a_table(line)).copied().collect::<Vec<_>>().join("\n");
         return vec![reasons::none_given("this text gives no reason for a hold or a removal", Some(prose.trim()))];

@@ -7,12 +7,12 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::{table, wrapping};
 use crate::diagnose::causes::UNKNOWN;
 use crate::diagnose::classify::{Certainty, Reason, Statement};
+use crate::diagnose::context::Context;
 use crate::diagnose::finding::{Finding, Severity, worst_first};
 use crate::diagnose::holds::finding::findings_of_groups;
 use crate::diagnose::holds::group::Grouper;
-use crate::diagnose::holds::judge::{Judged, Standing};
+use crate::diagnose::holds::judge::{Judged, StopKind};
 use crate::diagnose::rule_id::RuleId;
-use crate::diagnose::scene::Scene;
 use crate::diagnose::wording::quoted;
 use crate::event::value::Ad;
 use crate::job::{HoldCode, Notice, Origin};
@@ -63,30 +63,30 @@ impl Codes {
     }
 }
 
-pub(super) fn of_codes(codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
-    findings(&[codes.with_text("")], scene, |_| true)
+pub(super) fn of_codes(codes: Codes, context: Context<'_>) -> Vec<Finding> {
+    findings(&[codes.with_text("")], context, |_| true)
 }
 
-pub(super) fn of_texts(texts: &[String], scene: Scene<'_>) -> Vec<Finding> {
+pub(super) fn of_texts(texts: &[String], context: Context<'_>) -> Vec<Finding> {
     let notices: Vec<Notice> = texts.iter().map(|text| Codes::default().with_text(text)).collect();
-    findings(&notices, scene, |_| true)
+    findings(&notices, context, |_| true)
 }
 
 /// Pieces of ads, which lack a job's id or state.
-pub(super) fn of_ads(ads: &[Ad<'_>], scene: Scene<'_>) -> Vec<Finding> {
+pub(super) fn of_ads(ads: &[Ad<'_>], context: Context<'_>) -> Vec<Finding> {
     let notice = |ad: &Ad<'_>| {
         let small = |name| ad.integer(name).and_then(|number| i32::try_from(number).ok());
         let codes = Codes { code: small("HoldReasonCode").map(HoldCode), subcode: small("HoldReasonSubCode") };
         let text = ad.text("HoldReason").or(ad.text("RemoveReason"));
         (text.is_some() || codes.code.is_some()).then(|| codes.with_text(text.unwrap_or_default()))
     };
-    findings(&ads.iter().filter_map(notice).collect::<Vec<_>>(), scene, |_| true)
+    findings(&ads.iter().filter_map(notice).collect::<Vec<_>>(), context, |_| true)
 }
 
 /// There are no findings if the lines state no reason.
-pub(super) fn of_lines(lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Finding> {
+pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Finding> {
     if codes.code.is_some() {
-        return findings(&[codes.with_text(&wrapping::join(lines))], scene, |_| true);
+        return findings(&[codes.with_text(&wrapping::join(lines))], context, |_| true);
     }
     let notices = notices(lines);
     let has_a_sentence =
@@ -104,7 +104,7 @@ pub(super) fn of_lines(lines: &[&str], codes: Codes, scene: Scene<'_>) -> Vec<Fi
             }
         }
     };
-    findings(&notices, scene, is_a_reason)
+    findings(&notices, context, is_a_reason)
 }
 
 fn is_htcondors(reason: &Reason<'_>) -> bool {
@@ -135,22 +135,22 @@ fn notices(lines: &[&str]) -> Vec<Notice> {
     notices
 }
 
-fn findings(notices: &[Notice], scene: Scene<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Finding> {
-    let mut grouper = Grouper::new(scene);
+fn findings(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Finding> {
+    let mut grouper = Grouper::new(context);
     for notice in notices {
         let judged = grouper.judge.notice(notice);
         if is_a_reason(&judged) {
-            grouper.add(judged, standing(&judged), None);
+            grouper.add(judged, stop(&judged), None);
         }
     }
-    let mut findings = findings_of_groups(grouper, scene);
+    let mut findings = findings_of_groups(grouper, context);
     worst_first(&mut findings);
     findings.sort_by_key(|finding| (finding.rule == RuleId::Unknown, finding.severity, !finding.certain));
     findings
 }
 
 /// A hold has a code, and a removal has none and mostly says what it is.
-fn standing(judged: &Judged<'_>) -> Standing {
+fn stop(judged: &Judged<'_>) -> StopKind {
     let reason = &judged.reason;
     let says_removed =
         |words: &str| ["remove", "Remove", "REMOVE", "condor_rm"].iter().any(|word| words.contains(word));
@@ -159,7 +159,7 @@ fn standing(judged: &Judged<'_>) -> Standing {
         Statement::Words(_) | Statement::Request { .. } => says_removed(reason.text),
         _ => matches!(judged.verdict.cause, RuleId::DagAborted | RuleId::DagInvalid),
     };
-    if is_removal && reason.code.is_none() { Standing::Removed } else { Standing::Held }
+    if is_removal && reason.code.is_none() { StopKind::Removed } else { StopKind::Held }
 }
 
 pub(super) fn none_given(summary: &str, text: Option<&str>) -> Finding {

@@ -18,7 +18,7 @@ pub(crate) enum Focus {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
+pub(crate) struct Context<'a> {
     pub model: &'a Model,
     /// The jobs in question, which may be fewer than the model's. None of them is history.
     pub jobs: &'a [&'a Job],
@@ -27,7 +27,7 @@ pub(crate) struct Scene<'a> {
     pub is_draft: bool,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> Context<'a> {
     pub fn of(model: &'a Model, jobs: &'a [&'a Job]) -> Self {
         Self { model, jobs, focus: Focus::AllLogs, is_draft: false }
     }

@@ -10,14 +10,14 @@ use crate::diagnose::wording::{count, list, quoted};
 const MOST_NAMES: usize = 3;
 
 #[derive(Clone, Copy)]
-pub(super) struct Subject<'a> {
+pub(super) struct DagContext<'a> {
     pub files: &'a DagFiles,
     pub state: &'a DagState,
-    /// Whether other DAGs are in question too, so that this one must be named.
-    pub has_company: bool,
+    /// True if there are several DAGs, so that a node's name alone is ambiguous.
+    pub needs_dag_name: bool,
 }
 
-impl<'a> Subject<'a> {
+impl<'a> DagContext<'a> {
     pub fn node(self, id: NodeId) -> Option<&'a Node> {
         self.files.graph.as_ref()?.nodes.get(id as usize)
     }
@@ -34,7 +34,7 @@ impl<'a> Subject<'a> {
         let names = list(ids.iter().map(|&id| &self.state.nodes[id as usize].name), MOST_NAMES);
         let nodes =
             if ids.len() == 1 { format!("node {names}") } else { format!("{} ({names})", count(ids.len(), "node")) };
-        if self.has_company { format!("{nodes} of {}", self.name()) } else { nodes }
+        if self.needs_dag_name { format!("{nodes} of {}", self.name()) } else { nodes }
     }
 
     /// ` 3 times`, if each of the nodes was tried that often.
