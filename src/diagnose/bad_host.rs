@@ -5,8 +5,10 @@ use std::net::IpAddr;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::context::{Context, Focus};
+use super::rule::{Check, Rule, Scope};
 use super::wording::{count, number};
-use super::{Finding, Rule, RuleId, Severity};
+use super::{Finding, RuleId, Severity};
 use crate::job::{Job, State};
 use crate::model::Model;
 use crate::schedd::is_addressable;
@@ -15,13 +17,14 @@ use crate::schedd::is_addressable;
 const FALSE_ALARM: f64 = 1e-3;
 const FEWEST_FAILURES: u64 = 4;
 
-pub(super) const BAD_HOST: Rule = Rule {
+pub(crate) const BAD_HOST: Rule = Rule {
     id: RuleId::BadHost,
     severity: Severity::Warning,
     title: "one host fails far more than its share of jobs",
     about: "Its rate of failed, held and evicted jobs is at least twice that of the other hosts, and chance would give \
             such a gap in under one run of a thousand. A job counts once on each host, however often it ran there.",
     advice: "Avoid the host with a `requirements` line, and tell the pool's admins.",
+    checks: &[Check::Jobs { scope: Scope::Usage, run: bad_hosts }],
 };
 
 /// How jobs fared on one host.
@@ -94,9 +97,14 @@ fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], model: &Model) 
     elsewhere.failed >= FEWEST_FAILURES && elsewhere.rate() * 2.0 > suspect.rate()
 }
 
-pub(crate) fn bad_hosts(model: &Model) -> Vec<Finding> {
+fn bad_hosts(context: Context<'_>) -> Vec<Finding> {
     /// Past this many, it is not a matter of single hosts.
     const MOST_NAMED: usize = 20;
+    // A host is judged by all the jobs, so this says nothing of a few.
+    if context.focus != Focus::AllLogs {
+        return Vec::new();
+    }
+    let model = context.model;
     let records = host_records(model.users_jobs());
     let (all, failed) = records.iter().fold((0, 0), |sum, host| (sum.0 + host.jobs, sum.1 + host.failed));
     let suspects =

@@ -3,39 +3,21 @@
 use std::fmt::Write;
 
 use super::codes::Code;
-use super::rule_id::RuleId;
+use super::registry::rules;
+use super::rule::{Rule, Section};
 use super::wording::sentence;
-use super::{Rule, bad_host, causes, components, dags, doctor, factories, failures, logs, matching, outcomes, queue};
 
-fn sections() -> [(&'static str, Vec<&'static Rule>); 5] {
-    let jobs = [
-        &failures::JOB_FAILED,
-        &super::stderr::MISSING_SOFTWARE,
-        &components::COMPONENT_ERRORED,
-        &outcomes::REPEATED_HOLD,
-        &outcomes::LONG_IDLE,
-        &matching::NEVER_MATCHES,
-        &factories::FACTORY_PAUSED,
-        &bad_host::BAD_HOST,
-    ];
-    [
-        ("Holds, removals and evictions", causes::ALL.iter().map(|cause| &cause.rule).collect()),
-        ("Jobs", jobs.into()),
-        ("DAGs", dags::RULES.into()),
-        ("Logs and the queue", logs::RULES.into_iter().chain(queue::RULES).collect()),
-        ("Storage", doctor::rules().collect()),
-    ]
-}
-
-pub(super) fn rule(id: RuleId) -> Option<&'static Rule> {
-    sections().into_iter().flat_map(|(_, rules)| rules).find(|rule| rule.id == id)
-}
+const HEADINGS: [(Section, &str); 5] = [
+    (Section::Holds, "Holds, removals and evictions"),
+    (Section::Jobs, "Jobs"),
+    (Section::Dags, "DAGs"),
+    (Section::Logs, "Logs and the queue"),
+    (Section::Storage, "Storage"),
+];
 
 pub(super) fn find(id: &str) -> Option<&'static Rule> {
-    sections()
-        .into_iter()
-        .flat_map(|(_, rules)| rules)
-        .find(|rule| rule.id.name().eq_ignore_ascii_case(&id.replace('_', "-")))
+    let id = id.replace('_', "-");
+    rules().find(|rule| rule.id.name().eq_ignore_ascii_case(&id))
 }
 
 /// The text of `docs/findings.md`.
@@ -45,9 +27,9 @@ pub(crate) fn markdown() -> String {
          `htlog explain ID` prints any entry. The severity given is the usual one: a removal or an eviction is a\n\
          warning or a note. `doctor` also gives `permission-denied`, `no-space`, `quota-exceeded` and `directory-full`.\n",
     );
-    for (heading, rules) in sections() {
+    for (section, heading) in HEADINGS {
         let _ = write!(page, "\n## {heading}\n");
-        for Rule { id, severity, title, about, advice } in rules {
+        for Rule { id, severity, title, about, advice, .. } in rules().filter(|rule| rule.id.section() == section) {
             let id = id.name();
             let _ = write!(page, "\n### {id}\n\n*{severity}*. {}. {about}\n\n**Fix:** {advice}\n", sentence(title));
         }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::failures::groups::{Failure, by_error};
+use super::rule::{Check, Rule, Scope};
 use super::stderr::{self, Seen};
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges};
-use super::{Finding, Fix, Rule, RuleId, Severity};
+use super::{Finding, Fix, RuleId, Severity};
 use crate::htmap::Output;
 use crate::job::Job;
 use crate::model::{Components, Outcome};
@@ -17,12 +18,13 @@ use crate::stderr::ErrorLine;
 const MAX_TEXTS: usize = 4;
 const LONGEST_EXCEPTION: usize = 500;
 
-pub(super) const COMPONENT_ERRORED: Rule = Rule {
+pub(crate) const COMPONENT_ERRORED: Rule = Rule {
     id: RuleId::ComponentErrored,
     severity: Severity::Error,
     title: "a map's function raised an exception, or left no output",
     about: "HTMap stores the exception as the component's output and exits 0, so the log shows a success.",
     advice: "`htmap errors TAG` prints the tracebacks. Fix the function and map again; a rerun uses the old function.",
+    checks: &[Check::Jobs { scope: Scope::All, run: errors }],
 };
 
 pub(super) fn errors(context: Context<'_>) -> Vec<Finding> {

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Rule, Severity};
+use super::finding::{Finding, Severity};
 use super::logs::LOG_INCOMPLETE;
-use super::rule_id::RuleId;
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::wording::{count, quoted};
 use crate::job::{Factory, FactoryState};
 use crate::model::{Outcome, Progress, Workflow};
 
-pub(super) const FACTORY_PAUSED: Rule = Rule {
+pub(crate) const FACTORY_PAUSED: Rule = Rule {
     id: RuleId::FactoryPaused,
     severity: Severity::Warning,
     title: "a cluster has stopped making its jobs",
@@ -18,28 +19,42 @@ pub(super) const FACTORY_PAUSED: Rule = Rule {
             does an error in its submit description. If the cluster then leaves the queue, its other jobs never run, \
             and this is an error.",
     advice: "Release the cluster. If the reason is an error, remove it, fix the submit file and submit again.",
+    checks: &[Check::Jobs { scope: Scope::Holds, run: stopped_factories }],
 };
 
-pub(super) fn stopped_factories(context: Context<'_>) -> Vec<Finding> {
+/// The factories in focus whose work has not succeeded, each with that work.
+fn unfinished(context: Context<'_>) -> Vec<(&Factory, &Workflow)> {
     let factories = context.snapshot().ledger.factories();
-    let unfinished = context.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded);
-    let (mut findings, mut seen) = (Vec::new(), BTreeSet::new());
-    for workflow in unfinished {
+    let mut found = Vec::new();
+    let mut seen = BTreeSet::new();
+    for workflow in context.model.workflows().filter(|workflow| workflow.progress != Progress::Succeeded) {
         for factory in workflow.factories.iter().map(|&index| &factories[index]) {
             // A node's factory is in two logs.
             if context.is_in_focus(factory.source) && seen.insert((&factory.schedd, factory.cluster)) {
-                findings.extend(finding(factory, context).or_else(|| unseen_jobs(factory, workflow)));
+                found.push((factory, workflow));
             }
         }
     }
-    findings
+    found
 }
 
-fn unseen_jobs(factory: &Factory, workflow: &Workflow) -> Option<Finding> {
-    let (Outcome::Unknown, unseen @ 1..) = workflow.jobless else { return None };
-    let summary = format!("cluster {} made {} that these logs do not have", factory.cluster, count(unseen, "job"));
-    let fix = "If its jobs have a log each, name the folder that has them all.";
-    Some(LOG_INCOMPLETE.finding(summary).fact("cluster", factory.cluster).fix(fix, None))
+fn stopped_factories(context: Context<'_>) -> Vec<Finding> {
+    unfinished(context).into_iter().filter_map(|(factory, _)| finding(factory, context)).collect()
+}
+
+/// Jobs that a factory made, and that no log has.
+pub(super) fn unseen_jobs(context: Context<'_>) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for (factory, workflow) in unfinished(context) {
+        let (Outcome::Unknown, unseen @ 1..) = workflow.jobless else { continue };
+        if matches!(factory.state, FactoryState::Making | FactoryState::Complete { .. }) {
+            let jobs = count(unseen, "job");
+            let summary = format!("cluster {} made {jobs} that these logs do not have", factory.cluster);
+            let fix = "If its jobs have a log each, name the folder that has them all.";
+            findings.push(LOG_INCOMPLETE.finding(summary).fact("cluster", factory.cluster).fix(fix, None));
+        }
+    }
+    findings
 }
 
 fn finding(factory: &Factory, context: Context<'_>) -> Option<Finding> {

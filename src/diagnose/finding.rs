@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde_json::{Map, Value};
 
 use super::fact::Fact;
-use super::rule_id::RuleId;
+use super::registry::RuleId;
+use super::rule::Rule;
 use super::wording::sentence;
 use crate::event::JobId;
 use crate::job::JobRef;
@@ -97,18 +98,6 @@ pub struct Finding {
     /// Paths of which its fix depends on whether they exist here.
     #[serde(skip)]
     pub(crate) paths_wanted: Vec<PathBuf>,
-}
-
-/// An entry of the catalogue.
-#[derive(Debug)]
-pub(crate) struct Rule {
-    pub id: RuleId,
-    pub severity: Severity,
-    /// What happened, as a clause.
-    pub title: &'static str,
-    pub about: &'static str,
-    /// What to do, when nothing is known of the case.
-    pub advice: &'static str,
 }
 
 impl Rule {

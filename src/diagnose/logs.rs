@@ -3,39 +3,39 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Fix, Rule, Severity};
-use super::rule_id::RuleId;
-use super::shell;
+use super::finding::{Finding, Fix, Severity};
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
+use super::{factories, shell};
 use crate::job::{Job, Notice, State};
 use crate::source::Log;
 
 /// How many places a finding names. The rest are counted.
 const MAX_EVIDENCE: usize = 100;
 
-pub(super) const RULES: [&Rule; 6] =
-    [&LOG_MISSING, &LOG_EMPTY, &LOG_DAMAGED, &LOG_TRUNCATED, &LOG_WRITE_FAILED, &LOG_INCOMPLETE];
-
-pub(super) const LOG_MISSING: Rule = Rule {
+pub(crate) const LOG_MISSING: Rule = Rule {
     id: RuleId::LogMissing,
     severity: Severity::Error,
     title: "the event log does not exist",
     about: "The schedd writes the log, on its own host and as you. If it can't, the jobs usually run anyway and their \
             events are lost. HTMap then raises `JobEventLog not initialized`.",
     advice: "Check the path. If it is right, run `htlog doctor` on its folder, or with no path for HTMAP_DIR.",
+    checks: &[Check::Jobs { scope: Scope::States, run: missing }],
 };
 
-const LOG_EMPTY: Rule = Rule {
+pub(crate) const LOG_EMPTY: Rule = Rule {
     id: RuleId::LogEmpty,
     severity: Severity::Warning,
     title: "the event log has no event",
     about: "`condor_submit` makes the file, and the schedd writes the events. An empty log means that the submit \
             failed, that it used `-spool`, or that the schedd can't write this file.",
     advice: "If a submit succeeded, run `htlog doctor --probe-schedd` on the log's folder.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(empty(context)) }],
 };
 
-const LOG_DAMAGED: Rule = Rule {
+pub(crate) const LOG_DAMAGED: Rule = Rule {
     id: RuleId::LogDamaged,
     severity: Severity::Warning,
     title: "part of a log could not be read",
@@ -43,46 +43,42 @@ const LOG_DAMAGED: Rule = Rule {
             their writes. Every intact event is still read. It is only a note if no event can have been lost.",
     advice: "A job's state may be out of date: `htlog status --queue` asks the schedd. `htlog doctor` tests the \
              folder.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(damaged(context)) }],
 };
 
-const LOG_TRUNCATED: Rule = Rule {
+pub(crate) const LOG_TRUNCATED: Rule = Rule {
     id: RuleId::LogTruncated,
     severity: Severity::Error,
     title: "a log ends inside a record, and has not grown for a minute",
     about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then \
             look as if they ran on. A copy that was cut short looks the same.",
     advice: "Free some space where the log is. HTCondor then logs what it still can.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(truncated(context)) }],
 };
 
-const LOG_WRITE_FAILED: Rule = Rule {
+pub(crate) const LOG_WRITE_FAILED: Rule = Rule {
     id: RuleId::LogWriteFailed,
     severity: Severity::Warning,
     title: "HTCondor could not write an event to the log",
     about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be \
             lost too.",
     advice: "See that the log's folder has room, with `htlog doctor`.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(write_failed(context)) }],
 };
 
-pub(super) const LOG_INCOMPLETE: Rule = Rule {
+pub(crate) const LOG_INCOMPLETE: Rule = Rule {
     id: RuleId::LogIncomplete,
     severity: Severity::Warning,
     title: "a log does not have the whole story of its jobs",
     about: "Its start was rotated away, deleted or lost, so a job that has been idle or held since then is not in it. \
             Or a job's end is not in it, though the job has left the queue. Such a log does not prove success.",
     advice: "Ask the schedd for the jobs that it still has, with `htlog --queue` or `htlog --mine`.",
+    checks: &[
+        Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(no_start(context)) },
+        Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(no_end(context)) },
+        Check::Jobs { scope: Scope::Holds, run: factories::unseen_jobs },
+    ],
 };
-
-pub(super) fn log_findings(context: Context<'_>) -> Vec<Finding> {
-    let of_all = [
-        empty(context),
-        truncated(context),
-        damaged(context),
-        write_failed(context),
-        no_start(context),
-        no_end(context),
-    ];
-    missing(context).chain(of_all.into_iter().flatten()).collect()
-}
 
 /// `htlog doctor` on the log's folder.
 pub(super) fn doctor_command(log: &Log, options: &[&str]) -> Option<String> {
@@ -98,14 +94,17 @@ fn unspooled_logs(context: Context<'_>) -> impl Iterator<Item = &Log> {
     context.logs_in_focus().filter(move |log| !sources.contains(&log.source))
 }
 
-fn missing(context: Context<'_>) -> impl Iterator<Item = Finding> {
-    unspooled_logs(context).filter(|log| log.is_missing()).map(move |log| {
-        let finding = match context.model.map_of(Some(log.source)) {
-            Some(map) => missing_of_map(context, log, &map.map.tag),
-            None => missing_file(context, log),
-        };
-        finding.fact("path", log.name())
-    })
+fn missing(context: Context<'_>) -> Vec<Finding> {
+    unspooled_logs(context)
+        .filter(|log| log.is_missing())
+        .map(move |log| {
+            let finding = match context.model.map_of(Some(log.source)) {
+                Some(map) => missing_of_map(context, log, &map.map.tag),
+                None => missing_file(context, log),
+            };
+            finding.fact("path", log.name())
+        })
+        .collect()
 }
 
 const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";

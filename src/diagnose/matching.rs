@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Remedy, Rule, Severity};
-use super::rule_id::RuleId;
+use super::finding::{Finding, Remedy, Severity};
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::wording::{count, excerpt, number, size};
 use crate::job::usage::Resource;
 use crate::job::{Job, State};
 use crate::schedd::{Mismatch, UnmetClause, request_attribute};
 
-pub(super) const NEVER_MATCHES: Rule = Rule {
+pub(crate) const NEVER_MATCHES: Rule = Rule {
     id: RuleId::NeverMatches,
     severity: Severity::Error,
     title: "no slot of the pool meets the job's requirements",
@@ -18,6 +19,7 @@ pub(super) const NEVER_MATCHES: Rule = Rule {
             not give this. Machines that are switched off, that start on demand, or that are in another pool are not \
             counted.",
     advice: "Lower the request, or drop the requirement, that no slot meets. `condor_qedit` changes it in the queue.",
+    checks: &[Check::Jobs { scope: Scope::All, run: never_matches }],
 };
 
 /// Why no slot can run the job, if it is idle and that is so.
@@ -25,7 +27,7 @@ pub(super) fn mismatch_of<'a>(context: Context<'a>, job: &Job) -> Option<&'a Mis
     context.model.queued(job).filter(|_| job.state == State::Idle)?.mismatch.as_deref()
 }
 
-pub(super) fn never_matches(context: Context<'_>) -> Vec<Finding> {
+fn never_matches(context: Context<'_>) -> Vec<Finding> {
     let texts = |mismatch: &Mismatch| mismatch.clauses.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
     let groups = context.groups(|job| Some((texts(mismatch_of(context, job)?), context.model.schedd_of(job))));
     groups.values().filter_map(|jobs| Some(finding(context, jobs, mismatch_of(context, jobs[0])?))).collect()

@@ -1,9 +1,10 @@
 //! Jobs that keep being held, or never start.
 
 use super::context::Context;
-use super::finding::{Finding, Rule, Severity};
+use super::finding::{Finding, Severity};
 use super::matching::mismatch_of;
-use super::rule_id::RuleId;
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::wording::{count, duration, quoted};
 use crate::event::Timestamp;
 use crate::job::Job;
@@ -12,23 +13,25 @@ use crate::job::Job;
 const LONG_IDLE_SECONDS: u64 = 6 * 3600;
 const MANY_HOLDS: u32 = 3;
 
-pub(super) const REPEATED_HOLD: Rule = Rule {
+pub(crate) const REPEATED_HOLD: Rule = Rule {
     id: RuleId::RepeatedHold,
     severity: Severity::Warning,
     title: "a job is released and held again and again",
     about: "A person or a `periodic_release` frees the job with nothing fixed, and each try uses up machine time.",
     advice: "Fix the cause before the next release. If `periodic_release` does it, limit it with `NumHolds < 3`.",
+    checks: &[Check::Jobs { scope: Scope::Holds, run: |context| Vec::from_iter(repeated_holds(context)) }],
 };
 
-pub(super) const LONG_IDLE: Rule = Rule {
+pub(crate) const LONG_IDLE: Rule = Rule {
     id: RuleId::LongIdle,
     severity: Severity::Warning,
     title: "a job has not started in 6 hours or more",
     about: "No machine fits its requests, or other users come first. A job that was submitted on hold also looks idle in its log.",
     advice: "`condor_q -better-analyze JOB` says which requirement no machine meets.",
+    checks: &[Check::Jobs { scope: Scope::All, run: long_idle }],
 };
 
-pub(crate) fn repeated_holds(context: Context<'_>) -> Option<Finding> {
+fn repeated_holds(context: Context<'_>) -> Option<Finding> {
     let holds = |job: &Job| job.trouble().map_or(0, |trouble| trouble.holds);
     let jobs =
         context.groups(|job| (!job.has_ended() && holds(job) >= MANY_HOLDS).then_some(())).into_values().next()?;
@@ -39,7 +42,7 @@ pub(crate) fn repeated_holds(context: Context<'_>) -> Option<Finding> {
     Some(finding.about(jobs.iter().map(|job| job.id)).seen([seen]).fact("holds", holds(worst)))
 }
 
-pub(crate) fn long_idle<'a>(context: Context<'a>) -> Vec<Finding> {
+fn long_idle<'a>(context: Context<'a>) -> Vec<Finding> {
     let waited = |job: &Job| context.snapshot().age(job);
     let key = |job: &'a Job| {
         (job.never_started() && waited(job) >= LONG_IDLE_SECONDS && mismatch_of(context, job).is_none())

@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::context::Context;
-use super::finding::{Finding, Rule, Severity};
+use super::finding::{Finding, Severity};
 use super::logs::doctor_command;
-use super::rule_id::RuleId;
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::wording::{count, duration};
 use crate::job::{HoldCode, Job, State};
 use crate::source::Log;
-
-pub(super) const RULES: [&Rule; 4] = [&LOG_STALE, &LOG_SILENT, &SCHEDD_UNREACHABLE, &OUTPUT_SPOOLED];
 
 /// A file that was written more lately than this is a copy, whose silence says nothing of its jobs.
 const COPIED_SECONDS: i64 = 24 * 3600;
 const MAX_FOLDERS: usize = 3;
 
-const LOG_STALE: Rule = Rule {
+pub(crate) const LOG_STALE: Rule = Rule {
     id: RuleId::LogStale,
     severity: Severity::Warning,
     title: "the schedd knows more than the log",
@@ -24,38 +23,37 @@ const LOG_STALE: Rule = Rule {
             logged, which is only a note. Otherwise the log has missed events.",
     advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, \
              may wait for ever.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(stale(context)) }],
 };
 
-const LOG_SILENT: Rule = Rule {
+pub(crate) const LOG_SILENT: Rule = Rule {
     id: RuleId::LogSilent,
     severity: Severity::Warning,
     title: "a job is shown as running, but its log has been silent for a day or more",
     about: "A long job can run that long with no event. But the job may also have ended with its events lost, or the \
             log may be a copy, which is only a note. Its run time is counted to its last event.",
     advice: "Ask the schedd whether the job is still there, with `condor_q JOB`.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(silent(context)) }],
 };
 
-const SCHEDD_UNREACHABLE: Rule = Rule {
+pub(crate) const SCHEDD_UNREACHABLE: Rule = Rule {
     id: RuleId::ScheddUnreachable,
     severity: Severity::Note,
     title: "the schedd could not be asked",
     about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",
     advice: "Try again later, or use `--no-queue` not to ask.",
+    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(unreachable(context)) }],
 };
 
-const OUTPUT_SPOOLED: Rule = Rule {
+pub(crate) const OUTPUT_SPOOLED: Rule = Rule {
     id: RuleId::OutputSpooled,
     severity: Severity::Warning,
     title: "a job has ended, and its output is still with the schedd",
     about: "A job that was submitted with `-spool` or `-remote` leaves its output and its log on the schedd's host. \
             The schedd deletes them after some days, ten by default.",
     advice: "Fetch them with `condor_transfer_data CLUSTER`.",
+    checks: &[Check::Jobs { scope: Scope::All, run: spooled_output }],
 };
-
-/// How far the states can be trusted.
-pub(super) fn trust_findings(context: Context<'_>) -> Vec<Finding> {
-    [stale(context), silent(context), unreachable(context)].into_iter().flatten().collect()
-}
 
 fn unreachable(context: Context<'_>) -> Option<Finding> {
     let failures = &context.snapshot().queue.failures;
@@ -131,7 +129,7 @@ fn silent(context: Context<'_>) -> Option<Finding> {
     Some(if is_a_copy { finding.rated(Severity::Note) } else { finding })
 }
 
-pub(super) fn spooled_output(context: Context<'_>) -> Vec<Finding> {
+fn spooled_output(context: Context<'_>) -> Vec<Finding> {
     let model = context.model;
     let by_cluster =
         context.groups(|job| model.ad_of(job)?.has_output_waiting.then(|| (model.schedd_of(job), job.id.cluster)));

@@ -3,34 +3,16 @@
 use super::context::{Context, Focus};
 use super::finding::{Finding, worst_first};
 use super::holds::{StopKind, stopped_jobs};
-use super::{bad_host, components, dags, factories, failures, logs, matching, outcomes, queue, stderr, storage};
+use super::registry::rules;
+use super::rule::{Check, Scope};
+use super::{components, dags, stderr, storage};
 use crate::job::Job;
 use crate::model::Model;
-use crate::os;
-
-const ALL_STOPS: [StopKind; 3] = [StopKind::Held, StopKind::Removed, StopKind::Evicted];
-
-/// Which findings are wanted.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) enum Scope {
-    /// Only those that say how far the states can be trusted. They need no look at the disks.
-    States,
-    Holds,
-    #[default]
-    All,
-}
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    let of_jobs = || run_rules(Context::of(model, &notable_jobs(model)), scope);
-    let of_hosts = || bad_host::bad_hosts(model);
-    let (mut findings, bad_hosts) = match scope {
-        Scope::All => os::both(model.is_large(), of_jobs, of_hosts),
-        Scope::States | Scope::Holds => (of_jobs(), Vec::new()),
-    };
-    findings.extend(bad_hosts);
-    let mut findings = completed(findings, Context::of(model, &[]));
-    if scope != Scope::States {
+    let mut findings = completed(run_rules(Context::of(model, &notable_jobs(model)), scope), Context::of(model, &[]));
+    if scope.includes(Scope::Holds) {
         dags::add(&mut findings, model, scope == Scope::All);
     }
     findings
@@ -47,14 +29,10 @@ pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> 
 pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Finding> {
     let jobs = notable_jobs(model);
     let context = Context { is_draft: true, ..Context::of(model, &jobs) };
-    let mut findings = logs::log_findings(context);
-    match scope {
-        Scope::States => {}
-        Scope::Holds => findings.extend(stopped_jobs(context, &[StopKind::Held])),
-        Scope::All => {
-            findings.extend(stopped_jobs(context, &ALL_STOPS));
-            findings.extend(components::errors(context));
-        }
+    let mut findings = check_jobs(context, |wanted| wanted == Scope::States);
+    findings.extend(stopped_jobs(context, stops_in(scope)));
+    if scope == Scope::All {
+        findings.extend(components::errors(context));
     }
     findings
 }
@@ -65,23 +43,31 @@ fn notable_jobs(model: &Model) -> Vec<&Job> {
 }
 
 fn run_rules(context: Context<'_>, scope: Scope) -> Vec<Finding> {
-    let mut findings = logs::log_findings(context);
-    findings.extend(queue::trust_findings(context));
-    match scope {
-        Scope::States => return findings,
-        Scope::Holds => findings.extend(stopped_jobs(context, &[StopKind::Held])),
-        Scope::All => {
-            findings.extend(stopped_jobs(context, &ALL_STOPS));
-            findings.extend(failures::failures(context));
-            findings.extend(components::errors(context));
-            findings.extend(matching::never_matches(context));
-            findings.extend(outcomes::long_idle(context));
-            findings.extend(queue::spooled_output(context));
+    // What casts doubt on the states comes first.
+    let mut findings = check_jobs(context, |wanted| wanted == Scope::States);
+    findings.extend(stopped_jobs(context, stops_in(scope)));
+    findings.extend(check_jobs(context, |wanted| wanted != Scope::States && scope.includes(wanted)));
+    findings
+}
+
+fn check_jobs(context: Context<'_>, is_wanted: impl Fn(Scope) -> bool) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for check in rules().flat_map(|rule| rule.checks) {
+        if let Check::Jobs { scope, run } = *check
+            && is_wanted(scope)
+        {
+            findings.extend(run(context));
         }
     }
-    findings.extend(outcomes::repeated_holds(context));
-    findings.extend(factories::stopped_factories(context));
     findings
+}
+
+fn stops_in(scope: Scope) -> &'static [StopKind] {
+    match scope {
+        Scope::States | Scope::Usage => &[],
+        Scope::Holds => &[StopKind::Held],
+        Scope::All => &[StopKind::Held, StopKind::Removed, StopKind::Evicted],
+    }
 }
 
 fn completed(mut findings: Vec<Finding>, context: Context<'_>) -> Vec<Finding> {

@@ -7,8 +7,9 @@ use std::path::Path;
 use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
 use super::context::Context;
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
-use super::finding::{Finding, Fix, Rule, Severity};
-use super::rule_id::RuleId;
+use super::finding::{Finding, Fix, Severity};
+use super::registry::RuleId;
+use super::rule::Rule;
 use super::shell;
 use super::target::Target;
 use super::wording::count;
@@ -24,13 +25,15 @@ const MAX_WORDINGS: usize = 3;
 /// How much of a stderr is quoted when no line of it looks like an error.
 const LAST_LINES: usize = 5;
 
-pub(super) const MISSING_SOFTWARE: Rule = Rule {
+pub(crate) const MISSING_SOFTWARE: Rule = Rule {
     id: RuleId::MissingSoftware,
     severity: Severity::Error,
     title: "a module, command or shared library is absent where the job ran",
     about: "By default a job does not get your login environment, and the execute host may have other software \
             than the login node. `htlog status` reports such jobs as `job-failed`, with this advice.",
     advice: "Load the module or activate the environment in the job's script, or run the job in a container.",
+    // Only pasted text gives it.
+    checks: &[],
 };
 
 pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
@@ -40,14 +43,14 @@ pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
 /// The fault of the disk behind an error.
 fn storage_finding(error: &StorageError) -> Finding {
     let rule = match error.fault {
-        StorageFault::NoSpace => &NO_SPACE.rule,
-        StorageFault::Quota => &QUOTA_EXCEEDED.rule,
-        StorageFault::DirectoryFull => &DIRECTORY_FULL.rule,
-        StorageFault::Io => &IO_ERROR.rule,
-        StorageFault::ReadOnly => &READ_ONLY.rule,
-        StorageFault::NoHardLinks => &NO_HARD_LINKS.rule,
-        StorageFault::NoLocks => &NO_LOCKS.rule,
-        StorageFault::PermissionDenied => &PERMISSION_DENIED.rule,
+        StorageFault::NoSpace => &NO_SPACE,
+        StorageFault::Quota => &QUOTA_EXCEEDED,
+        StorageFault::DirectoryFull => &DIRECTORY_FULL,
+        StorageFault::Io => &IO_ERROR,
+        StorageFault::ReadOnly => &READ_ONLY,
+        StorageFault::NoHardLinks => &NO_HARD_LINKS,
+        StorageFault::NoLocks => &NO_LOCKS,
+        StorageFault::PermissionDenied => &PERMISSION_DENIED,
     };
     let finding = rule.advised(rule.title).fact("errno", error.errno.raw_os_error()).fact("path", &error.path);
     let folder = error.path.as_deref().and_then(|path| Path::new(path).parent()?.to_str());
@@ -236,10 +239,9 @@ pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Finding> {
             let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
             MISSING_SOFTWARE.finding(summary).fact("name", &missing.name).fix(software_advice(missing), None)
         }
-        ErrorKind::OutOfMemory => MEMORY_EXCEEDED
-            .rule
-            .finding("the program asked for more memory than it could get")
-            .fix(advice(error)?, None),
+        ErrorKind::OutOfMemory => {
+            MEMORY_EXCEEDED.finding("the program asked for more memory than it could get").fix(advice(error)?, None)
+        }
         ErrorKind::Killed | ErrorKind::Other => return None,
     };
     Some(finding.seen([error.text.clone()]))

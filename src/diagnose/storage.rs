@@ -8,7 +8,7 @@ use super::context::{Context, Focus};
 use super::doctor::{Checkup, describe_place, shortages, unreadable};
 use super::finding::{Finding, Severity};
 use super::logs::drop_map_steps;
-use super::rule_id::RuleId;
+use super::registry::RuleId;
 use crate::snapshot::Snapshot;
 use crate::snapshot::doctor::Facts;
 use crate::source::{Error, Log, Problem};

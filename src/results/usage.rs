@@ -9,7 +9,7 @@ use serde::Serialize;
 use self::kinds::kinds;
 use super::groups::{Grouping, groups};
 use crate::diagnose::advice::Usage;
-use crate::diagnose::{self, Finding, HostRecord, Scope, bad_hosts, host_records};
+use crate::diagnose::{self, Finding, HostRecord, Scope, host_records};
 use crate::job::Job;
 use crate::model::Model;
 
@@ -58,7 +58,7 @@ impl<'a> UsageSummary<'a> {
             kinds: GroupUsage::by_kind(model),
             groups: groups.map(|group| GroupUsage { usage: Usage::of(&group.jobs, model), name: group.name }).collect(),
             hosts: host_records(jobs.iter().copied()),
-            findings: [bad_hosts(model), diagnose::findings(model, Scope::States)].concat(),
+            findings: diagnose::findings(model, Scope::Usage),
         }
     }
 }

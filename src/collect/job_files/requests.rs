@@ -86,7 +86,7 @@ fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
         _ if options.commands || options.errors => Some(if has_stderr { Need::Stderr } else { Need::Command }),
         _ if model.is_history(job) && job.state == State::Failed => None,
         Scope::All => Some(Need::Stderr),
-        Scope::States | Scope::Holds => Some(Need::Command),
+        Scope::States | Scope::Holds | Scope::Usage => Some(Need::Command),
     }
 }
 

@@ -2,23 +2,21 @@
 
 use std::path::Path;
 
-use super::cause::Cause;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 
-pub(crate) const USER_LOG_INIT: Cause = Cause {
-    rule: Rule {
-        id: RuleId::UserLogInit,
-        severity: Severity::Error,
-        title: "the schedd could not open the job's event log",
-        about: "The log is opened on the schedd's host, as you. That fails if the folder is on a disk that only the \
-                login node has, or on AFS with no token sent. The text never says why, and this hold can't appear \
-                in the log itself. Since HTCondor 8.9.4 such a job usually runs, and its events are lost.",
-        advice: "Run `htlog doctor` on the log's folder. It says why, and names a place for the log or for \
-                HTMAP_DIR.",
-    },
-    fix: user_log_init,
+pub(crate) const USER_LOG_INIT: Rule = Rule {
+    id: RuleId::UserLogInit,
+    severity: Severity::Error,
+    title: "the schedd could not open the job's event log",
+    about: "The log is opened on the schedd's host, as you. That fails if the folder is on a disk that only the \
+            login node has, or on AFS with no token sent. The text never says why, and this hold can't appear \
+            in the log itself. Since HTCondor 8.9.4 such a job usually runs, and its events are lost.",
+    advice: "Run `htlog doctor` on the log's folder. It says why, and names a place for the log or for \
+            HTMAP_DIR.",
+    checks: &[Check::Hold { advise: user_log_init }],
 };
 
 fn user_log_init(case: &mut Case<'_>) {
@@ -32,16 +30,14 @@ fn user_log_init(case: &mut Case<'_>) {
     case.resubmit();
 }
 
-pub(crate) const IWD_INACCESSIBLE: Cause = Cause {
-    rule: Rule {
-        id: RuleId::IwdInaccessible,
-        severity: Severity::Error,
-        title: "the schedd can't enter the job's working folder",
-        about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is closed \
-                to the schedd, or is on a disk that the schedd's host lacks. The log may never show this hold.",
-        advice: "Bring the folder back and release the job, or submit from a folder that the schedd shares.",
-    },
-    fix: iwd_inaccessible,
+pub(crate) const IWD_INACCESSIBLE: Rule = Rule {
+    id: RuleId::IwdInaccessible,
+    severity: Severity::Error,
+    title: "the schedd can't enter the job's working folder",
+    about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is closed \
+            to the schedd, or is on a disk that the schedd's host lacks. The log may never show this hold.",
+    advice: "Bring the folder back and release the job, or submit from a folder that the schedd shares.",
+    checks: &[Check::Hold { advise: iwd_inaccessible }],
 };
 
 fn iwd_inaccessible(case: &mut Case<'_>) {
@@ -57,16 +53,14 @@ fn iwd_inaccessible(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const ACCOUNT: Cause = Cause {
-    rule: Rule {
-        id: RuleId::Account,
-        severity: Severity::Error,
-        title: "HTCondor could not act as your user or group",
-        about: "The account is unknown on that host, its directory service did not answer, or the job asks for a \
-                Unix group that you are not in.",
-        advice: "Check your groups with `id`. If they are right, send the hold's text to the pool's admins.",
-    },
-    fix: account,
+pub(crate) const ACCOUNT: Rule = Rule {
+    id: RuleId::Account,
+    severity: Severity::Error,
+    title: "HTCondor could not act as your user or group",
+    about: "The account is unknown on that host, its directory service did not answer, or the job asks for a \
+            Unix group that you are not in.",
+    advice: "Check your groups with `id`. If they are right, send the hold's text to the pool's admins.",
+    checks: &[Check::Hold { advise: account }],
 };
 
 fn account(case: &mut Case<'_>) {
@@ -75,16 +69,14 @@ fn account(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const CREDENTIAL: Cause = Cause {
-    rule: Rule {
-        id: RuleId::Credential,
-        severity: Severity::Error,
-        title: "a proxy, token or ticket is missing, expired or refused",
-        about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A proxy in /tmp \
-                is not seen by a schedd on another host.",
-        advice: "Renew the credential, keep it where the schedd can read it, and release the job.",
-    },
-    fix: credential,
+pub(crate) const CREDENTIAL: Rule = Rule {
+    id: RuleId::Credential,
+    severity: Severity::Error,
+    title: "a proxy, token or ticket is missing, expired or refused",
+    about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A proxy in /tmp \
+            is not seen by a schedd on another host.",
+    advice: "Renew the credential, keep it where the schedd can read it, and release the job.",
+    checks: &[Check::Hold { advise: credential }],
 };
 
 fn credential(case: &mut Case<'_>) {

@@ -3,24 +3,22 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::cause::Cause;
 use crate::diagnose::classify::Operation;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::MAX_PATHS;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::{count, list};
 
-pub(crate) const INPUT_MISSING: Cause = Cause {
-    rule: Rule {
-        id: RuleId::InputMissing,
-        severity: Severity::Error,
-        title: "an input file does not exist",
-        about: "A file in `transfer_input_files`, the executable or the job's stdin was not there when the schedd \
-                came to send it. Relative names start at the job's `initialdir`.",
-        advice: "Put the file there and release the job. If its name is wrong, fix the submit file and resubmit.",
-    },
-    fix: input_missing,
+pub(crate) const INPUT_MISSING: Rule = Rule {
+    id: RuleId::InputMissing,
+    severity: Severity::Error,
+    title: "an input file does not exist",
+    about: "A file in `transfer_input_files`, the executable or the job's stdin was not there when the schedd \
+            came to send it. Relative names start at the job's `initialdir`.",
+    advice: "Put the file there and release the job. If its name is wrong, fix the submit file and resubmit.",
+    checks: &[Check::Hold { advise: input_missing }],
 };
 
 fn input_missing(case: &mut Case<'_>) {
@@ -56,17 +54,15 @@ fn input_missing(case: &mut Case<'_>) {
     ));
 }
 
-pub(crate) const OUTPUT_MISSING: Cause = Cause {
-    rule: Rule {
-        id: RuleId::OutputMissing,
-        severity: Severity::Error,
-        title: "the job ended without making an output file",
-        about: "A file in `transfer_output_files` was not in the job's scratch folder when it ended. Most often the \
-                program crashed before it wrote the file. Otherwise it wrote it under another name or in another \
-                folder.",
-        advice: "Read the job's stderr. Fix the program or the file's name, and run the job again.",
-    },
-    fix: output_missing,
+pub(crate) const OUTPUT_MISSING: Rule = Rule {
+    id: RuleId::OutputMissing,
+    severity: Severity::Error,
+    title: "the job ended without making an output file",
+    about: "A file in `transfer_output_files` was not in the job's scratch folder when it ended. Most often the \
+            program crashed before it wrote the file. Otherwise it wrote it under another name or in another \
+            folder.",
+    advice: "Read the job's stderr. Fix the program or the file's name, and run the job again.",
+    checks: &[Check::Hold { advise: output_missing }],
 };
 
 fn output_missing(case: &mut Case<'_>) {
@@ -76,16 +72,14 @@ fn output_missing(case: &mut Case<'_>) {
     case.step("If it writes the file under another name, fix `transfer_output_files` and submit again instead.");
 }
 
-pub(crate) const OUTPUT_DIR_MISSING: Cause = Cause {
-    rule: Rule {
-        id: RuleId::OutputDirMissing,
-        severity: Severity::Error,
-        title: "the folder for an output file does not exist",
-        about: "The folder of `output`, `error` or a `transfer_output_remaps` entry is absent, and HTCondor did not \
-                make it. It may also be on a filesystem that the writing host has not mounted.",
-        advice: "Make the folder and release the job.",
-    },
-    fix: output_dir_missing,
+pub(crate) const OUTPUT_DIR_MISSING: Rule = Rule {
+    id: RuleId::OutputDirMissing,
+    severity: Severity::Error,
+    title: "the folder for an output file does not exist",
+    about: "The folder of `output`, `error` or a `transfer_output_remaps` entry is absent, and HTCondor did not \
+            make it. It may also be on a filesystem that the writing host has not mounted.",
+    advice: "Make the folder and release the job.",
+    checks: &[Check::Hold { advise: output_dir_missing }],
 };
 
 fn output_dir_missing(case: &mut Case<'_>) {

@@ -1,43 +1,39 @@
 //! The job went over a limit of memory, disk or time.
 
-use super::cause::Cause;
 use super::own_policy::FixedLimit;
 use super::requests::ResourceRequest;
 use crate::diagnose::classify::{Author, OUT_OF_MEMORY, Statement, Topic, figures};
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::{Edit, NewValue};
 use crate::diagnose::holds::limit::raised;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::{duration, request_size};
 use crate::job::HoldCode;
 
 /// A limit this far below the request is not the request's, which is rounded up, but a number of its own.
 const FAR_BELOW: f64 = 0.9;
 
-pub(crate) const MEMORY_EXCEEDED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::MemoryExceeded,
-        severity: Severity::Error,
-        title: "memory use went over its limit",
-        about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be \
-                far below the limit, since it is sampled only now and then, so never ask for less than the limit.",
-        advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
-                `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
-    },
-    fix: |case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory),
+pub(crate) const MEMORY_EXCEEDED: Rule = Rule {
+    id: RuleId::MemoryExceeded,
+    severity: Severity::Error,
+    title: "memory use went over its limit",
+    about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be \
+            far below the limit, since it is sampled only now and then, so never ask for less than the limit.",
+    advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
+            `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
+    checks: &[Check::Hold { advise: |case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory) }],
 };
 
-pub(crate) const DISK_EXCEEDED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::DiskExceeded,
-        severity: Severity::Error,
-        title: "scratch disk use went over its limit",
-        about: "The job's folder on the execute host outgrew `request_disk` or the site's limit for one job. Input, \
-                unpacked archives, temporary files and output all count.",
-        advice: "Raise `request_disk`, whose unit is KB unless one is given, and release the job.",
-    },
-    fix: |case| exceeded(case, &ResourceRequest::DISK, Topic::Disk),
+pub(crate) const DISK_EXCEEDED: Rule = Rule {
+    id: RuleId::DiskExceeded,
+    severity: Severity::Error,
+    title: "scratch disk use went over its limit",
+    about: "The job's folder on the execute host outgrew `request_disk` or the site's limit for one job. Input, \
+            unpacked archives, temporary files and output all count.",
+    advice: "Raise `request_disk`, whose unit is KB unless one is given, and release the job.",
+    checks: &[Check::Hold { advise: |case| exceeded(case, &ResourceRequest::DISK, Topic::Disk) }],
 };
 
 fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
@@ -165,16 +161,14 @@ fn over_a_number(case: &mut Case<'_>, request: &ResourceRequest, fixed: &FixedLi
     fixed.raise(case, new, more);
 }
 
-pub(crate) const RUNTIME_EXCEEDED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::RuntimeExceeded,
-        severity: Severity::Error,
-        title: "the job ran longer than it may",
-        about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts \
-                again from the beginning, so it will hit the same limit unless it checkpoints.",
-        advice: "Raise the limit if it is yours to raise. Otherwise split the work, or make it checkpoint.",
-    },
-    fix: runtime_exceeded,
+pub(crate) const RUNTIME_EXCEEDED: Rule = Rule {
+    id: RuleId::RuntimeExceeded,
+    severity: Severity::Error,
+    title: "the job ran longer than it may",
+    about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts \
+            again from the beginning, so it will hit the same limit unless it checkpoints.",
+    advice: "Raise the limit if it is yours to raise. Otherwise split the work, or make it checkpoint.",
+    checks: &[Check::Hold { advise: runtime_exceeded }],
 };
 
 /// The shortest limit that is advised, in seconds.

@@ -1,25 +1,24 @@
 //! A person or DAGMan asked for the hold or the removal.
 
-use super::cause::Cause;
 use crate::diagnose::classify::Statement;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::dags;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::excerpt;
 
 /// The accounts that HTCondor trusts with everyone's jobs, unless a site says otherwise.
 const ADMINS: [&str; 2] = ["root", "condor"];
 
-pub(crate) const USER_REQUEST: Cause = Cause {
-    rule: Rule {
-        id: RuleId::UserRequest,
-        severity: Severity::Warning,
-        title: "someone asked for it",
-        about: "A person or a script ran `condor_hold`, `condor_rm` or the like. If the user named is not you, an \
-                admin did.",
-        advice: "Release the job when you are ready. If an admin held it, ask why first.",
-    },
-    fix: user_request,
+pub(crate) const USER_REQUEST: Rule = Rule {
+    id: RuleId::UserRequest,
+    severity: Severity::Warning,
+    title: "someone asked for it",
+    about: "A person or a script ran `condor_hold`, `condor_rm` or the like. If the user named is not you, an \
+            admin did.",
+    advice: "Release the job when you are ready. If an admin held it, ask why first.",
+    checks: &[Check::Hold { advise: user_request }],
 };
 
 fn user_request(case: &mut Case<'_>) {
@@ -49,39 +48,33 @@ fn user_request(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const SUBMITTED_ON_HOLD: Cause = Cause {
-    rule: Rule {
-        id: RuleId::SubmittedOnHold,
-        severity: Severity::Warning,
-        title: "the submit file says `hold = true`",
-        about: "No event is logged for this hold, so the log alone shows the job as idle.",
-        advice: "Release the job when you are ready.",
-    },
-    fix: |case| case.release(),
+pub(crate) const SUBMITTED_ON_HOLD: Rule = Rule {
+    id: RuleId::SubmittedOnHold,
+    severity: Severity::Warning,
+    title: "the submit file says `hold = true`",
+    about: "No event is logged for this hold, so the log alone shows the job as idle.",
+    advice: "Release the job when you are ready.",
+    checks: &[Check::Hold { advise: |case| case.release() }],
 };
 
-pub(crate) const SPOOLING: Cause = Cause {
-    rule: Rule {
-        id: RuleId::Spooling,
-        severity: Severity::Note,
-        title: "input is still being spooled",
-        about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no \
-                failure.",
-        advice: "Wait: this clears by itself. If the submit was interrupted, remove the job and submit it again.",
-    },
-    fix: |case| case.step(SPOOLING.rule.advice),
+pub(crate) const SPOOLING: Rule = Rule {
+    id: RuleId::Spooling,
+    severity: Severity::Note,
+    title: "input is still being spooled",
+    about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no \
+            failure.",
+    advice: "Wait: this clears by itself. If the submit was interrupted, remove the job and submit it again.",
+    checks: &[Check::Hold { advise: |case| case.step(SPOOLING.advice) }],
 };
 
-pub(crate) const DAG_ABORTED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::DagAborted,
-        severity: Severity::Error,
-        title: "DAGMan stopped the DAG, or removed its jobs",
-        about: "DAGMan removes jobs when another job of their node fails, when `ABORT-DAG-ON` fires, or when the \
-                DAG itself is removed. The schedd then adds \"by user\" and your name, though you typed nothing.",
-        advice: "Run `htlog dags` to see which node failed. Fix that, and submit the DAG again.",
-    },
-    fix: dag_aborted,
+pub(crate) const DAG_ABORTED: Rule = Rule {
+    id: RuleId::DagAborted,
+    severity: Severity::Error,
+    title: "DAGMan stopped the DAG, or removed its jobs",
+    about: "DAGMan removes jobs when another job of their node fails, when `ABORT-DAG-ON` fires, or when the \
+            DAG itself is removed. The schedd then adds \"by user\" and your name, though you typed nothing.",
+    advice: "Run `htlog dags` to see which node failed. Fix that, and submit the DAG again.",
+    checks: &[Check::Hold { advise: dag_aborted }, Check::Dag(dags::stops::aborted)],
 };
 
 fn dag_aborted(case: &mut Case<'_>) {
@@ -91,14 +84,17 @@ fn dag_aborted(case: &mut Case<'_>) {
     case.run(advice, Some("htlog dags".into()));
 }
 
-pub(crate) const DAG_INVALID: Cause = Cause {
-    rule: Rule {
-        id: RuleId::DagInvalid,
-        severity: Severity::Error,
-        title: "DAGMan refused the DAG",
-        about: "The DAG file or its rescue file has an error of syntax, an unknown node or a cycle, or its log is \
-                in a place that DAGMan does not accept.",
-        advice: "Fix the line that `htlog dags` shows, and submit the DAG again.",
-    },
-    fix: |case| case.run("See the line that DAGMan refused, and fix it.", Some("htlog dags".into())),
+pub(crate) const DAG_INVALID: Rule = Rule {
+    id: RuleId::DagInvalid,
+    severity: Severity::Error,
+    title: "DAGMan refused the DAG",
+    about: "The DAG file or its rescue file has an error of syntax, an unknown node or a cycle, or its log is \
+            in a place that DAGMan does not accept.",
+    advice: "Fix the line that `htlog dags` shows, and submit the DAG again.",
+    checks: &[
+        Check::Hold {
+            advise: |case| case.run("See the line that DAGMan refused, and fix it.", Some("htlog dags".into())),
+        },
+        Check::Dag(dags::invalid::findings),
+    ],
 };

@@ -2,30 +2,29 @@
 
 use rustix::io::Errno;
 
-use super::cause::Cause;
 use super::requests::raise_cpus;
 use crate::diagnose::classify::{Author, Statement, Topic, figures, policy};
 use crate::diagnose::codes::Code;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::dags;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::judge::StopKind;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::diagnose::target::PLACEHOLDER;
 use crate::diagnose::wording::list;
 use crate::job::HoldCode;
 
-pub(crate) const SUBMIT_ERROR: Cause = Cause {
-    rule: Rule {
-        id: RuleId::SubmitError,
-        severity: Severity::Error,
-        title: "a value in the submit file can't be used",
-        about: "`condor_submit` could not read a line, a `$$(...)` names an attribute that the matched machine \
-                lacks, a `cron_` line does not parse, or a file to transfer has a name that HTCondor does not \
-                accept.",
-        advice: "Fix the submit file, and submit again.",
-    },
-    fix: submit_error,
+pub(crate) const SUBMIT_ERROR: Rule = Rule {
+    id: RuleId::SubmitError,
+    severity: Severity::Error,
+    title: "a value in the submit file can't be used",
+    about: "`condor_submit` could not read a line, a `$$(...)` names an attribute that the matched machine \
+            lacks, a `cron_` line does not parse, or a file to transfer has a name that HTCondor does not \
+            accept.",
+    advice: "Fix the submit file, and submit again.",
+    checks: &[Check::Hold { advise: submit_error }, Check::Dag(dags::nodes::not_submitted)],
 };
 
 fn submit_error(case: &mut Case<'_>) {
@@ -46,28 +45,24 @@ fn submit_error(case: &mut Case<'_>) {
     case.resubmit();
 }
 
-pub(crate) const SUBMIT_REFUSED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::SubmitRefused,
-        severity: Severity::Error,
-        title: "the schedd refused the submission",
-        about: "The schedd is the service that keeps the queue. It refuses jobs past its limits, from an unknown \
-                account, or against a rule of the site. No job was made, so there is none to release or remove.",
-        advice: "Do what the message asks, and submit again.",
-    },
-    fix: |case| case.step(SUBMIT_REFUSED.rule.advice),
+pub(crate) const SUBMIT_REFUSED: Rule = Rule {
+    id: RuleId::SubmitRefused,
+    severity: Severity::Error,
+    title: "the schedd refused the submission",
+    about: "The schedd is the service that keeps the queue. It refuses jobs past its limits, from an unknown \
+            account, or against a rule of the site. No job was made, so there is none to release or remove.",
+    advice: "Do what the message asks, and submit again.",
+    checks: &[Check::Hold { advise: |case| case.step(SUBMIT_REFUSED.advice) }, Check::Dag(dags::nodes::refused)],
 };
 
-pub(crate) const JOB_EXIT_POLICY: Cause = Cause {
-    rule: Rule {
-        id: RuleId::JobExitPolicy,
-        severity: Severity::Error,
-        title: "the program exited in a way that `on_exit_hold` catches",
-        about: "The program failed, or ended too soon. HTMap sets this policy, so for a map it means that Python \
-                itself crashed or could not start.",
-        advice: "Read the job's stderr, fix what it shows, and release the job.",
-    },
-    fix: job_exit_policy,
+pub(crate) const JOB_EXIT_POLICY: Rule = Rule {
+    id: RuleId::JobExitPolicy,
+    severity: Severity::Error,
+    title: "the program exited in a way that `on_exit_hold` catches",
+    about: "The program failed, or ended too soon. HTMap sets this policy, so for a map it means that Python \
+            itself crashed or could not start.",
+    advice: "Read the job's stderr, fix what it shows, and release the job.",
+    checks: &[Check::Hold { advise: job_exit_policy }],
 };
 
 fn job_exit_policy(case: &mut Case<'_>) {
@@ -83,16 +78,14 @@ fn job_exit_policy(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const TOO_MANY_RESTARTS: Cause = Cause {
-    rule: Rule {
-        id: RuleId::TooManyRestarts,
-        severity: Severity::Error,
-        title: "the job was started more often than a policy allows",
-        about: "Something ended each earlier attempt: an eviction, a crash or a failed transfer.",
-        advice: "See what ended the attempts with `htlog show`. Then resubmit, since a release does not reset the \
-                count.",
-    },
-    fix: too_many_restarts,
+pub(crate) const TOO_MANY_RESTARTS: Rule = Rule {
+    id: RuleId::TooManyRestarts,
+    severity: Severity::Error,
+    title: "the job was started more often than a policy allows",
+    about: "Something ended each earlier attempt: an eviction, a crash or a failed transfer.",
+    advice: "See what ended the attempts with `htlog show`. Then resubmit, since a release does not reset the \
+            count.",
+    checks: &[Check::Hold { advise: too_many_restarts }],
 };
 
 fn too_many_restarts(case: &mut Case<'_>) {
@@ -104,17 +97,15 @@ fn too_many_restarts(case: &mut Case<'_>) {
     case.resubmit();
 }
 
-pub(crate) const POLICY_OTHER: Cause = Cause {
-    rule: Rule {
-        id: RuleId::PolicyOther,
-        severity: Severity::Error,
-        title: "a policy stopped the job",
-        about: "An expression of the submit file, the schedd or the execute host was true, or undefined. It may \
-                test CPU use, time spent idle or held, or a missed start time.",
-        advice: "Read the expression. If it is yours, fix it; if it is the site's, its docs or help desk say what it \
-                wants.",
-    },
-    fix: policy_other,
+pub(crate) const POLICY_OTHER: Rule = Rule {
+    id: RuleId::PolicyOther,
+    severity: Severity::Error,
+    title: "a policy stopped the job",
+    about: "An expression of the submit file, the schedd or the execute host was true, or undefined. It may \
+            test CPU use, time spent idle or held, or a missed start time.",
+    advice: "Read the expression. If it is yours, fix it; if it is the site's, its docs or help desk say what it \
+            wants.",
+    checks: &[Check::Hold { advise: policy_other }],
 };
 
 fn policy_other(case: &mut Case<'_>) {
@@ -173,16 +164,14 @@ fn name_the_tests(case: &mut Case<'_>) {
     }
 }
 
-pub(crate) const UNKNOWN: Cause = Cause {
-    rule: Rule {
-        id: RuleId::Unknown,
-        severity: Severity::Error,
-        title: "this reason is not one that htlog knows",
-        about: "No rule fits the text, so it is shown whole. Sites write their own messages, and can add rules for \
-                them.",
-        advice: "Send the text, with the job's id, to your pool's help desk.",
-    },
-    fix: unknown,
+pub(crate) const UNKNOWN: Rule = Rule {
+    id: RuleId::Unknown,
+    severity: Severity::Error,
+    title: "this reason is not one that htlog knows",
+    about: "No rule fits the text, so it is shown whole. Sites write their own messages, and can add rules for \
+            them.",
+    advice: "Send the text, with the job's id, to your pool's help desk.",
+    checks: &[Check::Hold { advise: unknown }],
 };
 
 fn unknown(case: &mut Case<'_>) {

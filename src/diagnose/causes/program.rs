@@ -1,22 +1,20 @@
 //! The program, its container, its host, or a script around it could not do its part.
 
-use super::cause::Cause;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::job::HoldCode;
 
-pub(crate) const EXECUTABLE_MISSING: Cause = Cause {
-    rule: Rule {
-        id: RuleId::ExecutableMissing,
-        severity: Severity::Error,
-        title: "the program is not where the job says",
-        about: "With `transfer_executable = false`, or in a container, the path must exist on the execute host or \
-                in the image. A conda environment in your home may not be mounted there.",
-        advice: "Fix `executable`, or have HTCondor transfer it, and resubmit.",
-    },
-    fix: executable_missing,
+pub(crate) const EXECUTABLE_MISSING: Rule = Rule {
+    id: RuleId::ExecutableMissing,
+    severity: Severity::Error,
+    title: "the program is not where the job says",
+    about: "With `transfer_executable = false`, or in a container, the path must exist on the execute host or \
+            in the image. A conda environment in your home may not be mounted there.",
+    advice: "Fix `executable`, or have HTCondor transfer it, and resubmit.",
+    checks: &[Check::Hold { advise: executable_missing }],
 };
 
 fn executable_missing(case: &mut Case<'_>) {
@@ -28,16 +26,14 @@ fn executable_missing(case: &mut Case<'_>) {
     case.resubmit();
 }
 
-pub(crate) const EXECUTABLE_FORMAT: Cause = Cause {
-    rule: Rule {
-        id: RuleId::ExecutableFormat,
-        severity: Severity::Error,
-        title: "the program is there, but can't be started",
-        about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host \
-                has. Windows line ends break that line. A binary must be built for the host's processor.",
-        advice: "Add the `#!` line, or run `dos2unix` on the script, and release the job.",
-    },
-    fix: executable_format,
+pub(crate) const EXECUTABLE_FORMAT: Rule = Rule {
+    id: RuleId::ExecutableFormat,
+    severity: Severity::Error,
+    title: "the program is there, but can't be started",
+    about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host \
+            has. Windows line ends break that line. A binary must be built for the host's processor.",
+    advice: "Add the `#!` line, or run `dos2unix` on the script, and release the job.",
+    checks: &[Check::Hold { advise: executable_format }],
 };
 
 fn executable_format(case: &mut Case<'_>) {
@@ -55,16 +51,14 @@ fn executable_format(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const CONTAINER_IMAGE: Cause = Cause {
-    rule: Rule {
-        id: RuleId::ContainerImage,
-        severity: Severity::Error,
-        title: "the container image could not be found or pulled",
-        about: "The name or tag is wrong, the image is private or for another processor, or the registry limits \
-                pulls.",
-        advice: "Check the image's name and tag, and that it can be pulled with no login.",
-    },
-    fix: container_image,
+pub(crate) const CONTAINER_IMAGE: Rule = Rule {
+    id: RuleId::ContainerImage,
+    severity: Severity::Error,
+    title: "the container image could not be found or pulled",
+    about: "The name or tag is wrong, the image is private or for another processor, or the registry limits \
+            pulls.",
+    advice: "Check the image's name and tag, and that it can be pulled with no login.",
+    checks: &[Check::Hold { advise: container_image }],
 };
 
 fn container_image(case: &mut Case<'_>) {
@@ -81,41 +75,35 @@ fn try_another_host(case: &mut Case<'_>) {
     case.step(format!("If it keeps happening, send this text to {}.", case.admins()));
 }
 
-pub(crate) const CONTAINER_RUNTIME: Cause = Cause {
-    rule: Rule {
-        id: RuleId::ContainerRuntime,
-        severity: Severity::Error,
-        title: "Docker or Apptainer failed on the execute host",
-        about: "The fault is usually that one host's, and not the job's or the image's.",
-        advice: "Release the job so that it tries another host. If it fails everywhere, tell the pool's admins.",
-    },
-    fix: try_another_host,
+pub(crate) const CONTAINER_RUNTIME: Rule = Rule {
+    id: RuleId::ContainerRuntime,
+    severity: Severity::Error,
+    title: "Docker or Apptainer failed on the execute host",
+    about: "The fault is usually that one host's, and not the job's or the image's.",
+    advice: "Release the job so that it tries another host. If it fails everywhere, tell the pool's admins.",
+    checks: &[Check::Hold { advise: try_another_host }],
 };
 
-pub(crate) const HOST_FAILURE: Cause = Cause {
-    rule: Rule {
-        id: RuleId::HostFailure,
-        severity: Severity::Error,
-        title: "the execute host failed",
-        about: "The host could not start the job or keep it running, through no fault of the job. HTCondor usually \
-                tries another host by itself.",
-        advice: "If the job is held, release it. If this keeps happening, tell the pool's admins which hosts it \
-                names.",
-    },
-    fix: try_another_host,
+pub(crate) const HOST_FAILURE: Rule = Rule {
+    id: RuleId::HostFailure,
+    severity: Severity::Error,
+    title: "the execute host failed",
+    about: "The host could not start the job or keep it running, through no fault of the job. HTCondor usually \
+            tries another host by itself.",
+    advice: "If the job is held, release it. If this keeps happening, tell the pool's admins which hosts it \
+            names.",
+    checks: &[Check::Hold { advise: try_another_host }],
 };
 
-pub(crate) const HOOK_FAILED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::HookFailed,
-        severity: Severity::Error,
-        title: "a script that runs before or after the job failed",
-        about: "It is the site's prepare-job hook, or the job's own `+PreCmd` or `+PostCmd`. It is not a DAG's PRE \
-                or POST script.",
-        advice: "Fix the script if it is yours. For a site's hook, send the text to the admins. Then release the \
-                job.",
-    },
-    fix: hook_failed,
+pub(crate) const HOOK_FAILED: Rule = Rule {
+    id: RuleId::HookFailed,
+    severity: Severity::Error,
+    title: "a script that runs before or after the job failed",
+    about: "It is the site's prepare-job hook, or the job's own `+PreCmd` or `+PostCmd`. It is not a DAG's PRE \
+            or POST script.",
+    advice: "Fix the script if it is yours. For a site's hook, send the text to the admins. Then release the \
+            job.",
+    checks: &[Check::Hold { advise: hook_failed }],
 };
 
 fn hook_failed(case: &mut Case<'_>) {
@@ -129,16 +117,14 @@ fn hook_failed(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const CHECKPOINT_FAILED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::CheckpointFailed,
-        severity: Severity::Error,
-        title: "the job's checkpoint failed",
-        about: "The job did not exit with its `checkpoint_exit_code`, or its checkpoint files could not be sent \
-                back.",
-        advice: "Read the job's stderr, and check `checkpoint_exit_code` and `transfer_checkpoint_files`.",
-    },
-    fix: checkpoint_failed,
+pub(crate) const CHECKPOINT_FAILED: Rule = Rule {
+    id: RuleId::CheckpointFailed,
+    severity: Severity::Error,
+    title: "the job's checkpoint failed",
+    about: "The job did not exit with its `checkpoint_exit_code`, or its checkpoint files could not be sent \
+            back.",
+    advice: "Read the job's stderr, and check `checkpoint_exit_code` and `transfer_checkpoint_files`.",
+    checks: &[Check::Hold { advise: checkpoint_failed }],
 };
 
 fn checkpoint_failed(case: &mut Case<'_>) {
@@ -149,15 +135,13 @@ fn checkpoint_failed(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const CHECKPOINTED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::Checkpointed,
-        severity: Severity::Note,
-        title: "the job saved its state, and goes on",
-        about: "The job made a checkpoint and left its slot. It goes on from that checkpoint, and no work is lost.",
-        advice: "Nothing need be done.",
-    },
-    fix: checkpointed,
+pub(crate) const CHECKPOINTED: Rule = Rule {
+    id: RuleId::Checkpointed,
+    severity: Severity::Note,
+    title: "the job saved its state, and goes on",
+    about: "The job made a checkpoint and left its slot. It goes on from that checkpoint, and no work is lost.",
+    advice: "Nothing need be done.",
+    checks: &[Check::Hold { advise: checkpointed }],
 };
 
 fn checkpointed(case: &mut Case<'_>) {

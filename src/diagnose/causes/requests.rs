@@ -1,13 +1,13 @@
 //! Changes to a job's requests, and the cause that asks for a lower one.
 
-use super::cause::Cause;
 use super::own_policy::FixedLimit;
 use crate::diagnose::classify::{Topic, figures};
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::{Edit, NewValue};
 use crate::diagnose::holds::limit::rounded_up;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::request_size;
 use crate::job::usage::Resource;
 
@@ -91,16 +91,14 @@ impl ResourceRequest {
     }
 }
 
-pub(crate) const REQUEST_TOO_HIGH: Cause = Cause {
-    rule: Rule {
-        id: RuleId::RequestTooHigh,
-        severity: Severity::Error,
-        title: "the job asks for more than it uses, or than the site allows",
-        about: "Some sites hold a job that leaves most of its memory or disk unused, or that asks for more than one \
-                job may have. A larger request makes this worse.",
-        advice: "Lower the request, and release the job. `htlog usage` shows what your other jobs used.",
-    },
-    fix: request_too_high,
+pub(crate) const REQUEST_TOO_HIGH: Rule = Rule {
+    id: RuleId::RequestTooHigh,
+    severity: Severity::Error,
+    title: "the job asks for more than it uses, or than the site allows",
+    about: "Some sites hold a job that leaves most of its memory or disk unused, or that asks for more than one \
+            job may have. A larger request makes this worse.",
+    advice: "Lower the request, and release the job. `htlog usage` shows what your other jobs used.",
+    checks: &[Check::Hold { advise: request_too_high }],
 };
 
 /// A lowered request is this much more than the use.

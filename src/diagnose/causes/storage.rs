@@ -4,11 +4,12 @@ use std::path::Path;
 
 use rustix::io::Errno;
 
-use super::cause::Cause;
 use crate::diagnose::classify::{Operation, Side, errno};
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::doctor::room;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 
 fn folder_here<'a>(case: &Case<'a>) -> Option<&'a str> {
     Path::new(case.path_here()?).parent()?.to_str()
@@ -25,16 +26,17 @@ fn on_the_folder(case: &mut Case<'_>, text: &str, words: &[&'static str]) {
     case.release();
 }
 
-pub(crate) const PERMISSION_DENIED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::PermissionDenied,
-        severity: Severity::Error,
-        title: "permission was denied on a file",
-        about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the \
-                schedd has no token of yours, whatever the permissions say.",
-        advice: "Fix the permissions of the file and of the folders above it, or use a folder of your own.",
-    },
-    fix: permission_denied,
+pub(crate) const PERMISSION_DENIED: Rule = Rule {
+    id: RuleId::PermissionDenied,
+    severity: Severity::Error,
+    title: "permission was denied on a file",
+    about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the \
+            schedd has no token of yours, whatever the permissions say.",
+    advice: "Fix the permissions of the file and of the folders above it, or use a folder of your own.",
+    checks: &[
+        Check::Hold { advise: permission_denied },
+        Check::Place(|_, folder, _| room::permission_denied(&folder.place)),
+    ],
 };
 
 fn permission_denied(case: &mut Case<'_>) {
@@ -65,16 +67,14 @@ fn full_on_the_execute_host(case: &mut Case<'_>, summary: &str) {
     case.release();
 }
 
-pub(crate) const NO_SPACE: Cause = Cause {
-    rule: Rule {
-        id: RuleId::NoSpace,
-        severity: Severity::Error,
-        title: "a disk is full",
-        about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, \
-                and jobs that have ended look as if they ran on for ever.",
-        advice: "Free some space, or write somewhere else.",
-    },
-    fix: no_space,
+pub(crate) const NO_SPACE: Rule = Rule {
+    id: RuleId::NoSpace,
+    severity: Severity::Error,
+    title: "a disk is full",
+    about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, \
+            and jobs that have ended look as if they ran on for ever.",
+    advice: "Free some space, or write somewhere else.",
+    checks: &[Check::Hold { advise: no_space }, Check::Place(|_, folder, _| room::no_space(&folder.place))],
 };
 
 fn no_space(case: &mut Case<'_>) {
@@ -86,16 +86,14 @@ fn no_space(case: &mut Case<'_>) {
     }
 }
 
-pub(crate) const QUOTA_EXCEEDED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::QuotaExceeded,
-        severity: Severity::Error,
-        title: "your disk quota is used up",
-        about: "A write failed with errno 122. This is your share of a filesystem, in bytes or in files. It has \
-                nothing to do with `request_disk`.",
-        advice: "Delete or move files, or ask for a larger quota. `quota -s` shows it, and on AFS `fs listquota`.",
-    },
-    fix: quota_exceeded,
+pub(crate) const QUOTA_EXCEEDED: Rule = Rule {
+    id: RuleId::QuotaExceeded,
+    severity: Severity::Error,
+    title: "your disk quota is used up",
+    about: "A write failed with errno 122. This is your share of a filesystem, in bytes or in files. It has \
+            nothing to do with `request_disk`.",
+    advice: "Delete or move files, or ask for a larger quota. `quota -s` shows it, and on AFS `fs listquota`.",
+    checks: &[Check::Hold { advise: quota_exceeded }, Check::Place(|_, folder, _| room::quota_exceeded(&folder.place))],
 };
 
 fn quota_exceeded(case: &mut Case<'_>) {
@@ -109,16 +107,14 @@ fn quota_exceeded(case: &mut Case<'_>) {
     }
 }
 
-pub(crate) const DIRECTORY_FULL: Cause = Cause {
-    rule: Rule {
-        id: RuleId::DirectoryFull,
-        severity: Severity::Error,
-        title: "an AFS folder has no room for more names",
-        about: "An AFS folder holds some 16,000 to 25,000 entries, and fewer if their names are long. Past that, a \
-                new file fails with \"File too large\", though no file is large and the quota is free.",
-        advice: "Move files out of the folder, and give each cluster a folder of its own.",
-    },
-    fix: directory_full,
+pub(crate) const DIRECTORY_FULL: Rule = Rule {
+    id: RuleId::DirectoryFull,
+    severity: Severity::Error,
+    title: "an AFS folder has no room for more names",
+    about: "An AFS folder holds some 16,000 to 25,000 entries, and fewer if their names are long. Past that, a \
+            new file fails with \"File too large\", though no file is large and the quota is free.",
+    advice: "Move files out of the folder, and give each cluster a folder of its own.",
+    checks: &[Check::Hold { advise: directory_full }, Check::Place(|_, folder, _| room::directory_full(&folder.place))],
 };
 
 fn directory_full(case: &mut Case<'_>) {
@@ -127,17 +123,15 @@ fn directory_full(case: &mut Case<'_>) {
     on_the_folder(case, text, &["htlog", "doctor"]);
 }
 
-pub(crate) const IO_ERROR: Cause = Cause {
-    rule: Rule {
-        id: RuleId::IoError,
-        severity: Severity::Error,
-        title: "the filesystem gave an error",
-        about: "The file server timed out, restarted or was overloaded. On an NFS mount with the `soft` option a \
-                slow reply becomes an I/O error, so it shows only when many jobs run at once.",
-        advice: "Run `htlog doctor` on the folder. If the mount is soft, ask the admins for `hard`, and run fewer \
-                jobs at once.",
-    },
-    fix: io_error,
+pub(crate) const IO_ERROR: Rule = Rule {
+    id: RuleId::IoError,
+    severity: Severity::Error,
+    title: "the filesystem gave an error",
+    about: "The file server timed out, restarted or was overloaded. On an NFS mount with the `soft` option a \
+            slow reply becomes an I/O error, so it shows only when many jobs run at once.",
+    advice: "Run `htlog doctor` on the folder. If the mount is soft, ask the admins for `hard`, and run fewer \
+            jobs at once.",
+    checks: &[Check::Hold { advise: io_error }, Check::Place(|_, folder, _| room::io_error(&folder.place))],
 };
 
 fn io_error(case: &mut Case<'_>) {

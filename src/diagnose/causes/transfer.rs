@@ -1,27 +1,25 @@
 //! Files or jobs did not get across a network.
 
-use super::cause::Cause;
 use crate::diagnose::classify::{Direction, Side, figures};
 use crate::diagnose::codes::http_meaning;
-use crate::diagnose::finding::{Rule, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::{Edit, NewValue};
 use crate::diagnose::holds::limit::rounded_up;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::diagnose::wording::request_size;
 use crate::job::HoldCode;
 
-pub(crate) const URL_TRANSFER_FAILED: Cause = Cause {
-    rule: Rule {
-        id: RuleId::UrlTransferFailed,
-        severity: Severity::Error,
-        title: "a URL could not be transferred",
-        about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is a \
-                matter of access, and a timeout or a 5xx is usually temporary.",
-        advice: "Try the URL yourself. Fix it and resubmit, or release the job if the fault is over.",
-    },
-    fix: url_transfer_failed,
+pub(crate) const URL_TRANSFER_FAILED: Rule = Rule {
+    id: RuleId::UrlTransferFailed,
+    severity: Severity::Error,
+    title: "a URL could not be transferred",
+    about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is a \
+            matter of access, and a timeout or a 5xx is usually temporary.",
+    advice: "Try the URL yourself. Fix it and resubmit, or release the job if the fault is over.",
+    checks: &[Check::Hold { advise: url_transfer_failed }],
 };
 
 fn url_transfer_failed(case: &mut Case<'_>) {
@@ -44,15 +42,13 @@ fn url_transfer_failed(case: &mut Case<'_>) {
     case.release();
 }
 
-pub(crate) const TRANSFER_NETWORK: Cause = Cause {
-    rule: Rule {
-        id: RuleId::TransferNetwork,
-        severity: Severity::Error,
-        title: "the connection between the schedd and the execute host failed",
-        about: "HTCondor's own file transfer broke off, and no file was at fault. It is usually temporary.",
-        advice: "Release the job. If it comes back, tell the pool's admins which hosts it names.",
-    },
-    fix: transfer_network,
+pub(crate) const TRANSFER_NETWORK: Rule = Rule {
+    id: RuleId::TransferNetwork,
+    severity: Severity::Error,
+    title: "the connection between the schedd and the execute host failed",
+    about: "HTCondor's own file transfer broke off, and no file was at fault. It is usually temporary.",
+    advice: "Release the job. If it comes back, tell the pool's admins which hosts it names.",
+    checks: &[Check::Hold { advise: transfer_network }],
 };
 
 fn transfer_network(case: &mut Case<'_>) {
@@ -60,15 +56,13 @@ fn transfer_network(case: &mut Case<'_>) {
     case.step(format!("No file is at fault, so this is likely temporary. If it comes back, tell {}.", case.admins()));
 }
 
-pub(crate) const TRANSFER_TOO_LARGE: Cause = Cause {
-    rule: Rule {
-        id: RuleId::TransferTooLarge,
-        severity: Severity::Error,
-        title: "the files to transfer are over their size limit",
-        about: "The limit is `max_transfer_input_mb` or `max_transfer_output_mb`, from the submit file or the site.",
-        advice: "Transfer less, move large files by URL, or raise the limit if the site allows.",
-    },
-    fix: transfer_too_large,
+pub(crate) const TRANSFER_TOO_LARGE: Rule = Rule {
+    id: RuleId::TransferTooLarge,
+    severity: Severity::Error,
+    title: "the files to transfer are over their size limit",
+    about: "The limit is `max_transfer_input_mb` or `max_transfer_output_mb`, from the submit file or the site.",
+    advice: "Transfer less, move large files by URL, or raise the limit if the site allows.",
+    checks: &[Check::Hold { advise: transfer_too_large }],
 };
 
 fn transfer_too_large(case: &mut Case<'_>) {
@@ -99,16 +93,14 @@ fn transfer_too_large(case: &mut Case<'_>) {
     case.edit(Edit { attributes, lines: vec![(line, new.to_string())], ..Edit::new(why) });
 }
 
-pub(crate) const GRID_ERROR: Cause = Cause {
-    rule: Rule {
-        id: RuleId::GridError,
-        severity: Severity::Error,
-        title: "the remote site or the gateway to it failed",
-        about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service \
-                failed, and named no better cause.",
-        advice: "Check `grid_resource` and whether the site is down. Then release the job, or write to the site.",
-    },
-    fix: grid_error,
+pub(crate) const GRID_ERROR: Rule = Rule {
+    id: RuleId::GridError,
+    severity: Severity::Error,
+    title: "the remote site or the gateway to it failed",
+    about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service \
+            failed, and named no better cause.",
+    advice: "Check `grid_resource` and whether the site is down. Then release the job, or write to the site.",
+    checks: &[Check::Hold { advise: grid_error }],
 };
 
 fn grid_error(case: &mut Case<'_>) {

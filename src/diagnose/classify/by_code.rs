@@ -2,7 +2,7 @@
 
 use super::reason::Reason;
 use super::verdict::Verdict;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::HoldCode;
 
 /// The subcodes of `JOB_OUT_OF_RESOURCES`. Older releases give 0.

@@ -5,7 +5,7 @@ use rustix::io::Errno;
 use super::reason::Reason;
 use super::statement::{FileFailure, Operation, Side};
 use super::verdict::Verdict;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::HoldCode;
 
 /// How the names of proxies, Kerberos caches and bearer tokens start.

@@ -10,7 +10,7 @@ use super::rules::{BUILT_IN, HoldRule};
 use super::statement::{Policy, Statement};
 use super::verdict::{Certainty, Verdict};
 use super::{by_code, by_file, shape};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::HoldCode;
 
 /// Past this many wordings, a new one is classified each time that it is seen, and memory stops growing.

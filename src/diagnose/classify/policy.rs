@@ -1,7 +1,7 @@
 //! What a policy expression is about, by the attributes that it tests and what it compares them with.
 
 use super::expression::{Expression, IF_THEN_ELSE, Kind, Operator};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 
 /// The ways in which one expression can be true are followed up to this number.
 const MAX_ALTERNATIVES: usize = 64;

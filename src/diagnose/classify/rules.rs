@@ -7,7 +7,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
 use super::policy::Topic;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::HoldCode;
 
 #[derive(Clone, Debug, Deserialize)]

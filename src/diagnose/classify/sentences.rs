@@ -10,7 +10,7 @@ use nom::sequence::{delimited, preceded, terminated};
 use super::errno;
 use super::frames::{Parsed, read_clause, up_to};
 use super::statement::{Author, FileFailure, Frame, Operation, Policy, Statement};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 
 /// Sentences that have one cause, by their first words.
 const SETTLED: &[(&str, RuleId)] = &[

@@ -2,7 +2,7 @@
 
 use rustix::io::Errno;
 
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 
 /// The host on which something failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,7 +2,7 @@
 
 use super::policy::Topic;
 use super::rules::HoldRule;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 
 /// The surest sorts first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::dag::{DagFiles, DagOutcome, DagState, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
+use rustc_hash::FxHashSet;
+
+use crate::dag::{DagFiles, DagOutcome, DagState, Failure, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
 use crate::diagnose::finding::{Finding, Fix};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, list, quoted};
@@ -10,14 +12,24 @@ use crate::diagnose::wording::{count, list, quoted};
 const MOST_NAMES: usize = 3;
 
 #[derive(Clone, Copy)]
-pub(super) struct DagContext<'a> {
+pub(crate) struct DagContext<'a> {
     pub files: &'a DagFiles,
     pub state: &'a DagState,
     /// True if there are several DAGs, so that a node's name alone is ambiguous.
     pub needs_dag_name: bool,
+    /// The failed nodes that a finding about a job or a sub-DAG explains.
+    pub explained: Option<&'a FxHashSet<NodeId>>,
 }
 
 impl<'a> DagContext<'a> {
+    pub fn new(files: &'a DagFiles, state: &'a DagState) -> Self {
+        Self { files, state, needs_dag_name: false, explained: None }
+    }
+
+    pub fn failure_of(self, id: NodeId) -> Option<&'a Failure> {
+        self.state.nodes[id as usize].failure.as_deref()
+    }
+
     pub fn node(self, id: NodeId) -> Option<&'a Node> {
         self.files.graph.as_ref()?.nodes.get(id as usize)
     }

@@ -10,7 +10,7 @@ const LONGEST_WORDS: usize = 160;
 const MOST_OTHER_FAULTS: usize = 5;
 const LONGEST_CYCLE: usize = 12;
 
-pub(super) fn findings(dag: DagContext<'_>) -> Vec<Finding> {
+pub(in crate::diagnose) fn findings(dag: DagContext<'_>) -> Vec<Finding> {
     let faults = dag.files.graph.as_ref().map_or(&[][..], |graph| &graph.faults);
     let is_refused = dag.state.stop == Some(Stop::Refused);
     let mut findings = Vec::new();
@@ -42,7 +42,7 @@ fn of_own_reading(dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Optio
         (Some(_), _) => "likely refused",
     };
     let summary = format!("DAGMan {verb} {}: at {place}, {}", dag.name(), describe(&first.problem));
-    let finding = with_faults(DAG_INVALID.rule.finding(summary), dag, first, faults);
+    let finding = with_faults(DAG_INVALID.finding(summary), dag, first, faults);
     Some(if is_sure && dag.state.outcome.is_none() { finding } else { finding.uncertain() })
 }
 
@@ -70,23 +70,19 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Finding {
     if let Some(fault) = faults.iter().find(is_named) {
         let summary = format!("{start}: at {}, {}", dag.files.cite(&fault.place), describe(&fault.problem));
         let crash = run.and_then(|run| run.crash_signal).map(|signal| format!("DAGMan crashed with signal {signal}"));
-        return with_faults(DAG_INVALID.rule.finding(summary).seen(seen).seen(crash), dag, fault, faults);
+        return with_faults(DAG_INVALID.finding(summary).seen(seen).seen(crash), dag, fault, faults);
     }
     if dag.files.has_byte_order_mark && place.is_some_and(|(_, line)| line == 1) {
         let summary = format!("{start}: the file starts with a byte order mark, which some editors add");
-        return DAG_INVALID
-            .rule
-            .finding(summary)
-            .seen(seen)
-            .fix("Save it as UTF-8 without a byte order mark (BOM).", None);
+        return DAG_INVALID.finding(summary).seen(seen).fix("Save it as UTF-8 without a byte order mark (BOM).", None);
     }
     let Some(main) = main else {
         let text = "Check the last lines that you added. An older HTCondor may not know a newer form.";
-        return DAG_INVALID.rule.finding(format!("{start}, and gave no reason")).fix(text, None);
+        return DAG_INVALID.finding(format!("{start}, and gave no reason")).fix(text, None);
     };
     let place = place.map(|(file, line)| format!("{}:{line}", dag.files.reach(file.as_ref()).display()));
     let at = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
-    let finding = DAG_INVALID.rule.finding(format!("{start}{at}: {}", excerpt(words_of(main), LONGEST_WORDS)));
+    let finding = DAG_INVALID.finding(format!("{start}{at}: {}", excerpt(words_of(main), LONGEST_WORDS)));
     let text = match (advice(errors), &place) {
         (Some(advice), _) => advice.into(),
         (None, Some(place)) => format!("Edit {place}, if you have not done so since this run."),
@@ -142,7 +138,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Finding> {
     let text = "Remove one of the PARENT lines that make the cycle.";
     let Some((graph, cycle)) = graph.and_then(|graph| Some((graph, graph.cycle()?))) else {
         let summary = format!("{} has a cycle: some nodes wait for each other", dag.name());
-        return was_found.then(|| DAG_INVALID.rule.finding(summary).seen(seen).fix(text, None));
+        return was_found.then(|| DAG_INVALID.finding(summary).seen(seen).fix(text, None));
     };
     let names: Vec<&str> = cycle.iter().map(|&id| &*graph.node(id).name).collect();
     let path = match names.len() {
@@ -150,7 +146,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Finding> {
         _ => list(&names, LONGEST_CYCLE),
     };
     let summary = format!("{} has a cycle, so these nodes wait for each other: {path}", dag.name());
-    Some(DAG_INVALID.rule.finding(summary).seen(seen).fact("nodes", names).fix(text, None))
+    Some(DAG_INVALID.finding(summary).seen(seen).fact("nodes", names).fix(text, None))
 }
 
 fn describe(problem: &Problem) -> String {

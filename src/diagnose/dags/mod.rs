@@ -1,24 +1,22 @@
 //! DAGs: the first cause, what is blocked behind it, and the command that resumes the run.
 
 mod context;
-mod invalid;
-mod nodes;
+pub(super) mod invalid;
+pub(super) mod nodes;
 mod of_jobs;
-mod rules;
-mod stops;
-
-pub(super) use rules::RULES;
+pub(super) mod stops;
 
 use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::failures::JOB_FAILED;
 use super::finding::{Finding, Fix};
-use super::rule_id::RuleId;
-use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus, Step, Stop};
+use super::registry::{RuleId, rules};
+use super::rule::Check;
+use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus};
 use crate::model::{Dag, Model};
-use context::DagContext;
+pub(super) use context::DagContext;
 
 /// What a `.dagman.out`, a piece of one, or a rescue file says.
 pub(super) struct Pasted {
@@ -31,8 +29,8 @@ pub(super) struct Pasted {
 pub(super) fn explain(text: &str) -> Option<Pasted> {
     let files = DagFiles::of_pasted(text)?;
     let state = DagState::of(&files, &FxHashMap::default(), None);
-    let dag = DagContext { files: &files, state: &state, needs_dag_name: false };
-    let mut findings = own_findings(dag, &FxHashSet::default());
+    let dag = DagContext::new(&files, &state);
+    let mut findings = own_findings(dag);
     let resume = dag.resume();
     for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
         finding.fixes.extend(resume.clone());
@@ -46,7 +44,7 @@ pub(super) fn explain(text: &str) -> Option<Pasted> {
 
 /// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
 pub(crate) fn resume(dag: Dag<'_>) -> Option<Fix> {
-    DagContext { files: dag.files?, state: dag.state, needs_dag_name: false }.resume()
+    DagContext::new(dag.files?, dag.state).resume()
 }
 
 /// Retells the findings about nodes' jobs as findings about nodes, and adds those that no job tells of.
@@ -55,7 +53,7 @@ pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bo
     let mut dags = BTreeMap::new();
     for dag in Dag::all(model).filter(|dag| dag.workflow.is_whole && !dag.is_history()) {
         if let Some((index, files)) = dag.index().zip(dag.files) {
-            dags.insert(index, (dag, DagContext { files, state: dag.state, needs_dag_name }));
+            dags.insert(index, (dag, DagContext { needs_dag_name, ..DagContext::new(files, dag.state) }));
         }
     }
     if dags.is_empty() {
@@ -87,7 +85,7 @@ pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bo
                 effects.push(failed_sub_dag(context, id, dags[&child].1, cause));
             }
         }
-        for finding in own_findings(context, &told).into_iter().chain(effects) {
+        for finding in own_findings(DagContext { explained: Some(&told), ..context }).into_iter().chain(effects) {
             findings.push(Finding { dag: Some(index), ..finding });
         }
     }
@@ -105,25 +103,22 @@ fn is_effect(finding: &Finding) -> bool {
     finding.caused_by.is_some() || finding.rule == RuleId::DagAborted
 }
 
-/// What DAGMan's own files tell, but for the nodes that are `told` of already.
-fn own_findings(dag: DagContext<'_>, told: &FxHashSet<NodeId>) -> Vec<Finding> {
+/// What DAGMan's own files tell, in the order in which it happened.
+fn own_findings(dag: DagContext<'_>) -> Vec<Finding> {
     if dag.state.outcome == Some(DagOutcome::Succeeded) {
         return Vec::new();
     }
-    let is_stopped = matches!(dag.state.stop, Some(Stop::AbortRule | Stop::Removed | Stop::Fatal));
-    let failed = dag.state.counted().filter(|(id, node)| {
-        let was_removed = node.failure.as_ref().is_some_and(|it| it.step == Step::Job && it.exit.is_none());
-        node.state == NodeState::Failed && !told.contains(id) && !(is_stopped && was_removed)
-    });
-    let mut findings = invalid::findings(dag);
-    let is_explained = findings.iter().any(|finding| finding.rule == RuleId::DagInvalid);
-    findings.extend(nodes::findings(dag, &failed.map(|(id, _)| id).collect::<Vec<_>>()));
-    findings.extend(nodes::failing_submission(dag));
-    findings.extend(stops::finding(dag).filter(|_| !(is_explained && dag.state.stop == Some(Stop::Fatal))));
-    if findings.is_empty() && told.is_empty() {
-        findings.extend(nodes::unnamed(dag));
+    let mut findings = Vec::new();
+    for check in rules().flat_map(|rule| rule.checks) {
+        if let Check::Dag(run) = check {
+            findings.extend(run(dag).into_iter().map(|finding| dag.named_in(finding)));
+        }
     }
-    findings.into_iter().map(|finding| dag.named_in(finding)).collect()
+    findings.sort_by_key(|finding| {
+        let step = finding.nodes.first().map(|&id| dag.failure_of(id).map(|failure| failure.step));
+        (finding.rule != RuleId::DagInvalid, step.is_none(), step)
+    });
+    findings
 }
 
 fn failed_sub_dag(dag: DagContext<'_>, id: NodeId, sub_dag: DagContext<'_>, cause: Option<&Finding>) -> Finding {

@@ -4,28 +4,75 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::context::{DagContext, in_folder};
-use super::rules::DAG_SCRIPT_FAILED;
-use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step};
+use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step, Stop};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
 use crate::diagnose::failures::JOB_FAILED;
 use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::{count, excerpt, shape};
 use crate::job::{Exit, describe_exit};
 
 const LONGEST_WORDS: usize = 200;
 
-/// One finding for each way in which these nodes failed.
-pub(super) fn findings(dag: DagContext<'_>, failed: &[NodeId]) -> Vec<Finding> {
+pub(crate) const DAG_SCRIPT_FAILED: Rule = Rule {
+    id: RuleId::DagScriptFailed,
+    severity: Severity::Error,
+    title: "a node's PRE script failed",
+    about: "The node's job was never submitted, so no event log has it. DAGMan does not keep a script's output \
+            unless its SCRIPT line has DEBUG.",
+    advice: "Run the script yourself in the node's folder, and fix it. Then submit the DAG again, without `-force`.",
+    checks: &[Check::Dag(|dag| findings(dag, RuleId::DagScriptFailed))],
+};
+
+pub(in crate::diagnose) fn failed(dag: DagContext<'_>) -> Vec<Finding> {
+    let mut findings = findings(dag, RuleId::JobFailed);
+    findings.extend(unnamed(dag));
+    findings
+}
+
+pub(in crate::diagnose) fn not_submitted(dag: DagContext<'_>) -> Vec<Finding> {
+    let mut findings = findings(dag, RuleId::SubmitError);
+    findings.extend(failing_submission(dag));
+    findings
+}
+
+pub(in crate::diagnose) fn refused(dag: DagContext<'_>) -> Vec<Finding> {
+    findings(dag, RuleId::SubmitRefused)
+}
+
+fn rule_of(failure: Option<&Failure>) -> RuleId {
+    match failure {
+        Some(Failure { step: Step::Pre, .. }) => RuleId::DagScriptFailed,
+        Some(Failure { step: Step::Submit, is_refusal: true, .. }) => RuleId::SubmitRefused,
+        Some(Failure { step: Step::Submit, .. }) => RuleId::SubmitError,
+        Some(Failure { step: Step::Job | Step::Post, .. }) | None => RuleId::JobFailed,
+    }
+}
+
+/// The failed nodes that nothing else explains.
+fn unexplained_failures(dag: DagContext<'_>) -> impl Iterator<Item = NodeId> {
+    let is_stopped = matches!(dag.state.stop, Some(Stop::AbortRule | Stop::Removed | Stop::Fatal));
+    let failed = dag.state.counted().filter(|(_, node)| node.state == NodeState::Failed).map(|(id, _)| id);
+    failed.filter(move |&id| {
+        let was_removed = dag.failure_of(id).is_some_and(|it| it.step == Step::Job && it.exit.is_none());
+        let is_explained = dag.explained.is_some_and(|nodes| nodes.contains(&id));
+        !(is_explained || (is_stopped && was_removed))
+    })
+}
+
+/// One finding for each way in which the nodes of this rule failed.
+fn findings(dag: DagContext<'_>, rule: RuleId) -> Vec<Finding> {
     let mut groups = BTreeMap::<_, Vec<NodeId>>::new();
-    for &id in failed {
-        let failure = failure_of(dag, id);
+    for id in unexplained_failures(dag).filter(|&id| rule_of(dag.failure_of(id)) == rule) {
+        let failure = dag.failure_of(id);
         let step = failure.map(|failure| failure.step);
         let program = step.and_then(|step| command_of(dag, id, step)?.split_ascii_whitespace().next());
         let detail = failure.and_then(|failure| failure.detail.as_ref()).map(|detail| shape(&detail.text));
         groups.entry((step, failure.and_then(|failure| failure.exit), program, detail)).or_default().push(id);
     }
     let finding = |ids: Vec<NodeId>| {
-        let finding = match failure_of(dag, ids[0]) {
+        let finding = match dag.failure_of(ids[0]) {
             None => unexplained(dag, &ids),
             Some(failure) if failure.step == Step::Submit => submission(dag, &ids, failure),
             Some(failure) if failure.step == Step::Job => job(dag, &ids, failure),
@@ -34,10 +81,6 @@ pub(super) fn findings(dag: DagContext<'_>, failed: &[NodeId]) -> Vec<Finding> {
         dag.about_nodes(finding, &ids, NodeState::Blocked)
     };
     groups.into_values().map(finding).collect()
-}
-
-fn failure_of<'a>(dag: DagContext<'a>, id: NodeId) -> Option<&'a Failure> {
-    dag.state.nodes[id as usize].failure.as_deref()
 }
 
 fn script_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
@@ -73,7 +116,7 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     };
     let program_name = program.map(|program| format!(" {program}")).unwrap_or_default();
     let summary = format!("the {step} script{program_name} of {} {ending}", dag.nodes(ids));
-    let mut finding = if step == Step::Pre { DAG_SCRIPT_FAILED.finding(summary) } else { JOB_FAILED.finding(summary) };
+    let mut finding = rule_of(Some(failure)).rule().finding(summary);
 
     if let Some((output, error)) = output {
         let line = output.stderr.line_number().map(|line| format!(":{line}")).unwrap_or_default();
@@ -142,13 +185,10 @@ fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding
     let cause = failure.detail.as_ref().map(words).unwrap_or_default();
     let summary = format!("{} could not be submitted{from}{cause}", dag.nodes(ids));
     let (rule, text) = if failure.is_refusal {
-        (
-            &SUBMIT_REFUSED.rule,
-            "The schedd did not take the job. Change what its message asks for, or ask your site.".into(),
-        )
+        (&SUBMIT_REFUSED, "The schedd did not take the job. Change what its message asks for, or ask your site.".into())
     } else {
         let file = description.as_deref().unwrap_or("the node's submit file");
-        (&SUBMIT_ERROR.rule, format!("Fix {file}, or the node's line or VARS in the DAG file."))
+        (&SUBMIT_ERROR, format!("Fix {file}, or the node's line or VARS in the DAG file."))
     };
     let finding = rule.finding(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
     let defined =
@@ -157,7 +197,7 @@ fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding
 }
 
 fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
-    let jobs = ids.iter().filter_map(|&id| failure_of(dag, id)?.job);
+    let jobs = ids.iter().filter_map(|&id| dag.failure_of(id)?.job);
     let ending = match failure.exit {
         Some(exit) => format!(" with {}", describe_exit(exit)),
         None => ": a job was removed".into(),
@@ -184,7 +224,7 @@ fn with_exit(finding: Finding, exit: Option<Exit>) -> Finding {
 }
 
 /// DAGMan tries a submission six times, with ever longer pauses, and submits nothing else meanwhile.
-pub(super) fn failing_submission(dag: DagContext<'_>) -> Option<Finding> {
+fn failing_submission(dag: DagContext<'_>) -> Option<Finding> {
     let waiting = dag.state.counted().filter(|(_, node)| node.state == NodeState::Waiting);
     let with_error =
         |(id, node): (NodeId, &NodeStatus)| Some((id, dag.files.trouble_of(&node.name)?.submit_error.clone()?));
@@ -197,8 +237,12 @@ pub(super) fn failing_submission(dag: DagContext<'_>) -> Option<Finding> {
 }
 
 /// For a DAG that has failed nodes which no file at hand names.
-pub(super) fn unnamed(dag: DagContext<'_>) -> Option<Finding> {
-    let failed = Some(dag.state.unnamed.get(NodeState::Failed)).filter(|&failed| failed > 0)?;
+fn unnamed(dag: DagContext<'_>) -> Option<Finding> {
+    let failed = dag.state.unnamed.get(NodeState::Failed);
+    let has_named_failure = dag.state.counts.get(NodeState::Failed) > failed;
+    if failed == 0 || has_named_failure || dag.state.stop.is_some() {
+        return None;
+    }
     let summary = format!("{} of {} failed", count(failed, "node"), dag.name());
     Some(JOB_FAILED.finding(summary).fix(where_the_cause_is(dag), None))
 }

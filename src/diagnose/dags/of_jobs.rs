@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::context::DagContext;
 use crate::dag::{NodeId, NodeState, Step, Stop};
 use crate::diagnose::finding::{Finding, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::wording::{count, excerpt, sentence};
 use crate::event::JobId;
 use crate::job::{Job, State, describe_exit};

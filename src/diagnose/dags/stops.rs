@@ -1,31 +1,50 @@
 //! DAGs that were aborted, removed or halted, or whose DAGMan met an error.
 
 use super::context::DagContext;
-use super::invalid::words_of;
-use super::rules::DAG_HALTED;
+use super::invalid::{self, words_of};
 use crate::dag::{NodeState, Stop, names};
 use crate::diagnose::causes::DAG_ABORTED;
 use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, excerpt};
 
-pub(super) fn finding(dag: DagContext<'_>) -> Option<Finding> {
-    let mut finding = match dag.state.stop? {
-        Stop::Refused | Stop::Cycle => return None,
-        Stop::AbortRule => abort_rule(dag),
-        Stop::Removed => {
-            let line = dag.files.run.as_ref().and_then(|run| run.removed);
-            let seen = line.map(|line| format!("{}: DAGMan's own job was removed", dag.cite_output(line)));
-            DAG_ABORTED.rule.finding(format!("{} was removed from the queue", dag.name())).seen(seen)
-        }
-        Stop::Halted => halted(dag),
-        Stop::Fatal => fatal(dag),
+pub(crate) const DAG_HALTED: Rule = Rule {
+    id: RuleId::DagHalted,
+    severity: Severity::Error,
+    title: "the DAG was halted",
+    about: "A `.halt` file or `htcondor dag halt` lets running jobs end, and starts no more. DAGMan then writes a \
+            rescue file and exits.",
+    advice: "When DAGMan has exited, submit the DAG again, without `-force`.",
+    checks: &[Check::Dag(|dag| match dag.state.stop {
+        Some(Stop::Halted) => vec![with_unfinished(halted(dag), dag)],
+        _ => Vec::new(),
+    })],
+};
+
+pub(in crate::diagnose) fn aborted(dag: DagContext<'_>) -> Vec<Finding> {
+    let finding = match dag.state.stop {
+        Some(Stop::AbortRule) => abort_rule(dag),
+        Some(Stop::Removed) => removed(dag),
+        Some(Stop::Fatal) if invalid::findings(dag).is_empty() => fatal(dag),
+        Some(Stop::Fatal | Stop::Refused | Stop::Cycle | Stop::Halted) | None => return Vec::new(),
     };
+    vec![with_unfinished(finding, dag)]
+}
+
+fn with_unfinished(mut finding: Finding, dag: DagContext<'_>) -> Finding {
     let left = dag.state.counts.get(NodeState::Blocked);
     if left > 0 && dag.state.is_over {
         finding.summary += &format!("; {} did not finish", count(left, "node"));
     }
-    Some(finding)
+    finding
+}
+
+fn removed(dag: DagContext<'_>) -> Finding {
+    let line = dag.files.run.as_ref().and_then(|run| run.removed);
+    let seen = line.map(|line| format!("{}: DAGMan's own job was removed", dag.cite_output(line)));
+    DAG_ABORTED.finding(format!("{} was removed from the queue", dag.name())).seen(seen)
 }
 
 fn abort_rule(dag: DagContext<'_>) -> Finding {
@@ -35,7 +54,7 @@ fn abort_rule(dag: DagContext<'_>) -> Finding {
         None => "a node ended with the exit code that its ABORT-DAG-ON line names".into(),
     };
     let seen = abort.map(|abort| format!("{}: DAGMan got the ABORT exit value", dag.cite_output(abort.line)));
-    let finding = DAG_ABORTED.rule.finding(format!("DAGMan stopped {}: {cause}", dag.name())).seen(seen);
+    let finding = DAG_ABORTED.finding(format!("DAGMan stopped {}: {cause}", dag.name())).seen(seen);
     let finding = finding.fact("node", abort.and_then(|abort| abort.node.as_deref()));
     finding.fix("Fix that node. If this exit code means success, add `RETURN 0` to the ABORT-DAG-ON line.", None)
 }
@@ -65,7 +84,7 @@ fn fatal(dag: DagContext<'_>) -> Finding {
     let errors = dag.files.run.as_ref().map_or(&[][..], |run| &run.fatal);
     let ending = dag.state.exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
     let cause = errors.first().map(|error| format!(": {}", excerpt(words_of(error), 200))).unwrap_or_default();
-    let finding = DAG_ABORTED.rule.finding(format!("DAGMan stopped {}{ending}{cause}", dag.name()));
+    let finding = DAG_ABORTED.finding(format!("DAGMan stopped {}{ending}{cause}", dag.name()));
     let finding = finding.seen(errors.iter().map(|error| dag.quote(error)));
     match (errors.is_empty(), &dag.files.run) {
         (false, _) => {

@@ -1,26 +1,24 @@
 //! The schedd needs a token to write on AFS, and how to give it one.
 
-use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::snapshot::doctor::{LogFolder, Logger, Setting};
 use crate::storage::Filesystem;
 
-pub(in crate::diagnose) const AFS_NEEDS_TOKEN: Check = Check {
-    rule: Rule {
-        id: RuleId::AfsNeedsToken,
-        severity: Severity::Warning,
-        title: "on AFS the schedd needs your token to write the log",
-        about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` \
-                sends your Kerberos credential. The Python bindings, and so HTMap, do not. It is an error once a job's \
-                log has failed to appear.",
-        advice: "Move the log, or HTMAP_DIR, off AFS to a place that the schedd shares: `htlog doctor` names one. Or \
-                 send a credential: in Python, call `htcondor.Credd().add_user_cred(htcondor.CredTypes.Kerberos, \
-                 None)`, with `htcondor2` from HTCondor 25 on, and give the job `MY.SendCredential = True`.",
-    },
-    test: needs_token,
+pub(crate) const AFS_NEEDS_TOKEN: Rule = Rule {
+    id: RuleId::AfsNeedsToken,
+    severity: Severity::Warning,
+    title: "on AFS the schedd needs your token to write the log",
+    about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` \
+            sends your Kerberos credential. The Python bindings, and so HTMap, do not. It is an error once a job's \
+            log has failed to appear.",
+    advice: "Move the log, or HTMAP_DIR, off AFS to a place that the schedd shares: `htlog doctor` names one. Or \
+             send a credential: in Python, call `htcondor.Credd().add_user_cred(htcondor.CredTypes.Kerberos, \
+             None)`, with `htcondor2` from HTCondor 25 on, and give the job `MY.SendCredential = True`.",
+    checks: &[Check::Place(needs_token)],
 };
 
 /// The jobs whose logs a missing token would explain.

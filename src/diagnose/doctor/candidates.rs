@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::judge::{SHORTAGES, judge, wants_moving};
 use crate::diagnose::finding::{Finding, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::schedd::Whereabouts;
 use crate::snapshot::doctor::{Facts, LogFolder, Setting};
 use crate::storage::{Filesystem, MountTable, Place};

@@ -2,11 +2,11 @@
 
 use rustix::io::Errno;
 
-use super::check::Check;
 use super::describe::on_mount;
 use super::room::failed_with;
-use crate::diagnose::finding::{Finding, Rule, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::storage::{Filesystem, Place, Probe};
 
@@ -15,15 +15,13 @@ const CLEANED: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", "/run"];
 /// With these, a lock succeeds and no other host sees it.
 const LOCAL_LOCKS: [&str; 6] = ["nolock", "local_lock=all", "local_lock=posix", "nobrl", "localflock", "noflock"];
 
-pub(super) const MOUNT_UNRESPONSIVE: Check = Check {
-    rule: Rule {
-        id: RuleId::MountUnresponsive,
-        severity: Severity::Error,
-        title: "the filesystem does not answer",
-        about: "Its server is down or overloaded. Any program that touches it may hang, the schedd included.",
-        advice: "Tell the admins. Submit nothing that uses it until it is back.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const MOUNT_UNRESPONSIVE: Rule = Rule {
+    id: RuleId::MountUnresponsive,
+    severity: Severity::Error,
+    title: "the filesystem does not answer",
+    about: "Its server is down or overloaded. Any program that touches it may hang, the schedd included.",
+    advice: "Tell the admins. Submit nothing that uses it until it is back.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = Some(&folder.place).filter(|place| place.unresponsive)?;
         let finding = match &place.mount {
             Some(mount) => rule
@@ -32,35 +30,31 @@ pub(super) const MOUNT_UNRESPONSIVE: Check = Check {
             None => rule.advised(rule.title).seen([on_mount(place)]),
         };
         Some(finding.seen(["a look at it did not return in time".into()]))
-    },
+    })],
 };
 
-pub(super) const DANGLING_SYMLINK: Check = Check {
-    rule: Rule {
-        id: RuleId::DanglingSymlink,
-        severity: Severity::Warning,
-        title: "a symlink leads to nothing",
-        about: "The log, or a folder above it, is a symlink whose target was moved, deleted or never made. `ls` still \
-                shows its name.",
-        advice: "Bring the target back, or point the link at where it is now.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const DANGLING_SYMLINK: Rule = Rule {
+    id: RuleId::DanglingSymlink,
+    severity: Severity::Warning,
+    title: "a symlink leads to nothing",
+    about: "The log, or a folder above it, is a symlink whose target was moved, deleted or never made. `ls` still \
+            shows its name.",
+    advice: "Bring the target back, or point the link at where it is now.",
+    checks: &[Check::Place(|rule, folder, _| {
         let dangling = folder.place.dangling.as_ref()?;
         let (link, target) = (dangling.link.display(), dangling.target.display());
         let finding = rule.finding(format!("{link} is a symlink to {target}, which does not exist"));
         Some(finding.fix(rule.advice, dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]))))
-    },
+    })],
 };
 
-pub(in crate::diagnose) const READ_ONLY: Check = Check {
-    rule: Rule {
-        id: RuleId::ReadOnly,
-        severity: Severity::Error,
-        title: "the filesystem is read-only",
-        about: "It is mounted `ro`, as CVMFS always is, or the kernel made it so after an error.",
-        advice: "Write somewhere else.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const READ_ONLY: Rule = Rule {
+    id: RuleId::ReadOnly,
+    severity: Severity::Error,
+    title: "the filesystem is read-only",
+    about: "It is mounted `ro`, as CVMFS always is, or the kernel made it so after an error.",
+    advice: "Write somewhere else.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let seen = if place.has_option("ro") || place.filesystem() == Filesystem::Cvmfs {
             "it is mounted read-only".into()
@@ -68,19 +62,17 @@ pub(in crate::diagnose) const READ_ONLY: Check = Check {
             failed_with(place, &[Errno::ROFS])?
         };
         Some(rule.finding(rule.title).seen([on_mount(place), seen]))
-    },
+    })],
 };
 
-pub(super) const VOLATILE: Check = Check {
-    rule: Rule {
-        id: RuleId::VolatileFilesystem,
-        severity: Severity::Warning,
-        title: "files here do not last",
-        about: "A tmpfs is lost at a reboot, and most systems clean /tmp and /var/tmp by age. A map's results go with \
-                them.",
-        advice: "Use it only for short work.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const VOLATILE_FILESYSTEM: Rule = Rule {
+    id: RuleId::VolatileFilesystem,
+    severity: Severity::Warning,
+    title: "files here do not last",
+    about: "A tmpfs is lost at a reboot, and most systems clean /tmp and /var/tmp by age. A map's results go with \
+            them.",
+    advice: "Use it only for short work.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let seen = match place.filesystem() {
             Filesystem::Memory => "it is lost when this machine restarts".into(),
@@ -91,25 +83,23 @@ pub(super) const VOLATILE: Check = Check {
             }
         };
         Some(rule.advised(rule.title).seen([on_mount(place), seen]))
-    },
+    })],
 };
 
-pub(super) const NFS_SOFT_MOUNT: Check = Check {
-    rule: Rule {
-        id: RuleId::NfsSoftMount,
-        severity: Severity::Warning,
-        title: "this NFS mount turns a slow server into I/O errors",
-        about: "With `soft` or `softerr`, a request that times out fails, and is not tried until it works. It shows as \
-                errno 5 on files that exist, when many jobs run at once.",
-        advice: "Ask the admins to mount it with `hard`, or at least with `timeo=600,retrans=2`. Until then run fewer \
-                 jobs at once.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const NFS_SOFT_MOUNT: Rule = Rule {
+    id: RuleId::NfsSoftMount,
+    severity: Severity::Warning,
+    title: "this NFS mount turns a slow server into I/O errors",
+    about: "With `soft` or `softerr`, a request that times out fails, and is not tried until it works. It shows as \
+            errno 5 on files that exist, when many jobs run at once.",
+    advice: "Ask the admins to mount it with `hard`, or at least with `timeo=600,retrans=2`. Until then run fewer \
+             jobs at once.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = Some(&folder.place).filter(|place| place.is_soft_nfs())?;
         let options = place.mount.as_ref()?.options_named(&["soft", "softerr", "timeo", "retrans"]).join(",");
         let seen = format!("its options include {options}; timeo is in tenths of a second");
         Some(rule.advised(rule.title).seen([on_mount(place), seen]))
-    },
+    })],
 };
 
 /// The finding if `probe` failed, other than for lack of room.
@@ -119,16 +109,14 @@ fn failed(rule: &Rule, summary: &str, place: &Place, probe: Probe) -> Option<Fin
     Some(rule.advised(summary).seen([on_mount(place), seen]))
 }
 
-pub(in crate::diagnose) const NO_HARD_LINKS: Check = Check {
-    rule: Rule {
-        id: RuleId::NoHardLinks,
-        severity: Severity::Warning,
-        title: "the filesystem has no hard links",
-        about: "FAT disks, object stores and some SMB servers lack them, and `os.link` fails with errno 95 or 1. On \
-                AFS a link between two folders fails with errno 18. Logs don't need them, but some workflow tools do.",
-        advice: "If your tools make hard links, work in a folder that has them, or have the tools copy instead.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const NO_HARD_LINKS: Rule = Rule {
+    id: RuleId::NoHardLinks,
+    severity: Severity::Warning,
+    title: "the filesystem has no hard links",
+    about: "FAT disks, object stores and some SMB servers lack them, and `os.link` fails with errno 95 or 1. On \
+            AFS a link between two folders fails with errno 18. Logs don't need them, but some workflow tools do.",
+    advice: "If your tools make hard links, work in a folder that has them, or have the tools copy instead.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         if place.outcome(Probe::HardLink).is_some() {
             let across = || failed(rule, "a hard link can't join two folders here", place, Probe::HardLinkAcross);
@@ -142,20 +130,18 @@ pub(in crate::diagnose) const NO_HARD_LINKS: Check = Check {
             }
             _ => None,
         }
-    },
+    })],
 };
 
-pub(in crate::diagnose) const NO_LOCKS: Check = Check {
-    rule: Rule {
-        id: RuleId::NoLocks,
-        severity: Severity::Warning,
-        title: "file locks don't hold here",
-        about: "`fcntl` locks fail, or hold only within one host. Programs that share a file can then read it \
-                half-written. HTCondor itself locks a log only if `ENABLE_USERLOG_LOCKING` is set.",
-        advice: "Give each job its own files, or write under a new name and rename. Ask the admins for a mount with \
-                 locks.",
-    },
-    test: |rule, folder, setting| {
+pub(crate) const NO_LOCKS: Rule = Rule {
+    id: RuleId::NoLocks,
+    severity: Severity::Warning,
+    title: "file locks don't hold here",
+    about: "`fcntl` locks fail, or hold only within one host. Programs that share a file can then read it \
+            half-written. HTCondor itself locks a log only if `ENABLE_USERLOG_LOCKING` is set.",
+    advice: "Give each job its own files, or write under a new name and rename. Ask the admins for a mount with \
+             locks.",
+    checks: &[Check::Place(|rule, folder, setting| {
         let place = &folder.place;
         let by_option = || {
             let option =
@@ -165,19 +151,17 @@ pub(in crate::diagnose) const NO_LOCKS: Check = Check {
         };
         let finding = failed(rule, rule.title, place, Probe::Lock).or_else(by_option)?;
         Some(finding.seen(setting.policy.locks_the_log.then(|| "this schedd locks the log file itself".into())))
-    },
+    })],
 };
 
-pub(super) const UNSAFE_APPEND: Check = Check {
-    rule: Rule {
-        id: RuleId::UnsafeAppend,
-        severity: Severity::Warning,
-        title: "writers that share a file can damage it here",
-        about: "Records that several writers appended at once did not all come back whole, or a rename did not replace \
-                a file.",
-        advice: "Give each job its own log, or keep the log somewhere else.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const UNSAFE_APPEND: Rule = Rule {
+    id: RuleId::UnsafeAppend,
+    severity: Severity::Warning,
+    title: "writers that share a file can damage it here",
+    about: "Records that several writers appended at once did not all come back whole, or a rename did not replace \
+            a file.",
+    advice: "Give each job its own log, or keep the log somewhere else.",
+    checks: &[Check::Place(|rule, folder, _| {
         [Probe::Append, Probe::Rename].into_iter().find_map(|probe| failed(rule, rule.title, &folder.place, probe))
-    },
+    })],
 };

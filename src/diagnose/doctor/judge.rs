@@ -2,51 +2,33 @@
 
 use rustix::io::Errno;
 
-use super::check::Check;
-use super::{afs, fitness, reach, room};
-use crate::diagnose::finding::{Finding, Fix, Rule, Severity};
-use crate::diagnose::rule_id::RuleId;
+use super::{fitness, room};
+use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::registry::{RuleId, rules};
+use crate::diagnose::rule::{Check, Rule};
 use crate::snapshot::doctor::{LogFolder, Setting};
 use crate::storage::Place;
-
-const CHECKS: &[&Check] = &[
-    &fitness::MOUNT_UNRESPONSIVE,
-    &afs::AFS_NEEDS_TOKEN,
-    &reach::SCHEDD_CANNOT_SEE,
-    &reach::SITE_RULE,
-    &reach::NFS_FORBIDDEN,
-    &fitness::READ_ONLY,
-    &room::NO_INODES,
-    &fitness::DANGLING_SYMLINK,
-    &reach::PROBE_FAILED,
-    &room::LOW_SPACE,
-    &fitness::VOLATILE,
-    &fitness::NFS_SOFT_MOUNT,
-    &fitness::NO_HARD_LINKS,
-    &fitness::NO_LOCKS,
-    &fitness::UNSAFE_APPEND,
-    &reach::SCHEDD_UNKNOWN,
-];
 
 /// With one of these, no one can add to a log.
 pub(super) const SHORTAGES: [RuleId; 4] =
     [RuleId::QuotaExceeded, RuleId::NoSpace, RuleId::NoInodes, RuleId::DirectoryFull];
 
-pub(in crate::diagnose) fn rules() -> impl Iterator<Item = &'static Rule> {
-    CHECKS.iter().map(|check| &check.rule)
+fn check(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+    rule.checks.iter().find_map(|check| match check {
+        Check::Place(run) => run(rule, folder, setting),
+        _ => None,
+    })
 }
 
 /// The findings about a place: the worst first, and a cause before its effects.
 pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
-    let mut findings: Vec<Finding> = CHECKS.iter().filter_map(|check| check.run(folder, setting)).collect();
-    findings.extend(room::refusals(&folder.place));
-    in_order(findings, folder)
+    in_order(rules().filter_map(|rule| check(rule, folder, setting)).collect(), folder)
 }
 
 /// Why a log at `place` could not be read. With no `errno`, the read never returned.
 pub(in crate::diagnose) fn unreadable(place: &Place, errno: Option<Errno>) -> Vec<Finding> {
     let folder = LogFolder::of(Place { unresponsive: errno.is_none(), ..place.clone() });
-    let check = |check: &Check| check.run(&folder, &Setting::default());
+    let check = |rule: &Rule| check(rule, &folder, &Setting::default());
     let seen = errno.map(|errno| format!("reading it failed: {errno}"));
     let findings = match errno {
         None => [check(&fitness::MOUNT_UNRESPONSIVE), check(&fitness::NFS_SOFT_MOUNT)],

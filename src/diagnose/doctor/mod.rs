@@ -1,15 +1,14 @@
 //! Whether the schedd can write a log in a place, and where else to put it.
 
-mod afs;
+pub(super) mod afs;
 mod candidates;
-mod check;
 mod checkup;
 mod describe;
-mod fitness;
+pub(super) mod fitness;
 mod judge;
-mod reach;
+pub(super) mod reach;
 mod relocate;
-mod room;
+pub(super) mod room;
 pub(crate) mod site;
 #[cfg(test)]
 mod tests;
@@ -19,6 +18,6 @@ pub(crate) use candidates::{candidate_paths, ranked};
 pub use checkup::{Checkup, ProbeJob, ProbeResult, Schedd, ScheddLocation, Storage};
 pub(crate) use describe::describe_place;
 pub(super) use fitness::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
+pub(super) use judge::unreadable;
 pub(crate) use judge::{needs_another_place, shortages};
-pub(super) use judge::{rules, unreadable};
 pub(crate) use site::{ScheddPlace, Site};

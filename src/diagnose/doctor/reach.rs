@@ -1,10 +1,10 @@
 //! Whether the schedd can reach a place, and whether it may.
 
 use super::afs::lost_for_no_token;
-use super::check::Check;
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::finding::{Finding, Rule, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::list;
 use crate::schedd::{Proof, Requirement, Whereabouts};
 use crate::snapshot::doctor::{LogFolder, Logger, Setting};
@@ -20,17 +20,15 @@ fn consequence(setting: &Setting) -> Option<String> {
     Some(format!("the schedd is HTCondor {}, which {effect}", setting.policy.version.as_ref()?))
 }
 
-pub(super) const SCHEDD_CANNOT_SEE: Check = Check {
-    rule: Rule {
-        id: RuleId::ScheddCannotSee,
-        severity: Severity::Error,
-        title: "the schedd can't write a log in this folder",
-        about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \
-                \"use local disk\" is right only when the schedd is local. `--probe-schedd` overrules the mount table \
-                both ways, and so does a log that the schedd has just written there.",
-        advice: "Use a filesystem that the schedd's host shares.",
-    },
-    test: cannot_see,
+pub(crate) const SCHEDD_CANNOT_SEE: Rule = Rule {
+    id: RuleId::ScheddCannotSee,
+    severity: Severity::Error,
+    title: "the schedd can't write a log in this folder",
+    about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \
+            \"use local disk\" is right only when the schedd is local. `--probe-schedd` overrules the mount table \
+            both ways, and so does a log that the schedd has just written there.",
+    advice: "Use a filesystem that the schedd's host shares.",
+    checks: &[Check::Place(cannot_see)],
 };
 
 fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
@@ -59,15 +57,13 @@ fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Find
     Some(finding.seen(lost_logs(&lost)).seen(consequence(setting)))
 }
 
-pub(super) const SCHEDD_UNKNOWN: Check = Check {
-    rule: Rule {
-        id: RuleId::ScheddUnknown,
-        severity: Severity::Note,
-        title: "it is not known whether the schedd can see this folder",
-        about: "No setting says where the schedd is, or the filesystem is of a kind that may or may not be shared.",
-        advice: "Say where the schedd is with `--schedd-host`, or get proof with `--probe-schedd`.",
-    },
-    test: |rule, folder, setting| {
+pub(crate) const SCHEDD_UNKNOWN: Rule = Rule {
+    id: RuleId::ScheddUnknown,
+    severity: Severity::Note,
+    title: "it is not known whether the schedd can see this folder",
+    about: "No setting says where the schedd is, or the filesystem is of a kind that may or may not be shared.",
+    advice: "Say where the schedd is with `--schedd-host`, or get proof with `--probe-schedd`.",
+    checks: &[Check::Place(|rule, folder, setting| {
         let place = &folder.place;
         let has_live_loss = folder.lost.iter().any(|job| !job.has_ended);
         let is_settled = folder.is_proven() || folder.is_disproven() || folder.written.is_some() || has_live_loss;
@@ -86,19 +82,17 @@ pub(super) const SCHEDD_UNKNOWN: Check = Check {
         };
         let finding = rule.finding(summary).seen([on_mount(place), setting.schedd_evidence.clone()]);
         Some(finding.fix(rule.advice, probe_command(place, setting)))
-    },
+    })],
 };
 
-pub(super) const NFS_FORBIDDEN: Check = Check {
-    rule: Rule {
-        id: RuleId::NfsForbidden,
-        severity: Severity::Error,
-        title: "this pool forbids a log on NFS",
-        about: "`LOG_ON_NFS_IS_ERROR` is set on this host. Only `condor_submit` enforces it, so for a map it is the \
-                site's policy, and not why the map failed.",
-        advice: "Keep the log on a filesystem that is not NFS.",
-    },
-    test: |rule, folder, setting| {
+pub(crate) const NFS_FORBIDDEN: Rule = Rule {
+    id: RuleId::NfsForbidden,
+    severity: Severity::Error,
+    title: "this pool forbids a log on NFS",
+    about: "`LOG_ON_NFS_IS_ERROR` is set on this host. Only `condor_submit` enforces it, so for a map it is the \
+            site's policy, and not why the map failed.",
+    advice: "Keep the log on a filesystem that is not NFS.",
+    checks: &[Check::Place(|rule, folder, setting| {
         if !setting.nfs_is_error || folder.place.filesystem() != Filesystem::Nfs {
             return None;
         }
@@ -107,7 +101,7 @@ pub(super) const NFS_FORBIDDEN: Check = Check {
             None => "condor_submit refuses such a job",
         };
         Some(rule.finding(rule.title).seen([on_mount(&folder.place), format!("LOG_ON_NFS_IS_ERROR is true: {effect}")]))
-    },
+    })],
 };
 
 /// Whether the words with which a schedd refused a job are about where its log is.
@@ -116,16 +110,14 @@ fn is_about_the_log(refusal: &str) -> bool {
     [" log", "userlog", "director", "path", "/eos", "/afs", "nfs"].iter().any(|word| refusal.contains(word))
 }
 
-pub(super) const SITE_RULE: Check = Check {
-    rule: Rule {
-        id: RuleId::SiteRule,
-        severity: Severity::Error,
-        title: "the site does not allow a log here",
-        about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused \
-                the probe job. A profile carries its source and date, since sites change their rules.",
-        advice: "Keep the log where the site allows it.",
-    },
-    test: site_rule,
+pub(crate) const SITE_RULE: Rule = Rule {
+    id: RuleId::SiteRule,
+    severity: Severity::Error,
+    title: "the site does not allow a log here",
+    about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused \
+            the probe job. A profile carries its source and date, since sites change their rules.",
+    advice: "Keep the log where the site allows it.",
+    checks: &[Check::Place(site_rule)],
 };
 
 fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
@@ -171,21 +163,19 @@ fn quote(requirement: &Requirement) -> Vec<String> {
     lines
 }
 
-pub(super) const PROBE_FAILED: Check = Check {
-    rule: Rule {
-        id: RuleId::ProbeFailed,
-        severity: Severity::Warning,
-        title: "the probe job could not be submitted",
-        about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than \
-                its log. The verdict then rests on the mount table.",
-        advice: "Fix what the message says, or submit a small job of your own with its log there and look for its \
-                 event.",
-    },
-    test: |rule, folder, _| match folder.proof.as_ref()? {
+pub(crate) const PROBE_FAILED: Rule = Rule {
+    id: RuleId::ProbeFailed,
+    severity: Severity::Warning,
+    title: "the probe job could not be submitted",
+    about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than \
+            its log. The verdict then rests on the mount table.",
+    advice: "Fix what the message says, or submit a small job of your own with its log there and look for its \
+             event.",
+    checks: &[Check::Place(|rule, folder, _| match folder.proof.as_ref()? {
         Proof::Refused(words) if !is_about_the_log(words) => {
             Some(rule.advised("the probe job was refused").seen([words.clone()]))
         }
         Proof::Untested(why) => Some(rule.advised("there is no proof either way").seen([why.clone()])),
         _ => None,
-    },
+    })],
 };

@@ -7,7 +7,7 @@ use super::candidates::{Choice, flaws, is_blocking, ranked};
 use super::describe::{describe_place, probe_command};
 use super::judge::{SHORTAGES, wants_moving};
 use crate::diagnose::finding::{Finding, Fix, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell;
 use crate::diagnose::wording::list;
 use crate::htmap::Origin;

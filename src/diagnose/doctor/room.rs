@@ -2,11 +2,11 @@
 
 use rustix::io::Errno;
 
-use super::check::Check;
 use super::describe::{describe_place, on_folder};
 use crate::diagnose::causes::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
-use crate::diagnose::finding::{Finding, Rule, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::RuleId;
+use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
 use crate::diagnose::wording::number;
 use crate::storage::{Filesystem, Place, Probe};
@@ -37,12 +37,8 @@ fn is_read_only(place: &Place) -> bool {
     place.has_option("ro") || place.refusal == Some(Errno::ROFS)
 }
 
-/// The failures that also hold jobs, and so have their rules among the causes.
-pub(super) fn refusals(place: &Place) -> Vec<Finding> {
-    [no_space, quota_exceeded, directory_full, permission_denied, io_error]
-        .iter()
-        .filter_map(|test| test(place))
-        .collect()
+fn refuses_writes(place: &Place) -> bool {
+    [no_space, quota_exceeded, directory_full, permission_denied, io_error].iter().any(|test| test(place).is_some())
 }
 
 /// Lists what takes the most of the user's room.
@@ -51,22 +47,22 @@ fn largest(place: &Place, measure: &str) -> Option<String> {
     Some(format!("du {measure} {} | sort -rh | head", shell::quote(folder.to_str()?)?))
 }
 
-fn no_space(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Finding> {
     let is_full = place.space.free_bytes == Some(0) && !is_read_only(place) && !place.passed(Probe::Write);
     let failed = failed_with(place, &[Errno::NOSPC]).filter(|_| place.space.free_inodes != Some(0));
     let seen = failed.or_else(|| is_full.then(|| "no block is free".into()))?;
-    let finding = NO_SPACE.rule.finding(NO_SPACE.rule.title).seen([describe_place(place), seen]);
+    let finding = NO_SPACE.finding(NO_SPACE.title).seen([describe_place(place), seen]);
     Some(finding.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx")))
 }
 
-fn quota_exceeded(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Finding> {
     let quota = place.quota.unwrap_or_default();
     let is_used_up = (quota.has_no_room() || quota.takes_no_file()) && !place.passed(Probe::Write);
     let failed = failed_with(place, &[Errno::DQUOT]);
     if failed.is_none() && !is_used_up {
         return None;
     }
-    let finding = QUOTA_EXCEEDED.rule.finding(QUOTA_EXCEEDED.rule.title).seen([describe_place(place)]).seen(failed);
+    let finding = QUOTA_EXCEEDED.finding(QUOTA_EXCEEDED.title).seen([describe_place(place)]).seen(failed);
     Some(if quota.takes_no_file() && !quota.has_no_room() {
         let text = "Delete small files, or pack them into an archive. This lists the folders that have the most.";
         finding.fix(text, largest(place, "--inodes -x"))
@@ -75,22 +71,22 @@ fn quota_exceeded(place: &Place) -> Option<Finding> {
     })
 }
 
-fn directory_full(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn directory_full(place: &Place) -> Option<Finding> {
     let afs = place.afs?;
     let is_crowded = afs.percent_of_slots >= 99 && !place.passed(Probe::Write);
     let crowded = is_crowded.then(|| format!("it has {} entries, which likely fill it", number(afs.entries)));
     let seen = failed_with(place, &[Errno::FBIG]).or(crowded)?;
-    Some(DIRECTORY_FULL.rule.advised(DIRECTORY_FULL.rule.title).seen([describe_place(place), seen]))
+    Some(DIRECTORY_FULL.advised(DIRECTORY_FULL.title).seen([describe_place(place), seen]))
 }
 
-fn permission_denied(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn permission_denied(place: &Place) -> Option<Finding> {
     let seen = failed_with(place, &CLOSED).filter(|_| !is_read_only(place))?;
     Some(closed(place, "write in").seen([seen]))
 }
 
 /// The finding for a place that this session may not `act` on, as in "read".
 pub(super) fn closed(place: &Place, act: &str) -> Finding {
-    let (rule, path) = (&PERMISSION_DENIED.rule, place.path.display());
+    let (rule, path) = (&PERMISSION_DENIED, place.path.display());
     let renew = Some("kinit && aklog".into());
     let finding = match place.afs.and_then(|afs| afs.has_token) {
         Some(false) => rule
@@ -112,7 +108,7 @@ pub(super) fn closed(place: &Place, act: &str) -> Finding {
     finding.seen([describe_place(place)])
 }
 
-fn io_error(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Finding> {
     let is_explained = |errno: Errno| match errno {
         Errno::NOSPC | Errno::DQUOT | Errno::ROFS => true,
         Errno::FBIG => place.afs.is_some(),
@@ -125,38 +121,34 @@ fn io_error(place: &Place) -> Option<Finding> {
 
 /// The finding for a place that gives an error of the disk or the server.
 pub(super) fn broken(place: &Place) -> Finding {
-    let finding = IO_ERROR.rule.finding(IO_ERROR.rule.title).seen([describe_place(place)]);
+    let finding = IO_ERROR.finding(IO_ERROR.title).seen([describe_place(place)]);
     finding.fix("Try again in a minute. If the error stays, send the admins these lines.", None)
 }
 
-pub(super) const NO_INODES: Check = Check {
-    rule: Rule {
-        id: RuleId::NoInodes,
-        severity: Severity::Error,
-        title: "the filesystem can hold no more files",
-        about: "Its inodes are used up. A new file fails with \"No space left on device\", though `df -h` shows room.",
-        advice: "Delete small files, or pack them into an archive.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const NO_INODES: Rule = Rule {
+    id: RuleId::NoInodes,
+    severity: Severity::Error,
+    title: "the filesystem can hold no more files",
+    about: "Its inodes are used up. A new file fails with \"No space left on device\", though `df -h` shows room.",
+    advice: "Delete small files, or pack them into an archive.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         if place.space.free_inodes != Some(0) || is_read_only(place) || place.passed(Probe::Create) {
             return None;
         }
         let finding = rule.finding(rule.title).seen([describe_place(place), "no inode is free".into()]);
         Some(finding.fix(rule.advice, largest(place, "--inodes -x")))
-    },
+    })],
 };
 
-pub(super) const LOW_SPACE: Check = Check {
-    rule: Rule {
-        id: RuleId::LowSpace,
-        severity: Severity::Warning,
-        title: "there is little room left",
-        about: "Under 100 MB of the disk is free, or your quota is nearly used or past its soft limit, or an AFS \
-                folder has used nine tenths of its entries. Once it is full, jobs that end can't be logged.",
-        advice: "Make room before you submit.",
-    },
-    test: |rule, folder, _| {
+pub(crate) const LOW_SPACE: Rule = Rule {
+    id: RuleId::LowSpace,
+    severity: Severity::Warning,
+    title: "there is little room left",
+    about: "Under 100 MB of the disk is free, or your quota is nearly used or past its soft limit, or an AFS \
+            folder has used nine tenths of its entries. Once it is full, jobs that end can't be logged.",
+    advice: "Make room before you submit.",
+    checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let (afs, quota) = (place.afs.unwrap_or_default(), place.quota.unwrap_or_default());
         let mut finding = rule.finding(rule.title).seen([describe_place(place)]);
@@ -177,7 +169,7 @@ pub(super) const LOW_SPACE: Check = Check {
         let are_files_low = quota.files.is_mostly_used() && quota.files.left().is_some_and(|files| files < LOW_FILES);
         let is_low = is_crowded || is_in_grace || is_disk_low || is_quota_low || are_files_low;
         let measure = if is_crowded || are_files_low { "--inodes -x" } else { "-ahx" };
-        (is_low && !is_read_only(place) && refusals(place).is_empty())
+        (is_low && !is_read_only(place) && !refuses_writes(place))
             .then(|| finding.fix(rule.advice, largest(place, measure)))
-    },
+    })],
 };

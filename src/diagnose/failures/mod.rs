@@ -8,11 +8,12 @@ use std::path::Path;
 
 use self::groups::{Failure, by_error};
 use super::context::Context;
-use super::finding::{Finding, Fix, Rule, Severity};
-use super::rule_id::RuleId;
+use super::finding::{Finding, Fix, Severity};
+use super::registry::RuleId;
+use super::rule::{Check, Rule, Scope};
 use super::target::Target;
 use super::wording::{count, duration, excerpt, number};
-use super::{shell, stderr};
+use super::{dags, shell, stderr};
 use crate::job::{Exit, Job, State, describe_exit};
 use crate::model::Kind;
 use crate::stderr::{ErrorKind, ErrorLine};
@@ -32,13 +33,14 @@ const NOT_FOUND: i32 = 127;
 const CHILD_SIGNALLED: i32 = 128;
 const SIGILL: i32 = 4;
 
-pub(super) const JOB_FAILED: Rule = Rule {
+pub(crate) const JOB_FAILED: Rule = Rule {
     id: RuleId::JobFailed,
     severity: Severity::Error,
     title: "the program ended with a non-zero exit code, or was killed by a signal",
     about: "HTCondor calls such a job completed. Jobs are grouped by the error in their stderr. A job that went on \
             to succeed on a retry or a rerun, or that its POST script passed, is not counted.",
     advice: "Fix the error in the job's stderr. Then `htlog rerun` writes a submit file for just the failed jobs.",
+    checks: &[Check::Jobs { scope: Scope::All, run: failures }, Check::Dag(dags::nodes::failed)],
 };
 
 pub(crate) fn failures(context: Context<'_>) -> Vec<Finding> {

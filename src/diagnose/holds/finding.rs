@@ -4,13 +4,13 @@ use super::case::Case;
 use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
 use super::judge::{Judge, StopKind};
 use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
+use crate::diagnose::codes;
 use crate::diagnose::context::Context;
 use crate::diagnose::finding::{Finding, Severity};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::stderr;
 use crate::diagnose::target::Target;
 use crate::diagnose::wording::{count, list, number_ranges, quoted};
-use crate::diagnose::{causes, codes};
 use crate::job::{Job, Origin};
 
 /// A finding for each group of jobs that stopped in one of these ways.
@@ -32,21 +32,23 @@ pub(crate) fn findings_of_groups(grouper: Grouper<'_>, context: Context<'_>) -> 
 
 fn finding(group: &Group<'_>, context: Context<'_>) -> Finding {
     let verdict = group.first.verdict;
-    let cause = causes::find(verdict.cause).unwrap_or(&causes::UNKNOWN);
-    let mut case = Case::new(group, Target { context, jobs: &group.jobs }, cause.rule.title);
+    let cause = verdict.cause.rule();
+    let mut case = Case::new(group, Target { context, jobs: &group.jobs }, cause.title);
     if let Some(rule) = verdict.rule {
         follow_rule(&mut case, rule);
     }
-    if verdict.rule.is_none_or(|rule| rule.then.is_none()) {
-        (cause.fix)(&mut case);
+    if verdict.rule.is_none_or(|rule| rule.then.is_none())
+        && let Some(advise) = cause.hold_advice()
+    {
+        advise(&mut case);
     }
     if let Some(summary) = verdict.rule.and_then(|rule| rule.summary.as_ref()) {
         case.summary = summary.clone();
     }
     add_help(&mut case);
 
-    let mut finding = cause.rule.finding(summary(&case)).about(group.jobs.iter().map(|job| job.id));
-    finding.severity = severity(group.stop, verdict.cause).unwrap_or(cause.rule.severity);
+    let mut finding = cause.finding(summary(&case)).about(group.jobs.iter().map(|job| job.id));
+    finding.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
     finding.certain = verdict.is_certain();
     finding = with_facts(finding.seen(evidence(&case)), &case);
     if case.wants_stderr || case.target.map().is_some() {

@@ -9,7 +9,7 @@ use super::judge::{Judge, Judged, StopKind};
 use super::limit::{Excess, resource_exceeded};
 use crate::diagnose::classify::{Author, Certainty, HoldRule, Operation, Side, Statement, Topic, figures};
 use crate::diagnose::context::Context;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::{HoldCode, Job};
 
 /// Paths and hosts are told apart up to this many in a group.
@@ -150,7 +150,7 @@ impl<'a> Grouper<'a> {
     }
 
     pub fn finish(mut self) -> Vec<Group<'a>> {
-        self.groups.sort_by_key(|group| (group.stop, group.first.verdict.cause));
+        self.groups.sort_by_key(|group| (group.stop, group.first.verdict.cause.name()));
         self.groups
     }
 }

@@ -1,7 +1,7 @@
 //! The limit of memory or disk that stopped a job, and the request to try next.
 
 use crate::diagnose::classify::{Reason, figures};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::job::Job;
 use crate::job::usage::Resource;
 

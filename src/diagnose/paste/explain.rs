@@ -9,7 +9,7 @@ use crate::diagnose::doctor::AFS_NEEDS_TOKEN;
 use crate::diagnose::finding::{Finding, Severity, worst_first};
 use crate::diagnose::holds::finding::stopped_jobs;
 use crate::diagnose::holds::judge::StopKind;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::wording::count;
 use crate::diagnose::{catalogue, dags, failures, shell};
 use crate::event::value::Ad;
@@ -113,6 +113,6 @@ fn afs_token(findings: &[Finding], ads: &[Ad<'_>]) -> Option<Finding> {
         Some(log) => format!("the job's log is {log}, and its ad has no SendCredential = true"),
         None => format!("{} is on AFS", refused.find(|path| path.starts_with("/afs/"))?),
     };
-    let finding = AFS_NEEDS_TOKEN.rule.advised("the schedd likely has no AFS token of yours, so it can't write there");
+    let finding = AFS_NEEDS_TOKEN.advised("the schedd likely has no AFS token of yours, so it can't write there");
     Some(finding.rated(Severity::Warning).uncertain().seen([seen]))
 }

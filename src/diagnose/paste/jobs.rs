@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::table::Row;
-use crate::diagnose::catalogue;
 use crate::diagnose::finding::Finding;
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::matching::NEVER_MATCHES;
 use crate::event::value::Ad;
 use crate::event::{Depth, frame};
 use crate::job::{HoldCode, JobAd, Names, Notice, Origin, State, Step};
@@ -55,7 +54,7 @@ pub(super) fn never_matches(analysis: &[&str]) -> Option<Finding> {
         let mut words = line.split_whitespace();
         (words.next()?.starts_with('[') && words.next()? == "0").then(|| words.collect::<Vec<_>>().join(" "))
     });
-    let finding = catalogue::rule(RuleId::NeverMatches)?.finding("no machine can run the job as it stands");
+    let finding = NEVER_MATCHES.finding("no machine can run the job as it stands");
     let finding = finding.seen(unmet.take(MAX_CONDITIONS_SHOWN).map(|condition| format!("no slot meets: {condition}")));
     let advice =
         "Lower the request, or drop the requirement, that no slot meets. `condor_qedit` changes it in the queue.";

@@ -34,7 +34,7 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
     }
     let of_the_program = || {
         let summary = "this is the program's own error, and no failure of HTCondor or of storage that htlog knows";
-        let finding = UNKNOWN.rule.finding(summary).uncertain().seen([quoted(&error.text)]);
+        let finding = UNKNOWN.finding(summary).uncertain().seen([quoted(&error.text)]);
         finding.fix("Read the traceback from its last line up.", None)
     };
     stderr::of_pasted_error(&error).or_else(|| is_traceback.then(of_the_program))

@@ -12,7 +12,7 @@ use crate::diagnose::finding::{Finding, Severity, worst_first};
 use crate::diagnose::holds::finding::findings_of_groups;
 use crate::diagnose::holds::group::Grouper;
 use crate::diagnose::holds::judge::{Judged, StopKind};
-use crate::diagnose::rule_id::RuleId;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::wording::quoted;
 use crate::event::value::Ad;
 use crate::job::{HoldCode, Notice, Origin};
@@ -163,7 +163,7 @@ fn stop(judged: &Judged<'_>) -> StopKind {
 }
 
 pub(super) fn none_given(summary: &str, text: Option<&str>) -> Finding {
-    let finding = UNKNOWN.rule.finding(summary).rated(Severity::Note).uncertain();
+    let finding = UNKNOWN.finding(summary).rated(Severity::Note).uncertain();
     finding.seen(text.filter(|text| !text.is_empty()).map(quoted)).fix(
         "Run this in the folder that has the jobs' logs. It also covers jobs that are idle or have failed.",
         Some("htlog status --queue".into()),

@@ -1,6 +1,5 @@
 //! What `condor_submit`, or the Python bindings, print when nothing was submitted. There is no job to act on.
 
-use crate::diagnose::catalogue;
 use crate::diagnose::causes::{CREDENTIAL, SUBMIT_ERROR};
 use crate::diagnose::classify::{Classifier, is_credential_file};
 use crate::diagnose::finding::Finding;
@@ -20,11 +19,11 @@ pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
     let mut classifier = Classifier::default();
     for error in &errors {
         let Some(verdict) = classifier.classify_submit_error(error) else { continue };
-        let (rule, mut entry) = (verdict.rule?, catalogue::rule(verdict.cause)?);
+        let (rule, mut entry) = (verdict.rule?, verdict.cause.rule());
         let (mut summary, mut advice) = (rule.summary.as_deref()?, rule.advice.as_deref()?);
         let path = error.split('"').nth(1).filter(|path| path.starts_with('/'));
         if path.is_some_and(is_credential_file) {
-            (entry, summary) = (&CREDENTIAL.rule, "your proxy or token is missing");
+            (entry, summary) = (&CREDENTIAL, "your proxy or token is missing");
             advice = "Make it, for a proxy with `voms-proxy-init`, and submit again.";
         }
         let because = if verdict.is_certain() { ":" } else { ", likely because" };
@@ -37,6 +36,6 @@ pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
     let error = errors
         .first()
         .filter(|_| lines.iter().any(is_of_submit) && !lines.iter().any(|line| line.contains("job(s) submitted")))?;
-    let finding = SUBMIT_ERROR.rule.finding("nothing was submitted, likely because of a line in the submit file");
+    let finding = SUBMIT_ERROR.finding("nothing was submitted, likely because of a line in the submit file");
     Some(finding.uncertain().seen([quoted(error)]).fix("Fix what the message names, and submit again.", None))
 }

@@ -1,0 +1,69 @@
+//! A rule: its entry in the manual, and its checks.
+
+use super::context::Context;
+use super::dags::DagContext;
+use super::finding::{Finding, Severity};
+use super::holds::case::Case;
+use super::registry::RuleId;
+use crate::snapshot::doctor::{LogFolder, Setting};
+
+pub(crate) struct Rule {
+    pub id: RuleId,
+    pub severity: Severity,
+    /// What happened, as a clause.
+    pub title: &'static str,
+    pub about: &'static str,
+    /// What to do, when nothing is known of the case.
+    pub advice: &'static str,
+    /// One for each kind of evidence that can show it.
+    pub checks: &'static [Check],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Check {
+    /// Looks at the jobs and their logs, in the commands that want `scope`.
+    Jobs { scope: Scope, run: fn(Context<'_>) -> Vec<Finding> },
+    /// Writes the steps for a group of held, removed or evicted jobs that `classify` gave this cause.
+    Hold { advise: fn(&mut Case<'_>) },
+    /// Looks at DAGMan's own files.
+    Dag(fn(DagContext<'_>) -> Vec<Finding>),
+    /// Looks at a folder where a log is, or could be.
+    Place(fn(&Rule, &LogFolder, &Setting) -> Option<Finding>),
+}
+
+/// Which findings a command wants.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Scope {
+    /// Those that say how far the states can be trusted. Every scope includes them.
+    States,
+    Holds,
+    Usage,
+    #[default]
+    All,
+}
+
+impl Scope {
+    pub fn includes(self, other: Self) -> bool {
+        self == other || self == Self::All || other == Self::States
+    }
+}
+
+/// A part of the manual.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Section {
+    Holds,
+    Jobs,
+    Dags,
+    Logs,
+    Storage,
+}
+
+impl Rule {
+    /// `None` unless it is a cause of holds.
+    pub fn hold_advice(&self) -> Option<fn(&mut Case<'_>)> {
+        self.checks.iter().find_map(|check| match *check {
+            Check::Hold { advise } => Some(advise),
+            _ => None,
+        })
+    }
+}
