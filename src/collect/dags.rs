@@ -7,35 +7,42 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::dag::names::{self, is_log};
 use crate::dag::{DagFiles, DagReader};
-use crate::os;
+use crate::os::{self, PATIENCE};
 use crate::snapshot::{Dags, ParentNode, Snapshot};
 use crate::source::Problem;
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(500);
-/// Looking for changes may take a twentieth of the time.
+/// Polling for changes may take a twentieth of the time.
 const INTERVAL_IN_COSTS: u32 = 20;
+const LARGEST_COST: Duration = Duration::from_millis(500);
+/// How long a poll waits for a silent filesystem. The next poll tries again, so this can be short.
+const POLL_PATIENCE: Duration = Duration::from_secs(3);
 
-/// The readers of a snapshot's DAGs.
+/// The readers of a snapshot's DAGs. Every call to a filesystem here has a time limit.
 #[derive(Default)]
 pub(crate) struct DagCollector {
     paths: Vec<PathBuf>,
+    /// The DAG that each of `paths` stands for, once that is known.
+    dag_of_path: FxHashMap<PathBuf, PathBuf>,
+    /// The logs that `read_named` last gave. They are kept while their filesystem hangs.
+    logs: FxHashSet<PathBuf>,
     /// In the order of the snapshot's DAGs.
     readers: Vec<DagReader>,
     by_spelling: FxHashMap<PathBuf, usize>,
     by_real_path: FxHashMap<PathBuf, usize>,
-    looked_for: FxHashSet<PathBuf>,
-    next_look: Option<Instant>,
+    checked_sub_dags: FxHashSet<PathBuf>,
+    next_poll: Option<Instant>,
 }
 
 /// The DAG that a path on the command line stands for.
-fn dag_named_by(path: &Path) -> Option<PathBuf> {
+fn dag_named_by(path: &Path, patience: Duration) -> Option<PathBuf> {
     let dag = names::dag_of(path);
-    // A DAG file may have any name. The many logs that a shell pattern gives are spared the look.
+    // A DAG file may have any name, but checking each log that a shell pattern gives would be slow.
     if dag.is_none() && path.extension().is_some_and(|extension| extension == "log") {
         return None;
     }
     // A path that hangs is left to the reader of logs, which reports it.
-    os::in_time(path, |path| match dag {
+    os::within(patience, path, |path| match dag {
         Some(dag) => (path.exists() && !path.is_dir() || has_own_files(&dag)).then_some(dag),
         None => has_own_files(path).then(|| path.into()),
     })?
@@ -45,19 +52,17 @@ fn has_own_files(dag: &Path) -> bool {
     [names::OUTPUT, names::MANAGER_LOG].iter().any(|ending| names::beside(dag, ending).exists())
 }
 
-/// A nodes log is empty or missing, with nothing wrong, until DAGMan submits a job.
-fn should_have_events(files: &DagFiles, log: &Path) -> bool {
-    let has_submitted = files.run.as_ref().is_none_or(|run| run.nodes.values().any(|node| node.cluster.is_some()));
-    has_submitted || log.metadata().is_ok_and(|metadata| metadata.len() > 0)
+fn has_content(file: &Path) -> bool {
+    file.metadata().is_ok_and(|metadata| metadata.len() > 0)
 }
 
 /// `paths`, with a DAG's logs in place of any of its files that is no log. It is for commands about events.
 pub(crate) fn with_logs_for_dags(paths: &[PathBuf]) -> Vec<PathBuf> {
     let mut logs = Vec::new();
     for path in paths {
-        let dag = dag_named_by(path).filter(|_| !is_log(path));
+        let dag = dag_named_by(path, PATIENCE).filter(|_| !is_log(path));
         let of_dag = dag.iter().flat_map(|dag| [names::MANAGER_LOG, names::NODES_LOG].map(|it| names::beside(dag, it)));
-        let found: Vec<PathBuf> = of_dag.filter(|log| log.exists()).collect();
+        let found: Vec<PathBuf> = of_dag.filter(|log| os::in_time(log, Path::exists) != Some(false)).collect();
         logs.extend(if found.is_empty() { vec![path.clone()] } else { found });
     }
     logs
@@ -65,7 +70,7 @@ pub(crate) fn with_logs_for_dags(paths: &[PathBuf]) -> Vec<PathBuf> {
 
 /// Whether `path` stands for a DAG, and so need not be a log.
 pub(crate) fn is_dag(path: &Path) -> bool {
-    dag_named_by(path).is_some()
+    dag_named_by(path, PATIENCE).is_some()
 }
 
 /// The DAG files in the folders that were searched, if no DAG there was ever submitted.
@@ -85,26 +90,40 @@ impl DagCollector {
     ///
     /// It is `None` if that leaves nothing to read, since no path at all means `.`.
     pub fn read_named(&mut self, dags: &mut Dags) -> Option<Vec<PathBuf>> {
-        let (mut logs, mut named) = (Vec::new(), Vec::new());
-        for path in &self.paths.clone() {
-            let dag = dag_named_by(path);
-            let is_wanted = |dag: &PathBuf| {
-                let index = self.add(dags, dag.clone());
-                names::is_manager_log(path) || (is_log(path) && should_have_events(&dags.files[index], path))
+        let mut logs = Vec::new();
+        let mut named = Vec::new();
+        for path in self.paths.clone() {
+            let Some(dag) = self.dag_of_path.get(&path).cloned().or_else(|| dag_named_by(&path, PATIENCE)) else {
+                logs.push(path);
+                continue;
             };
-            if dag.as_ref().is_none_or(is_wanted) {
-                logs.push(path.clone());
+            self.dag_of_path.insert(path.clone(), dag.clone());
+            let index = self.add(dags, dag.clone());
+            if names::is_manager_log(&path) || (is_log(&path) && self.should_have_events(&dags.files[index], &path)) {
+                logs.push(path);
             }
-            named.extend(dag);
+            named.push(dag);
         }
         let mut seen: FxHashSet<PathBuf> = logs.iter().cloned().collect();
         for index in self.add_with_sub_dags(dags, named) {
             let files = &dags.files[index];
-            let nodes_log = Some(files.nodes_log()).filter(|log| should_have_events(files, log));
+            let nodes_log = Some(files.nodes_log()).filter(|log| self.should_have_events(files, log));
             let own_logs = [names::beside(&files.path, names::MANAGER_LOG)].into_iter().chain(nodes_log);
-            logs.extend(own_logs.filter(|log| log.is_file() && seen.insert(log.clone())));
+            logs.extend(own_logs.filter(|log| self.check_log(log, Path::is_file) && seen.insert(log.clone())));
         }
+        self.logs = seen;
         (!logs.is_empty() || self.paths.is_empty()).then_some(logs)
+    }
+
+    /// A nodes log is empty or missing, with nothing wrong, until DAGMan submits a job.
+    fn should_have_events(&self, files: &DagFiles, log: &Path) -> bool {
+        let has_submitted = files.run.as_ref().is_none_or(|run| run.nodes.values().any(|node| node.cluster.is_some()));
+        has_submitted || self.check_log(log, has_content)
+    }
+
+    /// If the filesystem hangs, a log passes if it did the last time.
+    fn check_log(&self, log: &Path, check: fn(&Path) -> bool) -> bool {
+        os::in_time(log, check).unwrap_or_else(|| self.logs.contains(log))
     }
 
     /// Reads the DAGs that have left files in the folders that were searched, and ties each DAG to its logs.
@@ -120,11 +139,12 @@ impl DagCollector {
         for (index, files) in dags.files.iter().enumerate() {
             elsewhere.extend(Some(files.nodes_log()).filter(|log| !is_log(log)).map(|log| (real_path(&log), index)));
         }
+        let names_elsewhere: FxHashSet<_> = elsewhere.keys().map(|log| log.file_name()).collect();
         dags.of_log.clear();
         for log in logs() {
             let index = match names::dag_of(&log.path).filter(|_| is_log(&log.path)) {
                 Some(dag) => self.by_spelling.get(&dag),
-                None if elsewhere.is_empty() => None,
+                None if !names_elsewhere.contains(&log.path.file_name()) => None,
                 None => elsewhere.get(&real_path(&log.path)),
             };
             dags.of_log.extend(index.map(|&index| (log.source, index)));
@@ -164,10 +184,11 @@ impl DagCollector {
             let mut sub_dags = Vec::new();
             for (id, node) in (0..).zip(files.graph.iter().flat_map(|graph| &graph.nodes)) {
                 let Some(path) = node.sub_dag().map(|file| files.reach(&file)) else { continue };
-                // A live view does not look again and again for those that are still to come.
+                // A live view does not keep checking for those that are still to come.
                 let has_started = files.run.as_ref().is_none_or(|run| run.nodes.contains_key(&node.name));
-                let is_worth_a_look = self.looked_for.insert(path.clone()) || has_started;
-                if self.by_spelling.contains_key(&path) || (is_worth_a_look && has_own_files(&path)) {
+                let should_check = self.checked_sub_dags.insert(path.clone()) || has_started;
+                let is_known = self.by_spelling.contains_key(&path);
+                if is_known || (should_check && os::in_time(&path, has_own_files) == Some(true)) {
                     sub_dags.push((id, node.name.to_string(), path));
                 }
             }
@@ -188,26 +209,29 @@ impl DagCollector {
         places
     }
 
-    /// Whether any DAG's files have changed. It looks twice a second, or at once if `is_urgent`.
+    /// Whether any DAG's files have changed. It polls twice a second, or at once if `is_urgent`.
     ///
     /// `found` has the files that the last search of the folders saw.
     pub fn has_news(&mut self, is_urgent: bool, found: &[PathBuf]) -> bool {
         let started = Instant::now();
-        if !is_urgent && self.next_look.is_some_and(|next| started < next) {
+        if !is_urgent && self.next_poll.is_some_and(|next| started < next) {
             return false;
         }
-        let named = self.paths.iter().filter_map(|path| dag_named_by(path));
+        let unknown = self.paths.iter().filter(|path| !self.dag_of_path.contains_key(*path));
+        let named = unknown.filter_map(|path| dag_named_by(path, POLL_PATIENCE));
         let found = found.iter().filter(|file| names::is_left_by_a_run(file)).filter_map(|file| names::dag_of(file));
-        let has_news = self.readers.iter().any(DagReader::is_outdated)
+        let has_news = self.readers.iter().any(|reader| reader.is_outdated(POLL_PATIENCE))
             || named.chain(found).any(|dag| !self.by_spelling.contains_key(&dag));
-        self.next_look = Some(Instant::now() + SHORTEST_INTERVAL.max(started.elapsed() * INTERVAL_IN_COSTS));
+        // A wait for a mount that hung must not put the next poll off for long.
+        let cost = started.elapsed().min(LARGEST_COST);
+        self.next_poll = Some(Instant::now() + SHORTEST_INTERVAL.max(cost * INTERVAL_IN_COSTS));
         has_news
     }
 
     /// Reads on in the DAGs that have changed.
     pub fn refresh(&mut self, dags: &mut Dags) {
         for (reader, files) in self.readers.iter_mut().zip(&mut dags.files) {
-            if reader.is_outdated() {
+            if reader.is_outdated(POLL_PATIENCE) {
                 reader.refresh(files);
             }
         }
@@ -217,8 +241,8 @@ impl DagCollector {
 /// One spelling for each file, which itself may be missing.
 fn real_path(path: &Path) -> PathBuf {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    match (folder.canonicalize(), path.file_name()) {
-        (Ok(folder), Some(name)) => folder.join(name),
+    match (os::in_time(folder, Path::canonicalize), path.file_name()) {
+        (Some(Ok(folder)), Some(name)) => folder.join(name),
         _ => path.into(),
     }
 }

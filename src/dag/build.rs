@@ -11,6 +11,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{Edge, Fault, Graph, Inline, Limit, Node, NodeId, Place, Problem, Role, Script, Work};
 use super::lines::{Block, Statement, Statements};
 use super::syntax::{self, Command, Keyword, NodeLine, Retry, ScriptKind, Setting, Word};
+use crate::os;
 
 pub(super) const JOIN_NAME: &str = "_condor_join_node";
 const MAX_FAULTS: usize = 20;
@@ -228,6 +229,8 @@ impl Builder<'_> {
     }
 
     fn apply(&mut self, keyword: Keyword, statement: &Statement<'_>, place: &Place, scope: &mut Scope) {
+        // A very large DAG must not be taken for a mount that hangs.
+        os::note_progress();
         if let Err(problem) = self.try_apply(keyword, statement, place, scope) {
             self.add_fault(place, problem);
         }

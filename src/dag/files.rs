@@ -51,6 +51,8 @@ pub(crate) struct DagFiles {
     pub is_pasted: bool,
     /// The files that are there, and could not be read.
     pub unreadable: Vec<Error>,
+    /// Its filesystem hangs, so all the rest may be out of date.
+    pub is_unresponsive: bool,
 }
 
 impl DagFiles {
@@ -72,7 +74,8 @@ impl DagFiles {
             let text = format!("at {} it goes over {limit}; split it into sub-DAGs", self.cite(&fault.place));
             Some(Error::new(&self.path, source::Problem::Other(text)))
         });
-        self.unreadable.iter().cloned().chain(over_limit)
+        let unresponsive = self.is_unresponsive.then(|| Error::new(&self.path, source::Problem::Unresponsive));
+        self.unreadable.iter().cloned().chain(over_limit).chain(unresponsive)
     }
 
     /// A line of a DAG file, by a path that starts where the user is.

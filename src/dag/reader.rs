@@ -1,9 +1,10 @@
-//! Reads a DAG's files, and reads on when they change. All of this module's I/O is here.
+//! Reads a DAG's files, and reads on when they change. All of this module's I/O is here, with a time limit.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::build::{self, Sources};
 use super::files::{DagFiles, ScriptOutput};
@@ -52,8 +53,11 @@ impl Version {
 }
 
 /// Keeps one [`DagFiles`] up to date.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct DagReader {
+    path: PathBuf,
+    /// Whether the last refresh met a filesystem that hangs.
+    is_unresponsive: bool,
     /// The files whose change calls for a refresh, as they were just before the last one.
     watched: Vec<(PathBuf, Option<Version>)>,
     output: Option<Version>,
@@ -72,13 +76,40 @@ impl DagReader {
     /// Reads the files of the DAG at `path`, which itself may be missing.
     pub fn open(path: &Path) -> (Self, DagFiles) {
         let mut files = DagFiles { path: path.into(), ..DagFiles::default() };
-        let mut reader = Self::default();
+        let mut reader = Self { path: path.into(), ..Self::default() };
         reader.refresh(&mut files);
         (reader, files)
     }
 
-    /// Reads what has changed, and says whether anything did.
+    /// Whether a file has changed, or the filesystem has stopped or started answering.
+    pub fn is_outdated(&self, patience: Duration) -> bool {
+        let watched = self.watched.clone();
+        let has_changed = move |_: &Path| watched.iter().any(|(path, version)| Version::at(path) != *version);
+        match os::within(patience, &self.path, has_changed) {
+            Some(has_changed) => has_changed || self.is_unresponsive,
+            None => !self.is_unresponsive,
+        }
+    }
+
+    /// Reads what has changed, and says whether anything did. If the filesystem hangs, what was known is kept.
     pub fn refresh(&mut self, files: &mut DagFiles) -> bool {
+        // A thread that hangs never gives back what it was lent, so it gets copies.
+        let mut reader = self.clone();
+        let mut copy = files.clone();
+        let read = os::in_time(&files.path, move |_| (reader.read_changes(&mut copy), reader, copy));
+        let is_unresponsive = read.is_none();
+        let mut has_changed = is_unresponsive != self.is_unresponsive;
+        if let Some((has_read, reader, copy)) = read {
+            has_changed |= has_read;
+            *self = reader;
+            *files = copy;
+        }
+        self.is_unresponsive = is_unresponsive;
+        files.is_unresponsive = is_unresponsive;
+        has_changed
+    }
+
+    fn read_changes(&mut self, files: &mut DagFiles) -> bool {
         // A rescue file comes with a change to one of these.
         let endings = ["", names::OUTPUT, names::METRICS, names::LOCK, names::HALT, names::SUBMIT_FILE];
         self.watched = endings.iter().map(|ending| watched(beside(&files.path, ending))).collect();
@@ -96,10 +127,6 @@ impl DagReader {
             read_script_outputs(files);
         }
         has_changed
-    }
-
-    pub fn is_outdated(&self) -> bool {
-        self.watched.iter().any(|(path, version)| Version::at(path) != *version)
     }
 
     fn refresh_output(&mut self, files: &mut DagFiles) -> bool {
@@ -130,6 +157,7 @@ impl DagReader {
         let mut filled = 0;
         loop {
             let read = file.read(&mut buffer[filled..])?;
+            os::note_progress();
             filled += read;
             let whole = match memchr::memrchr(b'\n', &buffer[..filled]) {
                 Some(end) => end + 1,

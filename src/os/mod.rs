@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
-pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress};
+pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress, within};
 pub(crate) use stalls::{absolute, is_unresponsive};
 pub(crate) use threads::both;
 

@@ -68,10 +68,20 @@ pub(crate) fn note_progress() {
 
 /// Does `work` on `path`. `None` if its filesystem makes no progress, or is known to hang.
 pub(crate) fn in_time<T: Send + 'static>(path: &Path, work: impl FnOnce(&Path) -> T + Send + 'static) -> Option<T> {
-    let (mut requests, own) = (Requests::new(PATIENCE), path.to_owned());
+    within(PATIENCE, path, work)
+}
+
+/// The same as [`in_time`], but gives up after `patience` with no progress.
+pub(crate) fn within<T: Send + 'static>(
+    patience: Duration,
+    path: &Path,
+    work: impl FnOnce(&Path) -> T + Send + 'static,
+) -> Option<T> {
+    let mut requests = Requests::new(patience);
+    let own = path.to_owned();
     requests.start(0, path, move || work(&own));
     loop {
-        match requests.next(PATIENCE) {
+        match requests.next(patience) {
             Some(Answer::Done(_, result)) => return Some(result),
             Some(Answer::Stalled(_)) => return None,
             Some(Answer::Interrupted) | None => {}

@@ -2,9 +2,11 @@
 
 use std::fs;
 use std::io::Write;
+use std::time::Duration;
 
 use super::super::message::without_stamp;
 use super::*;
+use crate::{ErrorKind, os};
 
 fn summary(files: &DagFiles) -> String {
     let state = DagState::of(files, &Default::default(), None);
@@ -83,4 +85,29 @@ fn an_output_with_old_line_ends_is_refused_and_one_with_crlf_is_read() {
 fn a_sub_dag_does_not_take_the_inherited_batch_id_for_its_own_cluster() {
     assert_eq!(read("sub/outer.dag").run.unwrap().cluster, Some(20));
     assert_eq!(read("sub/inner.dag").run.unwrap().cluster, None);
+}
+
+#[test]
+fn a_filesystem_that_hangs_is_reported_and_what_was_read_is_kept() {
+    let folder = tempfile::tempdir().unwrap();
+    let dag = folder.path().join("f.dag");
+    fs::write(&dag, "JOB A a.sub\n").unwrap();
+    let (mut reader, mut files) = DagReader::open(&dag);
+    let node_count = |files: &DagFiles| files.graph.as_ref().unwrap().nodes.len();
+
+    // A call that hangs marks its folder as a dead mount does.
+    let (come_back, server) = std::sync::mpsc::channel::<()>();
+    assert_eq!(os::within(Duration::from_secs(1), folder.path(), move |_| server.recv()), None);
+    fs::write(&dag, "JOB A a.sub\nJOB B b.sub\n").unwrap();
+    assert!(reader.is_outdated(os::PATIENCE) && reader.refresh(&mut files));
+    assert_eq!(files.errors().map(|error| error.kind()).collect::<Vec<_>>(), [ErrorKind::Unresponsive]);
+    assert_eq!(node_count(&files), 1);
+    assert!(!reader.is_outdated(os::PATIENCE));
+
+    drop(come_back);
+    while os::is_unresponsive(&dag) {
+        std::thread::yield_now();
+    }
+    assert!(reader.is_outdated(os::PATIENCE) && reader.refresh(&mut files));
+    assert_eq!((files.errors().count(), node_count(&files)), (0, 2));
 }
