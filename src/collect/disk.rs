@@ -10,7 +10,7 @@ use super::doctor::sites::site_holds;
 use super::doctor::{self, Losses, Request};
 use super::options::AskQueue;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::{Finding, StopKind, storage};
+use crate::diagnose::{Diagnosis, StopKind, storage};
 use crate::job::Job;
 use crate::model::Model;
 use crate::os;
@@ -57,7 +57,7 @@ struct UnwrittenLog {
 }
 
 impl DiskRequests {
-    pub fn of(model: &Model, findings: &[Finding], ask: AskQueue) -> Self {
+    pub fn of(model: &Model, findings: &[Diagnosis], ask: AskQueue) -> Self {
         let snapshot = model.snapshot();
         let mut requests = Self::of_growing_logs(model, ask);
         requests.paths.extend(findings.iter().filter_map(|finding| finding.suspect_path.clone()).take(MAX_PLACES));

@@ -6,9 +6,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::context::{Context, Focus};
+use super::diagnosis::Diagnosis;
 use super::rule::{Check, Rule, Scope};
 use super::wording::{count, number};
-use super::{Finding, RuleId, Severity};
+use super::{RuleId, Severity};
 use crate::job::{Job, State};
 use crate::model::Model;
 use crate::schedd::is_addressable;
@@ -97,7 +98,7 @@ fn is_the_jobs_fault(suspect: &HostRecord<'_>, victims: &[&Job], model: &Model) 
     elsewhere.failed >= FEWEST_FAILURES && elsewhere.rate() * 2.0 > suspect.rate()
 }
 
-fn bad_hosts(context: Context<'_>) -> Vec<Finding> {
+fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
     /// Past this many, it is not a matter of single hosts.
     const MOST_NAMED: usize = 20;
     // A host is judged by all the jobs, so this says nothing of a few.
@@ -109,16 +110,17 @@ fn bad_hosts(context: Context<'_>) -> Vec<Finding> {
     let (all, failed) = records.iter().fold((0, 0), |sum, host| (sum.0 + host.jobs, sum.1 + host.failed));
     let suspects =
         records.iter().map(|host| (host, HostRecord { jobs: all - host.jobs, failed: failed - host.failed, ..*host }));
-    let finding = |(suspect, others): (&HostRecord<'_>, HostRecord<'_>)| {
+    let diagnosis = |(suspect, others): (&HostRecord<'_>, HostRecord<'_>)| {
         let host = suspect.host;
         let victims: Vec<&Job> =
             model.users_jobs().filter(|job| outcomes(job).any(|outcome| outcome == (host, true))).collect();
         let share = |of: &HostRecord<'_>| {
             format!("{} of {} ({:.0}%)", number(of.failed), count(of.jobs, "job"), of.rate() * 100.0)
         };
-        let finding = BAD_HOST.finding(format!("host {host} failed, held or evicted {}", share(suspect)));
-        let finding = finding.seen([format!("on the {}: {}", count(records.len() - 1, "other host"), share(&others))]);
-        let finding = finding
+        let diagnosis = BAD_HOST.diagnosis(format!("host {host} failed, held or evicted {}", share(suspect)));
+        let diagnosis =
+            diagnosis.seen([format!("on the {}: {}", count(records.len() - 1, "other host"), share(&others))]);
+        let diagnosis = diagnosis
             .fact("host", host)
             .fact("failed", suspect.failed)
             .fact("jobs", suspect.jobs)
@@ -126,15 +128,15 @@ fn bad_hosts(context: Context<'_>) -> Vec<Finding> {
         let advice = avoiding(host).map(|test| {
             format!("To avoid it, put `requirements = {test}` in the submit file, joined with && to any that is there.")
         });
-        let finding = finding
+        let diagnosis = diagnosis
             .fix(advice.unwrap_or_else(|| BAD_HOST.advice.into()), None)
             .fix("Send the host's name and these counts to the pool's admins.", None);
-        (!is_the_jobs_fault(suspect, &victims, model)).then(|| finding.about(victims.iter().map(|job| job.id)))
+        (!is_the_jobs_fault(suspect, &victims, model)).then(|| diagnosis.about(victims.iter().map(|job| job.id)))
     };
     suspects
         .filter(|(host, others)| stands_out(host, others, records.len()))
         .take(MOST_NAMED)
-        .filter_map(finding)
+        .filter_map(diagnosis)
         .collect()
 }
 

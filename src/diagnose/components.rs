@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::context::Context;
+use super::diagnosis::Diagnosis;
 use super::failures::groups::{Failure, by_error};
 use super::rule::{Check, Rule, Scope};
 use super::stderr::{self, Seen};
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges};
-use super::{Finding, Fix, RuleId, Severity};
+use super::{Fix, RuleId, Severity};
 use crate::htmap::Output;
 use crate::job::Job;
 use crate::model::{Components, Outcome};
@@ -27,7 +28,7 @@ pub(crate) const COMPONENT_ERRORED: Rule = Rule {
     checks: &[Check::Jobs { scope: Scope::All, run: errors }],
 };
 
-pub(super) fn errors(context: Context<'_>) -> Vec<Finding> {
+pub(super) fn errors(context: Context<'_>) -> Vec<Diagnosis> {
     if context.snapshot().maps.is_empty() {
         return Vec::new();
     }
@@ -38,7 +39,7 @@ pub(super) fn errors(context: Context<'_>) -> Vec<Finding> {
     by_map.values().filter_map(|jobs| Some(errors_of(context, context.map_of(jobs[0])?, jobs))).flatten().collect()
 }
 
-fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Finding> {
+fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Diagnosis> {
     let (mut raised, mut without_output) = (Vec::new(), BTreeMap::<String, Vec<&Job>>::new());
     for &job in errored {
         match map.output_of(job) {
@@ -50,7 +51,7 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
         }
     }
     let failures: Vec<Failure<'_>> = raised.iter().map(|(job, error)| Failure { job, error, facts: None }).collect();
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     for group in by_error(&failures) {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
         let (target, error) = (Target { context, jobs: &jobs }, group[0].error);
@@ -60,10 +61,10 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
                 texts.push(&failure.error.text);
             }
         }
-        let finding = finding(target, map, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
-        let mut finding = finding.fact("exception", &error.text);
-        finding.fixes.extend(stderr::advice(error).map(|text| Fix { text, command: None }));
-        findings.push(finding.fix("Read the traceback.", htmap_command(map, &["errors"], &[])).fix(
+        let diagnosis = diagnosis(target, map, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
+        let mut diagnosis = diagnosis.fact("exception", &error.text);
+        diagnosis.fixes.extend(stderr::advice(error).map(|text| Fix { text, command: None }));
+        diagnoses.push(diagnosis.fix("Read the traceback.", htmap_command(map, &["errors"], &[])).fix(
             "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.",
             target.rerun(),
         ));
@@ -71,13 +72,13 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
     for (text, jobs) in &without_output {
         let target = Target { context, jobs };
         let advice = "See that HTMAP_DIR has room, and run these components again.";
-        let finding = finding(target, map, text).fix(advice, target.rerun());
-        findings.push(Finding { stderr_wanted: stderr::first_few(jobs), ..finding });
+        let diagnosis = diagnosis(target, map, text).fix(advice, target.rerun());
+        diagnoses.push(Diagnosis { stderr_wanted: stderr::first_few(jobs), ..diagnosis });
     }
     let place = |job| context.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
     let seen = failures.iter().map(|&Failure { job, error, .. }| Seen { job, error, place: place(job) });
-    stderr::add_storage_findings(&mut findings, seen);
-    findings
+    stderr::add_storage_faults(&mut diagnoses, seen);
+    diagnoses
 }
 
 /// HTMap keeps the exception's own text, so there is no line to pick.
@@ -85,9 +86,9 @@ fn exception(text: &str) -> ErrorLine {
     ErrorLine::of_message(excerpt(text, LONGEST_EXCEPTION))
 }
 
-fn finding(target: Target<'_>, map: Components<'_>, text: &str) -> Finding {
+fn diagnosis(target: Target<'_>, map: Components<'_>, text: &str) -> Diagnosis {
     let summary = format!("{} of map {} errored: {text}", count(target.jobs.len(), "component"), map.map.tag);
-    let finding = COMPONENT_ERRORED.finding(summary).about(target.jobs.iter().map(|job| job.id));
+    let diagnosis = COMPONENT_ERRORED.diagnosis(summary).about(target.jobs.iter().map(|job| job.id));
     let components = target.components();
-    finding.seen([format!("components {}", number_ranges(&components, 12))]).fact("components", components)
+    diagnosis.seen([format!("components {}", number_ranges(&components, 12))]).fact("components", components)
 }

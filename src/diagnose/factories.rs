@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::Severity;
 use super::logs::LOG_INCOMPLETE;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
@@ -38,44 +39,44 @@ fn unfinished(context: Context<'_>) -> Vec<(&Factory, &Workflow)> {
     found
 }
 
-fn stopped_factories(context: Context<'_>) -> Vec<Finding> {
-    unfinished(context).into_iter().filter_map(|(factory, _)| finding(factory, context)).collect()
+fn stopped_factories(context: Context<'_>) -> Vec<Diagnosis> {
+    unfinished(context).into_iter().filter_map(|(factory, _)| diagnosis(factory, context)).collect()
 }
 
 /// Jobs that a factory made, and that no log has.
-pub(super) fn unseen_jobs(context: Context<'_>) -> Vec<Finding> {
-    let mut findings = Vec::new();
+pub(super) fn unseen_jobs(context: Context<'_>) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
     for (factory, workflow) in unfinished(context) {
         let (Outcome::Unknown, unseen @ 1..) = workflow.jobless else { continue };
         if matches!(factory.state, FactoryState::Making | FactoryState::Complete { .. }) {
             let jobs = count(unseen, "job");
             let summary = format!("cluster {} made {jobs} that these logs do not have", factory.cluster);
             let fix = "If its jobs have a log each, name the folder that has them all.";
-            findings.push(LOG_INCOMPLETE.finding(summary).fact("cluster", factory.cluster).fix(fix, None));
+            diagnoses.push(LOG_INCOMPLETE.diagnosis(summary).fact("cluster", factory.cluster).fix(fix, None));
         }
     }
-    findings
+    diagnoses
 }
 
-fn finding(factory: &Factory, context: Context<'_>) -> Option<Finding> {
+fn diagnosis(factory: &Factory, context: Context<'_>) -> Option<Diagnosis> {
     let cluster = factory.cluster;
-    let (finding, notice) = match &factory.state {
+    let (diagnosis, notice) = match &factory.state {
         FactoryState::Making | FactoryState::Complete { .. } => return None,
         FactoryState::Paused(notice) => {
             let text = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
             let release = context.command("condor_release", factory.schedd.as_deref(), &[&cluster.to_string()]);
-            let finding = FACTORY_PAUSED.finding(format!("cluster {cluster} has stopped making its jobs"));
-            (finding.fix(text, release), notice)
+            let diagnosis = FACTORY_PAUSED.diagnosis(format!("cluster {cluster} has stopped making its jobs"));
+            (diagnosis.fix(text, release), notice)
         }
         FactoryState::Died(notice) => {
             let summary = format!("cluster {cluster} stopped on an error, so the rest of its jobs were never made");
             let fix = "Fix what the message names in the submit file or its list of items. Then submit the rest again.";
-            (FACTORY_PAUSED.finding(summary).rated(Severity::Error).fix(fix, None), notice)
+            (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Error).fix(fix, None), notice)
         }
         FactoryState::Removed(notice) => {
             let summary = format!("cluster {cluster} was removed before it had made all its jobs");
-            (FACTORY_PAUSED.finding(summary).rated(Severity::Note), notice)
+            (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Note), notice)
         }
     };
-    Some(finding.seen([format!("{}: {}", context.cite(notice.at), quoted(&notice.text))]).fact("cluster", cluster))
+    Some(diagnosis.seen([format!("{}: {}", context.cite(notice.at), quoted(&notice.text))]).fact("cluster", cluster))
 }

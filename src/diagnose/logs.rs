@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Fix, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::{Fix, Severity};
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::target::htmap_command;
@@ -94,56 +95,56 @@ fn unspooled_logs(context: Context<'_>) -> impl Iterator<Item = &Log> {
     context.logs_in_focus().filter(move |log| !sources.contains(&log.source))
 }
 
-fn missing(context: Context<'_>) -> Vec<Finding> {
+fn missing(context: Context<'_>) -> Vec<Diagnosis> {
     unspooled_logs(context)
         .filter(|log| log.is_missing())
         .map(move |log| {
-            let finding = match context.model.map_of(Some(log.source)) {
+            let diagnosis = match context.model.map_of(Some(log.source)) {
                 Some(map) => missing_of_map(context, log, &map.map.tag),
                 None => missing_file(context, log),
             };
-            finding.fact("path", log.name())
+            diagnosis.fact("path", log.name())
         })
         .collect()
 }
 
 const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";
 
-fn missing_file(context: Context<'_>, log: &Log) -> Finding {
+fn missing_file(context: Context<'_>, log: &Log) -> Diagnosis {
     let (snapshot, name) = (context.snapshot(), log.name());
     let (disk, probe) = (&snapshot.disk, doctor_command(log, &["--probe-schedd"]));
-    let mut finding = LOG_MISSING.finding(format!("the log {name} does not exist"));
+    let mut diagnosis = LOG_MISSING.diagnosis(format!("the log {name} does not exist"));
     if let Some(dangling) = disk.places.get(&log.path).and_then(|place| place.dangling.as_ref()) {
         let (link, target) = (dangling.link.display(), dangling.target.display());
         let summary = format!("the log {name} can't be read: {link} is a symlink to {target}, which does not exist");
         let command = dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]));
         return LOG_MISSING
-            .finding(summary)
+            .diagnosis(summary)
             .fix("Bring the target back, or point the link at where it is now.", command);
     }
     let jobs = snapshot.queue.jobs.iter().filter(|job| job.sources.contains(&log.source)).count();
     if jobs > 0 {
         let seen = format!("the schedd has {} with this log", count(jobs, "job"));
-        return finding.seen([seen]).fix(format!("Unless it was deleted, test {PROVE}"), probe);
+        return diagnosis.seen([seen]).fix(format!("Unless it was deleted, test {PROVE}"), probe);
     }
     if let Some(similar) = disk.similar.get(&log.path).and_then(|path| path.to_str()) {
         let path = if similar.starts_with('-') { format!("./{similar}") } else { similar.into() };
-        finding = finding.fix(format!("Did you mean {similar}?"), shell::command(["htlog", "status", &path]));
+        diagnosis = diagnosis.fix(format!("Did you mean {similar}?"), shell::command(["htlog", "status", &path]));
     }
     if disk.unclaimed.contains(&log.path) {
         let seen = "no job in the schedd's queue or recent history has this log".into();
-        return finding.seen([seen]).fix("Check the path against the `log =` line of the submit file.", None);
+        return diagnosis.seen([seen]).fix("Check the path against the `log =` line of the submit file.", None);
     }
-    finding.fix(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
+    diagnosis.fix(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
 }
 
-fn missing_of_map(context: Context<'_>, log: &Log, tag: &str) -> Finding {
-    let mut finding = LOG_MISSING
-        .finding(format!("map {tag} has no event log, so the schedd likely could not write it"))
+fn missing_of_map(context: Context<'_>, log: &Log, tag: &str) -> Diagnosis {
+    let mut diagnosis = LOG_MISSING
+        .diagnosis(format!("map {tag} has no event log, so the schedd likely could not write it"))
         .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
         .fix(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
-    finding.fixes.extend(drop_map_steps(context, &[log]));
-    finding
+    diagnosis.fixes.extend(drop_map_steps(context, &[log]));
+    diagnosis
 }
 
 /// How to be rid of the maps, of one `HTMAP_DIR`, that have some of these logs, which were never written.
@@ -174,19 +175,19 @@ fn named(logs: &[&Log]) -> String {
     }
 }
 
-fn empty(context: Context<'_>) -> Option<Finding> {
+fn empty(context: Context<'_>) -> Option<Diagnosis> {
     let logs: Vec<&Log> = unspooled_logs(context).filter(|log| log.is_empty()).collect();
     let first = logs.first()?;
-    let finding = LOG_EMPTY.finding(format!("there is no event in {}", named(&logs))).fact("path", first.name());
+    let diagnosis = LOG_EMPTY.diagnosis(format!("there is no event in {}", named(&logs))).fact("path", first.name());
     let text = "If the submit succeeded, and was not with -spool, test whether the schedd can write there.";
     Some(
-        finding
+        diagnosis
             .seen((logs.len() > 1).then(|| list(logs.iter().map(|log| log.name()), 5)))
             .fix(text, doctor_command(first, &["--probe-schedd"])),
     )
 }
 
-fn truncated(context: Context<'_>) -> Option<Finding> {
+fn truncated(context: Context<'_>) -> Option<Diagnosis> {
     let logs: Vec<&Log> = context.logs_in_focus().filter(|log| log.cut_at(context.snapshot().now).is_some()).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| {
@@ -198,43 +199,44 @@ fn truncated(context: Context<'_>) -> Option<Finding> {
             log.cut_at(context.snapshot().now).unwrap_or(0)
         )
     });
-    let finding =
-        LOG_TRUNCATED.finding(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
+    let diagnosis = LOG_TRUNCATED
+        .diagnosis(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
     let text = "The disk or quota likely filled up. Free some space there; jobs shown as running may have ended.";
-    let finding = finding.seen(seen).fact("path", first.name()).fix(text, doctor_command(first, &[]));
-    Some(Finding { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..finding })
+    let diagnosis = diagnosis.seen(seen).fact("path", first.name()).fix(text, doctor_command(first, &[]));
+    Some(Diagnosis { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..diagnosis })
 }
 
-fn damaged(context: Context<'_>) -> Option<Finding> {
+fn damaged(context: Context<'_>) -> Option<Diagnosis> {
     let logs: Vec<&Log> = context.logs_in_focus().filter(|log| log.damaged_places > 0 && log.is_read()).collect();
     let places = logs.iter().map(|log| log.damaged_places).reduce(u64::saturating_add)?;
     let seen =
         logs.iter().flat_map(|log| log.damage.iter().map(|damage| format!("{}:{}: {damage}", log.name(), damage.line)));
-    let finding = match logs.iter().any(|log| log.may_lack_events) {
+    let diagnosis = match logs.iter().any(|log| log.may_lack_events) {
         true => LOG_DAMAGED.advised(format!("damage in {}; every intact event was read", count(places, "place"))),
         false => LOG_DAMAGED
-            .finding(format!("stray text or bytes in {}; no event was lost", count(places, "place")))
+            .diagnosis(format!("stray text or bytes in {}; no event was lost", count(places, "place")))
             .rated(Severity::Note),
     };
-    Some(finding.seen(seen.take(MAX_EVIDENCE)).fact("places", places))
+    Some(diagnosis.seen(seen.take(MAX_EVIDENCE)).fact("places", places))
 }
 
-fn write_failed(context: Context<'_>) -> Option<Finding> {
+fn write_failed(context: Context<'_>) -> Option<Diagnosis> {
     let jobs: Vec<&Job> = context.jobs.iter().copied().filter(|job| write_failure(job).is_some()).collect();
     let notice = write_failure(jobs.first()?)?;
     let log = context.snapshot().logs.get(notice.at.log()? as usize)?;
-    let finding = LOG_WRITE_FAILED.finding(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
-    let finding = finding.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
+    let diagnosis =
+        LOG_WRITE_FAILED.diagnosis(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
+    let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
     let seen = format!("{}: {}", context.cite(notice.at), quoted(&notice.text));
     let text = "The disk or quota was likely full then. See that there is room now.";
-    Some(finding.seen([seen]).fix(text, doctor_command(log, &[])))
+    Some(diagnosis.seen([seen]).fix(text, doctor_command(log, &[])))
 }
 
 fn write_failure(job: &Job) -> Option<&Notice> {
     job.trouble()?.write_failure.as_deref()
 }
 
-fn no_start(context: Context<'_>) -> Option<Finding> {
+fn no_start(context: Context<'_>) -> Option<Diagnosis> {
     let sources = context.model.sources_with_no_start().into_iter().filter(|&source| context.is_in_focus(Some(source)));
     let logs: Vec<&Log> = sources.map(|source| &context.snapshot().logs[source as usize]).collect();
     let first = logs.first()?;
@@ -246,13 +248,14 @@ fn no_start(context: Context<'_>) -> Option<Finding> {
     Some(LOG_INCOMPLETE.advised(summary).seen(seen).fact("path", first.name()))
 }
 
-fn no_end(context: Context<'_>) -> Option<Finding> {
+fn no_end(context: Context<'_>) -> Option<Diagnosis> {
     let is_untold = |job: &&Job| job.has_ended() && job.state == State::Unknown;
     let jobs: Vec<&Job> = context.jobs.iter().copied().filter(is_untold).collect();
     let first = jobs.first()?;
     let why = if first.is_id_reused { "a later job has its id" } else { "it has ended, but no exit status is known" };
-    let finding = LOG_INCOMPLETE.finding(format!("it is not known how {} ended", count(jobs.len(), "job")));
-    let finding = finding.about(jobs.iter().map(|job| job.id));
-    let finding = finding.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
-    Some(finding.fix("Check the job's output. If the job is from an earlier run, `--since` leaves it out.", None))
+    let diagnosis = LOG_INCOMPLETE.diagnosis(format!("it is not known how {} ended", count(jobs.len(), "job")));
+    let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id));
+    let diagnosis =
+        diagnosis.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
+    Some(diagnosis.fix("Check the job's output. If the job is from an earlier run, `--since` leaves it out.", None))
 }

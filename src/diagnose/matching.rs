@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::context::Context;
-use super::finding::{Finding, Remedy, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::{Remedy, Severity};
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::wording::{count, excerpt, number, size};
@@ -27,10 +28,10 @@ pub(super) fn mismatch_of<'a>(context: Context<'a>, job: &Job) -> Option<&'a Mis
     context.model.queued(job).filter(|_| job.state == State::Idle)?.mismatch.as_deref()
 }
 
-fn never_matches(context: Context<'_>) -> Vec<Finding> {
+fn never_matches(context: Context<'_>) -> Vec<Diagnosis> {
     let texts = |mismatch: &Mismatch| mismatch.clauses.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
     let groups = context.groups(|job| Some((texts(mismatch_of(context, job)?), context.model.schedd_of(job))));
-    groups.values().filter_map(|jobs| Some(finding(context, jobs, mismatch_of(context, jobs[0])?))).collect()
+    groups.values().filter_map(|jobs| Some(diagnosis(context, jobs, mismatch_of(context, jobs[0])?))).collect()
 }
 
 /// `largest` is in the unit of the job's attribute, which for disk is KB.
@@ -43,7 +44,7 @@ fn amount(resource: Resource, largest: u64) -> String {
     }
 }
 
-fn finding(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding {
+fn diagnosis(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Diagnosis {
     let why = match &mismatch.clauses[..] {
         [UnmetClause { met_by: 0, largest: Some((resource, largest)), .. }, ..] => {
             format!("the request is more than the largest slot has, which is {}", amount(*resource, *largest))
@@ -51,30 +52,31 @@ fn finding(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Finding 
         [UnmetClause { met_by: 0, text, .. }, ..] => format!("no slot meets `{}`", excerpt(text, 100)),
         _ => "no slot meets all the requirements at once".into(),
     };
-    let mut finding = NEVER_MATCHES.finding(format!("{} can't start: {why}", count(jobs.len(), "job")));
+    let mut diagnosis = NEVER_MATCHES.diagnosis(format!("{} can't start: {why}", count(jobs.len(), "job")));
     let (schedd, slots) = (context.model.schedd_of(jobs[0]), count(mismatch.slots, "slot"));
     for clause in &mismatch.clauses {
-        finding.evidence.push(format!("{}: met by {} of {slots}", clause.text, number(clause.met_by as u64)));
+        diagnosis.evidence.push(format!("{}: met by {} of {slots}", clause.text, number(clause.met_by as u64)));
         if let Some((resource, largest)) = clause.largest.filter(|_| clause.met_by == 0) {
             let text = format!(
                 "If {} is enough, lower the request to that or less. Change `request_{}` in the submit file too.",
                 amount(resource, largest),
                 resource.name()
             );
-            finding = finding.fix(text, lowering(context, jobs, resource, largest)).fact("largest", largest);
-            finding.action = Some(Remedy::Edit);
+            diagnosis = diagnosis.fix(text, lowering(context, jobs, resource, largest)).fact("largest", largest);
+            diagnosis.action = Some(Remedy::Edit);
         }
     }
-    if finding.fixes.len() < mismatch.clauses.len() {
+    if diagnosis.fixes.len() < mismatch.clauses.len() {
         let text = "Change `requirements` or the requests in the submit file, remove the jobs, and submit again. \
                     This shows how many slots meet each part.";
-        finding = finding.fix(text, context.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
-        finding.action = Some(Remedy::Resubmit);
+        diagnosis =
+            diagnosis.fix(text, context.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
+        diagnosis.action = Some(Remedy::Resubmit);
     }
-    finding
+    diagnosis
         .evidence
         .push("machines that are off, that start on demand or that are in another pool are not counted".into());
-    finding.fact("clause", mismatch.clauses.first().map(|clause| &clause.text)).about(jobs.iter().map(|job| job.id))
+    diagnosis.fact("clause", mismatch.clauses.first().map(|clause| &clause.text)).about(jobs.iter().map(|job| job.id))
 }
 
 /// It picks by the request itself, so it touches no job that could run as it is.

@@ -1,7 +1,8 @@
 //! Jobs that keep being held, or never start.
 
 use super::context::Context;
-use super::finding::{Finding, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::Severity;
 use super::matching::mismatch_of;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
@@ -31,24 +32,24 @@ pub(crate) const LONG_IDLE: Rule = Rule {
     checks: &[Check::Jobs { scope: Scope::All, run: long_idle }],
 };
 
-fn repeated_holds(context: Context<'_>) -> Option<Finding> {
+fn repeated_holds(context: Context<'_>) -> Option<Diagnosis> {
     let holds = |job: &Job| job.trouble().map_or(0, |trouble| trouble.holds);
     let jobs =
         context.groups(|job| (!job.has_ended() && holds(job) >= MANY_HOLDS).then_some(())).into_values().next()?;
     let worst = jobs.iter().max_by_key(|job| holds(job))?;
     let last = worst.hold().map(|hold| format!(", last for: {}", quoted(&hold.text))).unwrap_or_default();
-    let finding = REPEATED_HOLD.advised(format!("{} held and released again and again", count(jobs.len(), "job")));
+    let diagnosis = REPEATED_HOLD.advised(format!("{} held and released again and again", count(jobs.len(), "job")));
     let seen = format!("{}: {} was held {} times{last}", context.cite(worst.at), worst.id, holds(worst));
-    Some(finding.about(jobs.iter().map(|job| job.id)).seen([seen]).fact("holds", holds(worst)))
+    Some(diagnosis.about(jobs.iter().map(|job| job.id)).seen([seen]).fact("holds", holds(worst)))
 }
 
-fn long_idle<'a>(context: Context<'a>) -> Vec<Finding> {
+fn long_idle<'a>(context: Context<'a>) -> Vec<Diagnosis> {
     let waited = |job: &Job| context.snapshot().age(job);
     let key = |job: &'a Job| {
         (job.never_started() && waited(job) >= LONG_IDLE_SECONDS && mismatch_of(context, job).is_none())
             .then_some(job.schedd.as_deref())
     };
-    let finding = |jobs: Vec<&Job>| {
+    let diagnosis = |jobs: Vec<&Job>| {
         let first = jobs[0];
         let summary =
             format!("{} never started, after {} in the queue", count(jobs.len(), "job"), duration(waited(first)));
@@ -60,12 +61,12 @@ fn long_idle<'a>(context: Context<'a>) -> Vec<Finding> {
         );
         let command =
             context.command("condor_q", context.model.schedd_of(first), &[&first.id.to_string(), "-better-analyze"]);
-        let finding = LONG_IDLE
-            .finding(summary)
+        let diagnosis = LONG_IDLE
+            .diagnosis(summary)
             .about(jobs.iter().map(|job| job.id))
             .seen([seen])
             .fact("idle_seconds", waited(first));
-        finding.fix("Ask the schedd which requirement no machine meets.", command)
+        diagnosis.fix("Ask the schedd which requirement no machine meets.", command)
     };
-    context.groups(key).into_values().map(finding).collect()
+    context.groups(key).into_values().map(diagnosis).collect()
 }

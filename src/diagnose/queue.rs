@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::context::Context;
-use super::finding::{Finding, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::Severity;
 use super::logs::doctor_command;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
@@ -55,7 +56,7 @@ pub(crate) const OUTPUT_SPOOLED: Rule = Rule {
     checks: &[Check::Jobs { scope: Scope::All, run: spooled_output }],
 };
 
-fn unreachable(context: Context<'_>) -> Option<Finding> {
+fn unreachable(context: Context<'_>) -> Option<Diagnosis> {
     let failures = &context.snapshot().queue.failures;
     let seen = failures.iter().map(|(schedd, failure)| {
         format!("asking {} failed: {failure}", schedd.as_deref().unwrap_or("the default schedd"))
@@ -64,7 +65,7 @@ fn unreachable(context: Context<'_>) -> Option<Finding> {
     (!failures.is_empty()).then(|| SCHEDD_UNREACHABLE.advised(summary).seen(seen))
 }
 
-fn stale(context: Context<'_>) -> Option<Finding> {
+fn stale(context: Context<'_>) -> Option<Diagnosis> {
     let (mut jobs, mut changes, mut stuck) = (Vec::<&Job>::new(), BTreeMap::<(State, State), u64>::new(), 0);
     for &job in context.jobs {
         let has_log = context.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
@@ -93,7 +94,7 @@ fn stale(context: Context<'_>) -> Option<Finding> {
     }
     let summary =
         format!("the log is behind the schedd for {}; the schedd's states are shown", count(jobs.len(), "job"));
-    let finding = LOG_STALE.finding(summary).seen(seen).about(jobs.iter().map(|job| job.id));
+    let diagnosis = LOG_STALE.diagnosis(summary).seen(seen).about(jobs.iter().map(|job| job.id));
     let is_never_logged = |job: &&Job| {
         let unlogged = [HoldCode::SUBMITTED_ON_HOLD, HoldCode::SPOOLING_INPUT];
         job.logged_state() == Some(State::Idle) && job.hold().is_some_and(|hold| hold.has_code(&unlogged))
@@ -104,41 +105,44 @@ fn stale(context: Context<'_>) -> Option<Finding> {
             failing.push(log);
         }
     }
-    let Some((first, others)) = failing.split_first() else { return Some(finding.rated(Severity::Note)) };
+    let Some((first, others)) = failing.split_first() else { return Some(diagnosis.rated(Severity::Note)) };
     let fix = "The log has missed events, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
-    let mut finding = finding.fact("path", first.name()).fix(fix, doctor_command(first, &[]));
+    let mut diagnosis = diagnosis.fact("path", first.name()).fix(fix, doctor_command(first, &[]));
     for log in others {
-        finding = finding.fix("A log in this folder is behind too.", doctor_command(log, &[]));
+        diagnosis = diagnosis.fix("A log in this folder is behind too.", doctor_command(log, &[]));
     }
-    Some(finding)
+    Some(diagnosis)
 }
 
-fn silent(context: Context<'_>) -> Option<Finding> {
+fn silent(context: Context<'_>) -> Option<Diagnosis> {
     let (model, snapshot) = (context.model, context.snapshot());
     let jobs: Vec<&Job> = context.jobs.iter().copied().filter(|job| model.is_silent(job)).collect();
     let (first, log) = (jobs.first()?, snapshot.log_of(jobs.first()?)?);
     let silence = duration(snapshot.age_of(log.last_event?, log));
     let summary =
         format!("{} shown as running may have ended: the log has no event for {silence}", count(jobs.len(), "job"));
-    let finding = LOG_SILENT.finding(summary).uncertain().about(jobs.iter().map(|job| job.id));
-    let finding = finding.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).fix(
+    let diagnosis = LOG_SILENT.diagnosis(summary).uncertain().about(jobs.iter().map(|job| job.id));
+    let diagnosis = diagnosis.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).fix(
         "Ask the schedd whether the job is still in the queue.",
         context.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
     );
     let is_a_copy = snapshot.now - log.written() < COPIED_SECONDS;
-    Some(if is_a_copy { finding.rated(Severity::Note) } else { finding })
+    Some(if is_a_copy { diagnosis.rated(Severity::Note) } else { diagnosis })
 }
 
-fn spooled_output(context: Context<'_>) -> Vec<Finding> {
+fn spooled_output(context: Context<'_>) -> Vec<Diagnosis> {
     let model = context.model;
     let by_cluster =
         context.groups(|job| model.ad_of(job)?.has_output_waiting.then(|| (model.schedd_of(job), job.id.cluster)));
-    let finding = |((schedd, cluster), jobs): ((Option<&str>, i32), Vec<&Job>)| {
+    let diagnosis = |((schedd, cluster), jobs): ((Option<&str>, i32), Vec<&Job>)| {
         let summary = format!("{} ended, and the output is still with the schedd", count(jobs.len(), "spooled job"));
         // With a bare cluster it would also fetch the jobs that are still running.
         let constraint = format!("ClusterId == {cluster} && JobStatus == 4");
         let fetch = context.command("condor_transfer_data", schedd, &["-constraint", &constraint]);
-        OUTPUT_SPOOLED.finding(summary).about(jobs.iter().map(|job| job.id)).fix("Fetch the output and the log.", fetch)
+        OUTPUT_SPOOLED
+            .diagnosis(summary)
+            .about(jobs.iter().map(|job| job.id))
+            .fix("Fetch the output and the log.", fetch)
     };
-    by_cluster.into_iter().map(finding).collect()
+    by_cluster.into_iter().map(diagnosis).collect()
 }

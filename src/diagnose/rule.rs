@@ -2,7 +2,8 @@
 
 use super::context::Context;
 use super::dags::DagContext;
-use super::finding::{Finding, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::Severity;
 use super::holds::case::Case;
 use super::registry::RuleId;
 use crate::snapshot::doctor::{LogFolder, Setting};
@@ -22,13 +23,13 @@ pub(crate) struct Rule {
 #[derive(Clone, Copy)]
 pub(crate) enum Check {
     /// Looks at the jobs and their logs, in the commands that want `scope`.
-    Jobs { scope: Scope, run: fn(Context<'_>) -> Vec<Finding> },
+    Jobs { scope: Scope, run: fn(Context<'_>) -> Vec<Diagnosis> },
     /// Writes the steps for a group of held, removed or evicted jobs that `classify` gave this cause.
     Hold { advise: fn(&mut Case<'_>) },
     /// Looks at DAGMan's own files.
-    Dag(fn(DagContext<'_>) -> Vec<Finding>),
+    Dag(fn(DagContext<'_>) -> Vec<Diagnosis>),
     /// Looks at a folder where a log is, or could be.
-    Place(fn(&Rule, &LogFolder, &Setting) -> Option<Finding>),
+    Place(fn(&Rule, &LogFolder, &Setting) -> Option<Diagnosis>),
 }
 
 /// Which findings a command wants.

@@ -6,8 +6,9 @@ use std::path::Path;
 
 use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
 use super::context::Context;
+use super::diagnosis::Diagnosis;
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
-use super::finding::{Finding, Fix, Severity};
+use super::finding::{Fix, Severity};
 use super::registry::RuleId;
 use super::rule::Rule;
 use super::shell;
@@ -41,7 +42,7 @@ pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
 }
 
 /// The fault of the disk behind an error.
-fn storage_finding(error: &StorageError) -> Finding {
+fn storage_fault(error: &StorageError) -> Diagnosis {
     let rule = match error.fault {
         StorageFault::NoSpace => &NO_SPACE,
         StorageFault::Quota => &QUOTA_EXCEEDED,
@@ -52,19 +53,19 @@ fn storage_finding(error: &StorageError) -> Finding {
         StorageFault::NoLocks => &NO_LOCKS,
         StorageFault::PermissionDenied => &PERMISSION_DENIED,
     };
-    let finding = rule.advised(rule.title).fact("errno", error.errno.raw_os_error()).fact("path", &error.path);
+    let diagnosis = rule.advised(rule.title).fact("errno", error.errno.raw_os_error()).fact("path", &error.path);
     let folder = error.path.as_deref().and_then(|path| Path::new(path).parent()?.to_str());
     // A job's scratch folder is on the execute host, and is gone.
     let folder = folder.filter(|folder| folder.starts_with('/') && !folder.contains("/execute/dir_"));
     match folder {
-        Some(folder) => finding.fix(
+        Some(folder) => diagnosis.fix(
             "This tests that folder, and names a better one if it fails.",
             shell::command(["htlog", "doctor", folder]),
         ),
         None if error.fault == StorageFault::NoSpace => {
-            finding.fix("If the job was writing in its own scratch folder, raise `request_disk`.", None)
+            diagnosis.fix("If the job was writing in its own scratch folder, raise `request_disk`.", None)
         }
-        None => finding,
+        None => diagnosis,
     }
 }
 
@@ -105,17 +106,17 @@ pub(super) struct Seen<'a> {
 }
 
 /// Adds a finding for each fault of a disk that the errors show.
-pub(super) fn add_storage_findings<'a>(findings: &mut Vec<Finding>, errors: impl Iterator<Item = Seen<'a>>) {
-    let mut by_fault = BTreeMap::<StorageFault, (Finding, Vec<&Job>)>::new();
+pub(super) fn add_storage_faults<'a>(diagnoses: &mut Vec<Diagnosis>, errors: impl Iterator<Item = Seen<'a>>) {
+    let mut by_fault = BTreeMap::<StorageFault, (Diagnosis, Vec<&Job>)>::new();
     for Seen { job, error, place } in errors {
         if let ErrorKind::Storage(storage) = &error.kind {
-            let first = || (storage_finding(storage).seen([format!("{place}: {}", error.text)]), Vec::new());
+            let first = || (storage_fault(storage).seen([format!("{place}: {}", error.text)]), Vec::new());
             by_fault.entry(storage.fault).or_insert_with(first).1.push(job);
         }
     }
-    for (mut finding, jobs) in by_fault.into_values() {
-        finding.summary = format!("{} ({})", finding.summary, count(jobs.len(), "job"));
-        findings.push(finding.about(jobs.iter().map(|job| job.id)));
+    for (mut diagnosis, jobs) in by_fault.into_values() {
+        diagnosis.summary = format!("{} ({})", diagnosis.summary, count(jobs.len(), "job"));
+        diagnoses.push(diagnosis.about(jobs.iter().map(|job| job.id)));
     }
 }
 
@@ -132,7 +133,7 @@ pub(super) fn storage_errors<'a>(
 }
 
 /// Quotes the jobs' stderr in `finding`, or says why not. Gives the first step to take, unless no file is known.
-pub(super) fn quote(finding: &mut Finding, model: &Model, jobs: &[&Job]) -> Option<Fix> {
+pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Fix> {
     let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
     let files = || known().filter_map(|(job, facts)| Some((job, facts.stderr_file()?)));
     let has_error = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| stderr.error.is_some());
@@ -142,25 +143,25 @@ pub(super) fn quote(finding: &mut Finding, model: &Model, jobs: &[&Job]) -> Opti
     else {
         let (job, facts) = known().find(|(_, facts)| !matches!(facts.stderr, StderrFacts::Unknown))?;
         let StderrFacts::Overwritten { path, by } = &facts.stderr else {
-            finding.evidence.push(format!("{} has no `error` command, so its stderr was not kept", job.id));
+            diagnosis.evidence.push(format!("{} has no `error` command, so its stderr was not kept", job.id));
             return step(
                 "Add `error = $(Cluster).$(Process).err` to the submit file, so that it is kept next time.",
                 None,
             );
         };
-        finding.evidence.push(format!("{} was the stderr of {}, but {by} wrote to it later", path.display(), job.id));
+        diagnosis.evidence.push(format!("{} was the stderr of {}, but {by} wrote to it later", path.display(), job.id));
         return step("Give each job a stderr of its own, as in `error = $(Cluster).$(Process).err`.", None);
     };
     let path = file.path.to_string_lossy();
-    finding.facts.insert("stderr".into(), path.as_ref().into());
+    diagnosis.facts.insert("stderr".into(), path.as_ref().into());
     if file.is_guess {
-        finding.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
+        diagnosis.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
     }
     let tail = shell::command(["tail", "-n", "50", "--", &path]);
     let stderr = match file.content.as_deref()? {
         Ok(stderr) if !stderr.end.is_empty() => stderr,
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            finding.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));
+            diagnosis.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));
             return step("Ask the job's owner for the end of its stderr.", tail);
         }
         other => {
@@ -169,17 +170,17 @@ pub(super) fn quote(finding: &mut Finding, model: &Model, jobs: &[&Job]) -> Opti
                 Err(error) if error.kind() == io::ErrorKind::NotFound => "is not there".into(),
                 Err(error) => format!("can't be read ({error})"),
             };
-            finding.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
+            diagnosis.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
             let command = shell::command(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
             return step("Read the job's stdout, or run the job by hand. This shows more of the job.", command);
         }
     };
     if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
-        finding.evidence.extend(wordings(files().map(|(_, file)| file)));
+        diagnosis.evidence.extend(wordings(files().map(|(_, file)| file)));
     } else {
-        finding.evidence.push(format!("the end of the stderr of {}: {path}", job.id));
+        diagnosis.evidence.push(format!("the end of the stderr of {}: {path}", job.id));
         let skipped = stderr.end.lines().count().saturating_sub(LAST_LINES);
-        finding.evidence.extend(stderr.end.lines().skip(skipped).map(|line| format!("> {line}")));
+        diagnosis.evidence.extend(stderr.end.lines().skip(skipped).map(|line| format!("> {line}")));
     }
     step("Read what came before that in the stderr.", tail)
 }
@@ -215,34 +216,34 @@ pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
 }
 
 /// Adds what the jobs' stderr says to each finding that asked for it, with a first step.
-pub(super) fn add_stderr(findings: &mut Vec<Finding>, model: &Model) {
+pub(super) fn add_stderr(diagnoses: &mut Vec<Diagnosis>, model: &Model) {
     let mut read = Vec::new();
-    for finding in findings.iter_mut().filter(|finding| !finding.stderr_wanted.is_empty()) {
-        let jobs: Vec<&Job> = finding.stderr_wanted.iter().map(|&job| model.job(job)).collect();
+    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| !diagnosis.stderr_wanted.is_empty()) {
+        let jobs: Vec<&Job> = diagnosis.stderr_wanted.iter().map(|&job| model.job(job)).collect();
         // A job that never ran has no stderr.
         if jobs.iter().all(|job| job.attempts == 0) {
             continue;
         }
-        let reading = quote(finding, model, &jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
+        let reading = quote(diagnosis, model, &jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
         let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
-        finding.fixes.insert(0, advice.map_or(reading, |text| Fix { text, command: None }));
+        diagnosis.fixes.insert(0, advice.map_or(reading, |text| Fix { text, command: None }));
         read.extend(jobs);
     }
-    add_storage_findings(findings, storage_errors(model, read.into_iter()));
+    add_storage_faults(diagnoses, storage_errors(model, read.into_iter()));
 }
 
 /// The finding for a pasted error, if it is of a kind that has one.
-pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Finding> {
-    let finding = match &error.kind {
-        ErrorKind::Storage(storage) => storage_finding(storage),
+pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Diagnosis> {
+    let diagnosis = match &error.kind {
+        ErrorKind::Storage(storage) => storage_fault(storage),
         ErrorKind::MissingSoftware(missing) => {
             let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
-            MISSING_SOFTWARE.finding(summary).fact("name", &missing.name).fix(software_advice(missing), None)
+            MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).fix(software_advice(missing), None)
         }
         ErrorKind::OutOfMemory => {
-            MEMORY_EXCEEDED.finding("the program asked for more memory than it could get").fix(advice(error)?, None)
+            MEMORY_EXCEEDED.diagnosis("the program asked for more memory than it could get").fix(advice(error)?, None)
         }
         ErrorKind::Killed | ErrorKind::Other => return None,
     };
-    Some(finding.seen([error.text.clone()]))
+    Some(diagnosis.seen([error.text.clone()]))
 }

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 
 use super::context::{Context, Focus};
-use super::doctor::{Checkup, describe_place, shortages, unreadable};
-use super::finding::{Finding, Severity};
+use super::diagnosis::Diagnosis;
+use super::doctor::{self, describe_place, shortages, unreadable};
+use super::finding::Severity;
 use super::logs::drop_map_steps;
 use super::registry::RuleId;
 use crate::snapshot::Snapshot;
@@ -51,32 +52,32 @@ pub(crate) fn is_any_log_stopped(Snapshot { disk, .. }: &Snapshot) -> bool {
 }
 
 /// `findings` are in their order. The faults of the logs' storage go before them, each with its effects after it.
-pub(super) fn add_disk_facts(findings: &mut Vec<Finding>, context: Context<'_>) {
+pub(super) fn add_disk_facts(diagnoses: &mut Vec<Diagnosis>, context: Context<'_>) {
     let disk = &context.snapshot().disk;
-    for finding in findings.iter_mut() {
-        add_what_is_there_now(finding, context.snapshot());
+    for diagnosis in diagnoses.iter_mut() {
+        add_what_is_there_now(diagnosis, context.snapshot());
     }
     // A hold that names the log is the surest word on it.
     let has_faults = !disk.unwritten.is_empty();
-    let mut leading: Vec<Finding> =
-        findings.extract_if(.., |it| has_faults && it.rule == RuleId::UserLogInit).collect();
+    let mut leading: Vec<Diagnosis> =
+        diagnoses.extract_if(.., |it| has_faults && it.rule == RuleId::UserLogInit).collect();
     leading.extend(read_faults(context));
     for (folder, facts) in &disk.unwritten {
-        leading.extend(never_written(facts, &logs_in(folder, context), findings, context));
+        leading.extend(never_written(facts, &logs_in(folder, context), diagnoses, context));
     }
     for folder in disk.folders.iter().filter(|folder| !disk.unwritten.contains_key(*folder)) {
         for cause in disk.places.get(folder).map(shortages).unwrap_or_default() {
             let logs = logs_in(folder, context);
             let is_known = leading.iter().any(|known| known.rule == cause.rule && is_on_same_mount(known, &cause));
             if !logs.is_empty() && !is_known {
-                leading.extend(out_of_room(cause, &logs, findings));
+                leading.extend(out_of_room(cause, &logs, diagnoses));
             }
         }
     }
-    findings.splice(..0, leading);
+    diagnoses.splice(..0, leading);
 }
 
-fn is_on_same_mount(a: &Finding, b: &Finding) -> bool {
+fn is_on_same_mount(a: &Diagnosis, b: &Diagnosis) -> bool {
     a.facts.get("mount") == b.facts.get("mount")
 }
 
@@ -84,20 +85,21 @@ fn logs_in<'a>(folder: &Path, context: Context<'a>) -> Vec<&'a Log> {
     context.logs_in_focus().filter(|log| !log.is_stdin() && folder_of(context.snapshot(), log) == folder).collect()
 }
 
-fn path_of(finding: &Finding) -> Option<&Path> {
-    Some(Path::new(finding.facts.get("path")?.as_str()?))
+fn path_of(diagnosis: &Diagnosis) -> Option<&Path> {
+    Some(Path::new(diagnosis.facts.get("path")?.as_str()?))
 }
 
-fn is_about_one_of(finding: &Finding, logs: &[&Log]) -> bool {
-    finding.severity != Severity::Note && path_of(finding).is_some_and(|path| logs.iter().any(|log| log.path == path))
+fn is_about_one_of(diagnosis: &Diagnosis, logs: &[&Log]) -> bool {
+    diagnosis.severity != Severity::Note
+        && path_of(diagnosis).is_some_and(|path| logs.iter().any(|log| log.path == path))
 }
 
-fn add_what_is_there_now(finding: &mut Finding, snapshot: &Snapshot) {
-    let place = finding.suspect_path.as_ref().and_then(|path| snapshot.disk.places.get(path));
+fn add_what_is_there_now(diagnosis: &mut Diagnosis, snapshot: &Snapshot) {
+    let place = diagnosis.suspect_path.as_ref().and_then(|path| snapshot.disk.places.get(path));
     // With no folder of that name here, the path is another machine's.
     let Some(place) = place.filter(|place| place.unresponsive || place.is_near()) else { return };
     let path = place.path.display();
-    finding.evidence.push(match finding.rule {
+    diagnosis.evidence.push(match diagnosis.rule {
         _ if place.unresponsive => format!("here and now, {path} does not answer"),
         RuleId::InputMissing | RuleId::ExecutableMissing if place.exists => format!("here and now, {path} exists"),
         RuleId::InputMissing | RuleId::ExecutableMissing if place.is_absent => {
@@ -108,8 +110,8 @@ fn add_what_is_there_now(finding: &mut Finding, snapshot: &Snapshot) {
 }
 
 /// Why some inputs can't be read: each kind of fault once for a mount.
-fn read_faults(context: Context<'_>) -> Vec<Finding> {
-    let mut faults: Vec<Finding> = Vec::new();
+fn read_faults(context: Context<'_>) -> Vec<Diagnosis> {
+    let mut faults: Vec<Diagnosis> = Vec::new();
     for error in read_errors(context.snapshot()) {
         let Some(place) = context.snapshot().disk.places.get(&error.path) else { continue };
         if context.focus != Focus::AllLogs && context.logs_in_focus().all(|log| log.path != error.path) {
@@ -125,28 +127,35 @@ fn read_faults(context: Context<'_>) -> Vec<Finding> {
 }
 
 /// Takes the effects of `cause` out of `findings`, and gives them after it.
-fn with_effects(cause: Finding, findings: &mut Vec<Finding>, is_effect: impl Fn(&Finding) -> bool) -> Vec<Finding> {
-    let effects = findings.extract_if(.., |finding| is_effect(finding));
-    let effects: Vec<Finding> = effects.map(|effect| Finding { caused_by: Some(cause.id), ..effect }).collect();
+fn with_effects(
+    cause: Diagnosis,
+    diagnoses: &mut Vec<Diagnosis>,
+    is_effect: impl Fn(&Diagnosis) -> bool,
+) -> Vec<Diagnosis> {
+    let effects = diagnoses.extract_if(.., |diagnosis| is_effect(diagnosis));
+    let effects: Vec<Diagnosis> =
+        effects.map(|effect| Diagnosis { caused_by: Some(cause.rule.name()), ..effect }).collect();
     [vec![cause], effects].concat()
 }
 
-fn out_of_room(mut cause: Finding, logs: &[&Log], findings: &mut Vec<Finding>) -> Vec<Finding> {
+fn out_of_room(mut cause: Diagnosis, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>) -> Vec<Diagnosis> {
     if cause.rule == RuleId::MountUnresponsive {
         return vec![cause];
     }
     let text = "Once there is room, HTCondor logs the jobs that are still in the queue. The events that it could not \
                 write are lost, so `htlog --queue` takes those jobs' states from the schedd.";
     cause.summary = format!("{}, so the log can't grow", cause.summary);
-    let is_effect = |finding: &Finding| SIGNS_OF_NO_ROOM.contains(&finding.rule) && is_about_one_of(finding, logs);
-    with_effects(cause.fix(text, None), findings, is_effect)
+    let is_effect =
+        |diagnosis: &Diagnosis| SIGNS_OF_NO_ROOM.contains(&diagnosis.rule) && is_about_one_of(diagnosis, logs);
+    with_effects(cause.fix(text, None), diagnoses, is_effect)
 }
 
 /// Why the schedd did not write some of `logs`, if the doctor can tell.
-fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, context: Context<'_>) -> Vec<Finding> {
+fn never_written(facts: &Facts, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>, context: Context<'_>) -> Vec<Diagnosis> {
     let unwritten: Vec<&Log> = logs.iter().copied().filter(|log| log.is_missing() || log.is_empty()).collect();
-    let is_a_cause = |finding: &Finding| finding.severity == Severity::Error || finding.rule == RuleId::AfsNeedsToken;
-    let Some(mut cause) = Checkup::from_facts(facts).findings.into_iter().find(is_a_cause) else { return Vec::new() };
+    let is_a_cause =
+        |diagnosis: &Diagnosis| diagnosis.severity == Severity::Error || diagnosis.rule == RuleId::AfsNeedsToken;
+    let Some(mut cause) = doctor::diagnose(facts).0.into_iter().find(is_a_cause) else { return Vec::new() };
     if unwritten.is_empty() {
         return Vec::new();
     }
@@ -154,7 +163,7 @@ fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, cont
         // With no job known to have used the folder, the path may simply be wrong.
         if cause.rule != RuleId::PermissionDenied {
             cause.summary = format!("{}. That matters only if jobs were submitted with this log", cause.summary);
-            findings.push(cause.rated(Severity::Note).uncertain());
+            diagnoses.push(cause.rated(Severity::Note).uncertain());
         }
         return Vec::new();
     }
@@ -165,11 +174,11 @@ fn never_written(facts: &Facts, logs: &[&Log], findings: &mut Vec<Finding>, cont
         let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);
         path.starts_with(&place.path) || path.starts_with(mount.map_or(&place.real, |mount| &mount.point))
     };
-    let is_effect = |finding: &Finding| {
-        let is_hold_of_lost_jobs = HOLDS_OF_NO_ACCESS.contains(&finding.rule)
-            && finding.jobs.iter().all(|job| jobs.binary_search(job).is_ok());
-        (SIGNS_OF_NO_LOG.contains(&finding.rule) && is_about_one_of(finding, &unwritten))
-            || (is_hold_of_lost_jobs && path_of(finding).is_some_and(is_there))
+    let is_effect = |diagnosis: &Diagnosis| {
+        let is_hold_of_lost_jobs = HOLDS_OF_NO_ACCESS.contains(&diagnosis.rule)
+            && diagnosis.jobs.iter().all(|job| jobs.binary_search(job).is_ok());
+        (SIGNS_OF_NO_LOG.contains(&diagnosis.rule) && is_about_one_of(diagnosis, &unwritten))
+            || (is_hold_of_lost_jobs && path_of(diagnosis).is_some_and(is_there))
     };
-    with_effects(cause, findings, is_effect)
+    with_effects(cause, diagnoses, is_effect)
 }

@@ -88,7 +88,7 @@ pub(crate) struct Drawing {
 
 impl Dags {
     pub(crate) fn of(model: &Model, listed: &[NodeState]) -> Self {
-        let mut findings = diagnose::findings(model, Scope::All);
+        let mut findings = diagnose::diagnoses(model, Scope::All);
         let is_of_a_dag = |job: &&Job| model.place_of(job).is_some_and(|(workflow, _)| workflow.is_dag());
         let others: FxHashSet<JobId> = model.current_jobs().filter(|job| !is_of_a_dag(job)).map(Job::id).collect();
         findings.retain(|it| it.dag.is_some() || it.jobs.is_empty() || !it.jobs.iter().all(|id| others.contains(id)));
@@ -103,7 +103,7 @@ impl Dags {
             let of_jobs = finding.jobs.iter().filter_map(|id| dags_of_jobs.get(id)).filter(|_| finding.dag.is_none());
             let dags: BTreeSet<usize> = finding.dag.iter().chain(of_jobs).flat_map(|&dag| links.upward(dag)).collect();
             for dag in dags {
-                by_dag.entry(dag).or_default().push(finding.clone());
+                by_dag.entry(dag).or_default().push(finding.clone().into_finding());
             }
         }
         let record = |dag: Dag<'_>| {
@@ -125,7 +125,7 @@ impl Dags {
         };
         let mut dags: Vec<DagRecord> = Dag::all(model).map(record).collect();
         dags.sort_by(|a, b| (a.parent.is_some(), &a.file).cmp(&(b.parent.is_some(), &b.file)));
-        Self { dags, findings }
+        Self { dags, findings: diagnose::in_words(findings) }
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = &NodeRow> {

@@ -142,7 +142,7 @@ fn nearest_name(model: &Model, name: &str) -> Option<String> {
 fn findings(model: &Model, dag: Dag<'_>, id: NodeId, obstacles: &[NodeId]) -> Vec<Finding> {
     let links = &model.snapshot().dags;
     let is_wanted = |node: &NodeId| *node == id || obstacles.binary_search(node).is_ok();
-    let mut findings = diagnose::findings(model, Scope::All);
+    let mut findings = diagnose::diagnoses(model, Scope::All);
     findings.retain(|finding| {
         let mut above = finding.dag.iter().flat_map(|&own| links.upward(own)).filter_map(|it| links.parents.get(&it));
         let is_of_sub_dag = above.any(|parent| Some(parent.dag) == dag.index() && is_wanted(&parent.node));
@@ -150,7 +150,7 @@ fn findings(model: &Model, dag: Dag<'_>, id: NodeId, obstacles: &[NodeId]) -> Ve
         let stopped_it = finding.nodes.is_empty() && dag.state.nodes[id as usize].state != NodeState::Succeeded;
         is_of_sub_dag || (is_ours && (stopped_it || finding.nodes.iter().any(is_wanted)))
     });
-    findings
+    diagnose::in_words(findings)
 }
 
 impl Definition {

@@ -12,7 +12,7 @@ use super::nodes::NodeDescription;
 use super::paths::tidy;
 use super::submit_files::may_be_submit_file;
 use crate::collect::options::Options;
-use crate::diagnose::{Finding, Scope};
+use crate::diagnose::{Diagnosis, Scope};
 use crate::job::{FactoryState, Job, JobRef, Name, State};
 use crate::model::{Dag, Model};
 use crate::submit::Launch;
@@ -22,7 +22,7 @@ const MAX_OTHER_FOLDERS: usize = 32;
 
 impl<'m> FileRequests<'m> {
     /// `None` if no file is wanted.
-    pub fn of(model: &'m Model, findings: &[Finding], options: &Options) -> Option<Self> {
+    pub fn of(model: &'m Model, findings: &[Diagnosis], options: &Options) -> Option<Self> {
         // By `JobRef`.
         let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
         let note_need = |job: &Job| needs[job.this.index()] = need_of(job, model, options);

@@ -95,6 +95,6 @@ pub(crate) const DAG_INVALID: Rule = Rule {
         Check::Hold {
             advise: |case| case.run("See the line that DAGMan refused, and fix it.", Some("htlog dags".into())),
         },
-        Check::Dag(dags::invalid::findings),
+        Check::Dag(dags::invalid::diagnoses),
     ],
 };

@@ -5,7 +5,8 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use crate::dag::{DagFiles, DagOutcome, DagState, Failure, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
-use crate::diagnose::finding::{Finding, Fix};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Fix;
 use crate::diagnose::shell;
 use crate::diagnose::wording::{count, list, quoted};
 
@@ -64,19 +65,19 @@ impl<'a> DagContext<'a> {
     }
 
     /// Ends the summary with `; 10 nodes are blocked behind it`, and names the nodes among the facts.
-    pub fn about_nodes(self, mut finding: Finding, ids: &[NodeId], state_behind: NodeState) -> Finding {
+    pub fn about_nodes(self, mut diagnosis: Diagnosis, ids: &[NodeId], state_behind: NodeState) -> Diagnosis {
         let behind = self.behind(ids, state_behind);
         if behind > 0 {
             let (verb, them) = (if behind == 1 { "is" } else { "are" }, if ids.len() == 1 { "it" } else { "them" });
-            finding.summary += &format!("; {} {verb} {state_behind} behind {them}", count(behind, "node"));
+            diagnosis.summary += &format!("; {} {verb} {state_behind} behind {them}", count(behind, "node"));
         }
-        finding.nodes = ids.to_vec();
+        diagnosis.nodes = ids.to_vec();
         let names: Vec<&str> = ids.iter().map(|&id| &*self.state.nodes[id as usize].name).collect();
-        self.named_in(finding).fact("nodes", names).fact(state_behind.name(), behind)
+        self.named_in(diagnosis).fact("nodes", names).fact(state_behind.name(), behind)
     }
 
-    pub fn named_in(self, finding: Finding) -> Finding {
-        finding.fact("dag", Some(self.files.path.to_string_lossy()).filter(|path| !path.is_empty()))
+    pub fn named_in(self, diagnosis: Diagnosis) -> Diagnosis {
+        diagnosis.fact("dag", Some(self.files.path.to_string_lossy()).filter(|path| !path.is_empty()))
     }
 
     /// `flow.dag.dagman.out:120`.

@@ -3,28 +3,28 @@
 use super::context::DagContext;
 use crate::dag::{Fault, Problem, Quote, Stop};
 use crate::diagnose::causes::DAG_INVALID;
-use crate::diagnose::finding::Finding;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::wording::{excerpt, list};
 
 const LONGEST_WORDS: usize = 160;
 const MOST_OTHER_FAULTS: usize = 5;
 const LONGEST_CYCLE: usize = 12;
 
-pub(in crate::diagnose) fn findings(dag: DagContext<'_>) -> Vec<Finding> {
+pub(in crate::diagnose) fn diagnoses(dag: DagContext<'_>) -> Vec<Diagnosis> {
     let faults = dag.files.graph.as_ref().map_or(&[][..], |graph| &graph.faults);
     let is_refused = dag.state.stop == Some(Stop::Refused);
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     if is_refused {
-        findings.push(refusal(dag, faults));
+        diagnoses.push(refusal(dag, faults));
     } else if let Some(first) = faults.first() {
-        findings.extend(of_own_reading(dag, first, faults));
+        diagnoses.extend(of_own_reading(dag, first, faults));
     }
-    findings.extend(cycle(dag).filter(|_| !is_refused));
-    findings
+    diagnoses.extend(cycle(dag).filter(|_| !is_refused));
+    diagnoses
 }
 
 /// A fault that DAGMan has not named. If DAGMan took the file, the fault is ours or came later.
-fn of_own_reading(dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Option<Finding> {
+fn of_own_reading(dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Option<Diagnosis> {
     let place = dag.files.cite(&first.place);
     // That is reported as input which could not be read.
     if matches!(first.problem, Problem::OverLimit(_)) {
@@ -42,18 +42,18 @@ fn of_own_reading(dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Optio
         (Some(_), _) => "likely refused",
     };
     let summary = format!("DAGMan {verb} {}: at {place}, {}", dag.name(), describe(&first.problem));
-    let finding = with_faults(DAG_INVALID.finding(summary), dag, first, faults);
-    Some(if is_sure && dag.state.outcome.is_none() { finding } else { finding.uncertain() })
+    let diagnosis = with_faults(DAG_INVALID.diagnosis(summary), dag, first, faults);
+    Some(if is_sure && dag.state.outcome.is_none() { diagnosis } else { diagnosis.uncertain() })
 }
 
-fn with_faults(finding: Finding, dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Finding {
+fn with_faults(diagnosis: Diagnosis, dag: DagContext<'_>, first: &Fault, faults: &[Fault]) -> Diagnosis {
     let others = faults.iter().filter(|&fault| fault != first).take(MOST_OTHER_FAULTS);
     let others = others.map(|fault| format!("also {}: {}", dag.files.cite(&fault.place), describe(&fault.problem)));
     let place = dag.files.cite(&first.place);
-    finding.seen(others).fix(format!("Edit {place}: {}", remedy(&first.problem)), None).fact("place", place)
+    diagnosis.seen(others).fix(format!("Edit {place}: {}", remedy(&first.problem)), None).fact("place", place)
 }
 
-fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Finding {
+fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
     let run = dag.files.run.as_ref();
     let errors = run.map_or(&[][..], |run| &run.fatal);
     let place = errors.iter().find_map(|error| place_in(&error.text));
@@ -70,25 +70,28 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Finding {
     if let Some(fault) = faults.iter().find(is_named) {
         let summary = format!("{start}: at {}, {}", dag.files.cite(&fault.place), describe(&fault.problem));
         let crash = run.and_then(|run| run.crash_signal).map(|signal| format!("DAGMan crashed with signal {signal}"));
-        return with_faults(DAG_INVALID.finding(summary).seen(seen).seen(crash), dag, fault, faults);
+        return with_faults(DAG_INVALID.diagnosis(summary).seen(seen).seen(crash), dag, fault, faults);
     }
     if dag.files.has_byte_order_mark && place.is_some_and(|(_, line)| line == 1) {
         let summary = format!("{start}: the file starts with a byte order mark, which some editors add");
-        return DAG_INVALID.finding(summary).seen(seen).fix("Save it as UTF-8 without a byte order mark (BOM).", None);
+        return DAG_INVALID
+            .diagnosis(summary)
+            .seen(seen)
+            .fix("Save it as UTF-8 without a byte order mark (BOM).", None);
     }
     let Some(main) = main else {
         let text = "Check the last lines that you added. An older HTCondor may not know a newer form.";
-        return DAG_INVALID.finding(format!("{start}, and gave no reason")).fix(text, None);
+        return DAG_INVALID.diagnosis(format!("{start}, and gave no reason")).fix(text, None);
     };
     let place = place.map(|(file, line)| format!("{}:{line}", dag.files.reach(file.as_ref()).display()));
     let at = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
-    let finding = DAG_INVALID.finding(format!("{start}{at}: {}", excerpt(words_of(main), LONGEST_WORDS)));
+    let diagnosis = DAG_INVALID.diagnosis(format!("{start}{at}: {}", excerpt(words_of(main), LONGEST_WORDS)));
     let text = match (advice(errors), &place) {
         (Some(advice), _) => advice.into(),
         (None, Some(place)) => format!("Edit {place}, if you have not done so since this run."),
         (None, None) => "Fix what DAGMan names. An older HTCondor may not know a newer form.".into(),
     };
-    finding.seen(seen).fix(text, None).fact("place", place)
+    diagnosis.seen(seen).fix(text, None).fact("place", place)
 }
 
 /// The file and line in `flow.dag (line 3)` or `flow.dag:3`.
@@ -129,7 +132,7 @@ fn advice(errors: &[Quote]) -> Option<&'static str> {
     ADVICE.iter().find(|(words, _)| is_said(words)).map(|&(_, advice)| advice)
 }
 
-fn cycle(dag: DagContext<'_>) -> Option<Finding> {
+fn cycle(dag: DagContext<'_>) -> Option<Diagnosis> {
     let was_found = dag.state.stop == Some(Stop::Cycle);
     // A cycle that was written after the run had ended is not that run's.
     let graph = dag.files.graph.as_ref().filter(|_| was_found || !dag.state.is_over);
@@ -138,7 +141,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Finding> {
     let text = "Remove one of the PARENT lines that make the cycle.";
     let Some((graph, cycle)) = graph.and_then(|graph| Some((graph, graph.cycle()?))) else {
         let summary = format!("{} has a cycle: some nodes wait for each other", dag.name());
-        return was_found.then(|| DAG_INVALID.finding(summary).seen(seen).fix(text, None));
+        return was_found.then(|| DAG_INVALID.diagnosis(summary).seen(seen).fix(text, None));
     };
     let names: Vec<&str> = cycle.iter().map(|&id| &*graph.node(id).name).collect();
     let path = match names.len() {
@@ -146,7 +149,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Finding> {
         _ => list(&names, LONGEST_CYCLE),
     };
     let summary = format!("{} has a cycle, so these nodes wait for each other: {path}", dag.name());
-    Some(DAG_INVALID.finding(summary).seen(seen).fact("nodes", names).fix(text, None))
+    Some(DAG_INVALID.diagnosis(summary).seen(seen).fact("nodes", names).fix(text, None))
 }
 
 fn describe(problem: &Problem) -> String {

@@ -10,8 +10,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
+use super::diagnosis::Diagnosis;
 use super::failures::JOB_FAILED;
-use super::finding::{Finding, Fix};
+use super::finding::Fix;
 use super::registry::{RuleId, rules};
 use super::rule::Check;
 use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus};
@@ -20,7 +21,7 @@ pub(super) use context::DagContext;
 
 /// What a `.dagman.out`, a piece of one, or a rescue file says.
 pub(super) struct Pasted {
-    pub findings: Vec<Finding>,
+    pub diagnoses: Vec<Diagnosis>,
     /// Those of the nodes that it leaves held.
     pub hold_reasons: Vec<String>,
 }
@@ -30,16 +31,16 @@ pub(super) fn explain(text: &str) -> Option<Pasted> {
     let files = DagFiles::of_pasted(text)?;
     let state = DagState::of(&files, &FxHashMap::default(), None);
     let dag = DagContext::new(&files, &state);
-    let mut findings = own_findings(dag);
+    let mut diagnoses = own_diagnoses(dag);
     let resume = dag.resume();
-    for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
-        finding.fixes.extend(resume.clone());
+    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| of_jobs::needs_resume(diagnosis)) {
+        diagnosis.fixes.extend(resume.clone());
     }
     let held = state.nodes.iter().filter(|node| node.state == NodeState::Held);
     let reason = |node: &NodeStatus| Some(files.trouble_of(&node.name)?.hold_reason.as_ref()?.text.to_string());
     let hold_reasons: Vec<String> = held.filter_map(reason).collect();
     let is_whole = state.is_over || files.run.as_ref().is_some_and(|run| run.totals.is_some());
-    (is_whole || !findings.is_empty() || !hold_reasons.is_empty()).then_some(Pasted { findings, hold_reasons })
+    (is_whole || !diagnoses.is_empty() || !hold_reasons.is_empty()).then_some(Pasted { diagnoses, hold_reasons })
 }
 
 /// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
@@ -48,7 +49,7 @@ pub(crate) fn resume(dag: Dag<'_>) -> Option<Fix> {
 }
 
 /// Retells the findings about nodes' jobs as findings about nodes, and adds those that no job tells of.
-pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bool) {
+pub(super) fn add(diagnoses: &mut Vec<Diagnosis>, model: &Model, wants_failures: bool) {
     let needs_dag_name = Dag::all(model).nth(1).is_some();
     let mut dags = BTreeMap::new();
     for dag in Dag::all(model).filter(|dag| dag.workflow.is_whole && !dag.is_history()) {
@@ -66,7 +67,7 @@ pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bo
             sub_dags.insert((parent.dag, parent.node), child);
         }
     }
-    let mut told = of_jobs::retell(findings, &dags, &sub_dags, model);
+    let mut told = of_jobs::retell(diagnoses, &dags, &sub_dags, model);
     if !wants_failures {
         return;
     }
@@ -81,48 +82,48 @@ pub(super) fn add(findings: &mut Vec<Finding>, model: &Model, wants_failures: bo
         for (id, _) in context.state.counted().filter(|(_, node)| node.state == NodeState::Failed) {
             if let Some(&child) = sub_dags.get(&(index, id)) {
                 told.insert(id);
-                let cause = findings.iter().find(|finding| finding.dag == Some(child));
+                let cause = diagnoses.iter().find(|diagnosis| diagnosis.dag == Some(child));
                 effects.push(failed_sub_dag(context, id, dags[&child].1, cause));
             }
         }
-        for finding in own_findings(DagContext { explained: Some(&told), ..context }).into_iter().chain(effects) {
-            findings.push(Finding { dag: Some(index), ..finding });
+        for diagnosis in own_diagnoses(DagContext { explained: Some(&told), ..context }).into_iter().chain(effects) {
+            diagnoses.push(Diagnosis { dag: Some(index), ..diagnosis });
         }
     }
 
     let mut resumes = FxHashMap::default();
-    for finding in findings.iter_mut().filter(|finding| of_jobs::needs_resume(finding)) {
-        let Some(index) = finding.dag else { continue };
+    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| of_jobs::needs_resume(diagnosis)) {
+        let Some(index) = diagnosis.dag else { continue };
         let top = links.upward(index).filter(|above| dags.contains_key(above)).last().unwrap_or(index);
-        finding.fixes.extend(resumes.entry(top).or_insert_with(|| dags[&top].1.resume()).clone());
+        diagnosis.fixes.extend(resumes.entry(top).or_insert_with(|| dags[&top].1.resume()).clone());
     }
-    findings.sort_by_key(|finding| (finding.severity, finding.dag.is_some() && is_effect(finding)));
+    diagnoses.sort_by_key(|diagnosis| (diagnosis.severity, diagnosis.dag.is_some() && is_effect(diagnosis)));
 }
 
-fn is_effect(finding: &Finding) -> bool {
-    finding.caused_by.is_some() || finding.rule == RuleId::DagAborted
+fn is_effect(diagnosis: &Diagnosis) -> bool {
+    diagnosis.caused_by.is_some() || diagnosis.rule == RuleId::DagAborted
 }
 
 /// What DAGMan's own files tell, in the order in which it happened.
-fn own_findings(dag: DagContext<'_>) -> Vec<Finding> {
+fn own_diagnoses(dag: DagContext<'_>) -> Vec<Diagnosis> {
     if dag.state.outcome == Some(DagOutcome::Succeeded) {
         return Vec::new();
     }
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     for check in rules().flat_map(|rule| rule.checks) {
         if let Check::Dag(run) = check {
-            findings.extend(run(dag).into_iter().map(|finding| dag.named_in(finding)));
+            diagnoses.extend(run(dag).into_iter().map(|diagnosis| dag.named_in(diagnosis)));
         }
     }
-    findings.sort_by_key(|finding| {
-        let step = finding.nodes.first().map(|&id| dag.failure_of(id).map(|failure| failure.step));
-        (finding.rule != RuleId::DagInvalid, step.is_none(), step)
+    diagnoses.sort_by_key(|diagnosis| {
+        let step = diagnosis.nodes.first().map(|&id| dag.failure_of(id).map(|failure| failure.step));
+        (diagnosis.rule != RuleId::DagInvalid, step.is_none(), step)
     });
-    findings
+    diagnoses
 }
 
-fn failed_sub_dag(dag: DagContext<'_>, id: NodeId, sub_dag: DagContext<'_>, cause: Option<&Finding>) -> Finding {
+fn failed_sub_dag(dag: DagContext<'_>, id: NodeId, sub_dag: DagContext<'_>, cause: Option<&Diagnosis>) -> Diagnosis {
     let summary = format!("{} failed{}, because {} did", dag.nodes(&[id]), dag.times(&[id]), sub_dag.name());
-    let finding = Finding { caused_by: cause.map(|cause| cause.id), ..JOB_FAILED.finding(summary) };
-    dag.about_nodes(finding, &[id], NodeState::Blocked)
+    let diagnosis = Diagnosis { caused_by: cause.map(|cause| cause.rule.name()), ..JOB_FAILED.diagnosis(summary) };
+    dag.about_nodes(diagnosis, &[id], NodeState::Blocked)
 }

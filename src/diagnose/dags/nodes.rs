@@ -6,8 +6,9 @@ use std::path::Path;
 use super::context::{DagContext, in_folder};
 use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step, Stop};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::failures::JOB_FAILED;
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::{count, excerpt, shape};
@@ -22,23 +23,23 @@ pub(crate) const DAG_SCRIPT_FAILED: Rule = Rule {
     about: "The node's job was never submitted, so no event log has it. DAGMan does not keep a script's output \
             unless its SCRIPT line has DEBUG.",
     advice: "Run the script yourself in the node's folder, and fix it. Then submit the DAG again, without `-force`.",
-    checks: &[Check::Dag(|dag| findings(dag, RuleId::DagScriptFailed))],
+    checks: &[Check::Dag(|dag| diagnoses(dag, RuleId::DagScriptFailed))],
 };
 
-pub(in crate::diagnose) fn failed(dag: DagContext<'_>) -> Vec<Finding> {
-    let mut findings = findings(dag, RuleId::JobFailed);
-    findings.extend(unnamed(dag));
-    findings
+pub(in crate::diagnose) fn failed(dag: DagContext<'_>) -> Vec<Diagnosis> {
+    let mut diagnoses = diagnoses(dag, RuleId::JobFailed);
+    diagnoses.extend(unnamed(dag));
+    diagnoses
 }
 
-pub(in crate::diagnose) fn not_submitted(dag: DagContext<'_>) -> Vec<Finding> {
-    let mut findings = findings(dag, RuleId::SubmitError);
-    findings.extend(failing_submission(dag));
-    findings
+pub(in crate::diagnose) fn not_submitted(dag: DagContext<'_>) -> Vec<Diagnosis> {
+    let mut diagnoses = diagnoses(dag, RuleId::SubmitError);
+    diagnoses.extend(failing_submission(dag));
+    diagnoses
 }
 
-pub(in crate::diagnose) fn refused(dag: DagContext<'_>) -> Vec<Finding> {
-    findings(dag, RuleId::SubmitRefused)
+pub(in crate::diagnose) fn refused(dag: DagContext<'_>) -> Vec<Diagnosis> {
+    diagnoses(dag, RuleId::SubmitRefused)
 }
 
 fn rule_of(failure: Option<&Failure>) -> RuleId {
@@ -62,7 +63,7 @@ fn unexplained_failures(dag: DagContext<'_>) -> impl Iterator<Item = NodeId> {
 }
 
 /// One finding for each way in which the nodes of this rule failed.
-fn findings(dag: DagContext<'_>, rule: RuleId) -> Vec<Finding> {
+fn diagnoses(dag: DagContext<'_>, rule: RuleId) -> Vec<Diagnosis> {
     let mut groups = BTreeMap::<_, Vec<NodeId>>::new();
     for id in unexplained_failures(dag).filter(|&id| rule_of(dag.failure_of(id)) == rule) {
         let failure = dag.failure_of(id);
@@ -71,16 +72,16 @@ fn findings(dag: DagContext<'_>, rule: RuleId) -> Vec<Finding> {
         let detail = failure.and_then(|failure| failure.detail.as_ref()).map(|detail| shape(&detail.text));
         groups.entry((step, failure.and_then(|failure| failure.exit), program, detail)).or_default().push(id);
     }
-    let finding = |ids: Vec<NodeId>| {
-        let finding = match dag.failure_of(ids[0]) {
+    let diagnosis = |ids: Vec<NodeId>| {
+        let diagnosis = match dag.failure_of(ids[0]) {
             None => unexplained(dag, &ids),
             Some(failure) if failure.step == Step::Submit => submission(dag, &ids, failure),
             Some(failure) if failure.step == Step::Job => job(dag, &ids, failure),
             Some(failure) => script(dag, &ids, failure),
         };
-        dag.about_nodes(finding, &ids, NodeState::Blocked)
+        dag.about_nodes(diagnosis, &ids, NodeState::Blocked)
     };
-    groups.into_values().map(finding).collect()
+    groups.into_values().map(diagnosis).collect()
 }
 
 fn script_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
@@ -100,7 +101,7 @@ fn command_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a str
     script_of(dag, id, step).map(|script| &*script.command).or_else(listed)
 }
 
-fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
     let (id, step) = (ids[0], failure.step);
     let name = &dag.state.nodes[id as usize].name;
     let command = command_of(dag, id, step);
@@ -116,23 +117,23 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
     };
     let program_name = program.map(|program| format!(" {program}")).unwrap_or_default();
     let summary = format!("the {step} script{program_name} of {} {ending}", dag.nodes(ids));
-    let mut finding = rule_of(Some(failure)).rule().finding(summary);
+    let mut diagnosis = rule_of(Some(failure)).rule().diagnosis(summary);
 
     if let Some((output, error)) = output {
         let line = output.stderr.line_number().map(|line| format!(":{line}")).unwrap_or_default();
-        finding = finding.seen([format!("{}{line}: {}", output.path.display(), error.text)]);
+        diagnosis = diagnosis.seen([format!("{}{line}: {}", output.path.display(), error.text)]);
     }
     if let Some(detail) = &failure.detail {
-        finding = finding.seen([dag.quote(detail)]);
+        diagnosis = diagnosis.seen([dag.quote(detail)]);
     } else if let Some(exit) = failure.exit.filter(|_| failure.line > 0) {
-        finding =
-            finding.seen([format!("{}: the {step} script of {name} ended with {exit}", dag.cite_output(failure.line))]);
+        diagnosis = diagnosis
+            .seen([format!("{}: the {step} script of {name} ended with {exit}", dag.cite_output(failure.line))]);
     }
     let defined = script_of(dag, id, step);
-    finding = finding.seen(
+    diagnosis = diagnosis.seen(
         defined.map(|script| format!("{}: SCRIPT {step} {name} {}", dag.files.cite(&script.place), script.command)),
     );
-    finding = with_exit(finding, failure.exit).fact("script", command);
+    diagnosis = with_exit(diagnosis, failure.exit).fact("script", command);
     let by_hand = command.and_then(|command| by_hand(dag, id, command));
     let text = match (failure.exit, output) {
         (None, _) if failure.detail.is_some() => {
@@ -141,7 +142,7 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
         (_, Some(_)) => "Fix the script, or what it checks. This runs it as DAGMan did, on the schedd's host.",
         _ => "DAGMan did not keep the script's output. Run it on the schedd's host to see its error, and fix that.",
     };
-    finding.fix(text, by_hand)
+    diagnosis.fix(text, by_hand)
 }
 
 /// The script's command with DAGMan's macros filled in, unless it has one whose value is not known.
@@ -176,7 +177,7 @@ fn description_of(dag: DagContext<'_>, id: NodeId) -> Option<String> {
     dag.files.description_of(node)
 }
 
-fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
     let description = description_of(dag, ids[0]);
     let from = description.as_ref().map(|file| format!(" from {file}")).unwrap_or_default();
     let words = |detail: &Quote| {
@@ -190,19 +191,19 @@ fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding
         let file = description.as_deref().unwrap_or("the node's submit file");
         (&SUBMIT_ERROR, format!("Fix {file}, or the node's line or VARS in the DAG file."))
     };
-    let finding = rule.finding(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
+    let diagnosis = rule.diagnosis(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
     let defined =
         dag.node(ids[0]).map(|node| format!("{}: node {} is defined here", dag.files.cite(&node.place), node.name));
-    finding.seen(defined).fact("submit_file", description).fix(text, None)
+    diagnosis.seen(defined).fact("submit_file", description).fix(text, None)
 }
 
-fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
+fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
     let jobs = ids.iter().filter_map(|&id| dag.failure_of(id)?.job);
     let ending = match failure.exit {
         Some(exit) => format!(" with {}", describe_exit(exit)),
         None => ": a job was removed".into(),
     };
-    let finding = JOB_FAILED.finding(format!("{} failed{}{ending}", dag.nodes(ids), dag.times(ids)));
+    let diagnosis = JOB_FAILED.diagnosis(format!("{} failed{}{ending}", dag.nodes(ids), dag.times(ids)));
     let line = failure.job.filter(|_| failure.line > 0);
     let seen = line.map(|job| format!("{}: job {job} failed", dag.cite_output(failure.line)));
     let text = match description_of(dag, ids[0]) {
@@ -210,41 +211,41 @@ fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Finding {
         Some(file) => format!("The nodes log is not here, so the job's stderr was not found. {file} names it."),
         None => "The nodes log is not here, so the job's stderr was not found.".to_owned(),
     };
-    with_exit(finding.about(jobs).seen(seen), failure.exit).fix(text, None)
+    with_exit(diagnosis.about(jobs).seen(seen), failure.exit).fix(text, None)
 }
 
-fn unexplained(dag: DagContext<'_>, ids: &[NodeId]) -> Finding {
+fn unexplained(dag: DagContext<'_>, ids: &[NodeId]) -> Diagnosis {
     let counts = dag.state.counts;
     let done = format!("{} of {} succeeded", counts.get(NodeState::Succeeded), count(counts.total(), "node"));
-    JOB_FAILED.finding(format!("{} failed", dag.nodes(ids))).seen([done]).fix(where_the_cause_is(dag), None)
+    JOB_FAILED.diagnosis(format!("{} failed", dag.nodes(ids))).seen([done]).fix(where_the_cause_is(dag), None)
 }
 
-fn with_exit(finding: Finding, exit: Option<Exit>) -> Finding {
-    finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal))
+fn with_exit(diagnosis: Diagnosis, exit: Option<Exit>) -> Diagnosis {
+    diagnosis.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal))
 }
 
 /// DAGMan tries a submission six times, with ever longer pauses, and submits nothing else meanwhile.
-fn failing_submission(dag: DagContext<'_>) -> Option<Finding> {
+fn failing_submission(dag: DagContext<'_>) -> Option<Diagnosis> {
     let waiting = dag.state.counted().filter(|(_, node)| node.state == NodeState::Waiting);
     let with_error =
         |(id, node): (NodeId, &NodeStatus)| Some((id, dag.files.trouble_of(&node.name)?.submit_error.clone()?));
     let (id, error) = waiting.filter_map(with_error).next()?;
     let failure = Failure { detail: Some(error), ..Failure::new(Step::Submit, None, 0) };
-    let mut finding = submission(dag, &[id], &failure).rated(Severity::Warning);
-    finding.summary += "; DAGMan is still trying";
-    finding.nodes = vec![id];
-    Some(finding)
+    let mut diagnosis = submission(dag, &[id], &failure).rated(Severity::Warning);
+    diagnosis.summary += "; DAGMan is still trying";
+    diagnosis.nodes = vec![id];
+    Some(diagnosis)
 }
 
 /// For a DAG that has failed nodes which no file at hand names.
-fn unnamed(dag: DagContext<'_>) -> Option<Finding> {
+fn unnamed(dag: DagContext<'_>) -> Option<Diagnosis> {
     let failed = dag.state.unnamed.get(NodeState::Failed);
     let has_named_failure = dag.state.counts.get(NodeState::Failed) > failed;
     if failed == 0 || has_named_failure || dag.state.stop.is_some() {
         return None;
     }
     let summary = format!("{} of {} failed", count(failed, "node"), dag.name());
-    Some(JOB_FAILED.finding(summary).fix(where_the_cause_is(dag), None))
+    Some(JOB_FAILED.diagnosis(summary).fix(where_the_cause_is(dag), None))
 }
 
 fn where_the_cause_is(dag: DagContext<'_>) -> &'static str {

@@ -6,7 +6,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::context::DagContext;
 use crate::dag::{NodeId, NodeState, Step, Stop};
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::wording::{count, excerpt, sentence};
 use crate::event::JobId;
@@ -29,34 +30,34 @@ struct Owner<'a> {
 }
 
 /// Whether the DAG must be submitted again once this is fixed.
-pub(super) fn needs_resume(finding: &Finding) -> bool {
-    finding.action.is_none() && finding.severity == Severity::Error
+pub(super) fn needs_resume(diagnosis: &Diagnosis) -> bool {
+    diagnosis.action.is_none() && diagnosis.severity == Severity::Error
 }
 
 /// Gives the failed nodes of each DAG that the findings now tell of.
 pub(super) fn retell(
-    findings: &mut Vec<Finding>,
+    diagnoses: &mut Vec<Diagnosis>,
     dags: &Dags<'_>,
     sub_dags: &FxHashMap<(usize, NodeId), usize>,
     model: &Model,
 ) -> FxHashMap<usize, FxHashSet<NodeId>> {
     let owners = owners(dags, sub_dags);
     let owner = |id: &JobId| owners.get(id).copied().flatten();
-    findings.retain(|finding| {
-        finding.jobs.is_empty() || !finding.jobs.iter().all(|id| owner(id).is_some_and(|owner| owner.is_effect))
+    diagnoses.retain(|diagnosis| {
+        diagnosis.jobs.is_empty() || !diagnosis.jobs.iter().all(|id| owner(id).is_some_and(|owner| owner.is_effect))
     });
     let mut told = FxHashMap::<usize, FxHashSet<NodeId>>::default();
-    for finding in findings {
-        let owners: Vec<Owner<'_>> = finding.jobs.iter().filter_map(owner).collect();
+    for diagnosis in diagnoses {
+        let owners: Vec<Owner<'_>> = diagnosis.jobs.iter().filter_map(owner).collect();
         let has_ended = owners.iter().all(|owner| owner.job.has_ended());
         for owner in owners.iter().filter(|owner| has_ended && !owner.is_effect) {
             told.entry(owner.dag).or_default().extend(owner.node);
         }
         // A finding that spans DAGs, or jobs of none, stays as it is.
-        let Some(first) = owners.first().filter(|_| owners.len() == finding.jobs.len()) else { continue };
+        let Some(first) = owners.first().filter(|_| owners.len() == diagnosis.jobs.len()) else { continue };
         if owners.iter().all(|owner| owner.dag == first.dag) {
-            finding.dag = Some(first.dag);
-            *finding = about_nodes(finding.clone(), dags[&first.dag].1, &owners, model);
+            diagnosis.dag = Some(first.dag);
+            *diagnosis = about_nodes(diagnosis.clone(), dags[&first.dag].1, &owners, model);
         }
     }
     told
@@ -92,7 +93,7 @@ fn owners<'a>(dags: &Dags<'a>, sub_dags: &FxHashMap<(usize, NodeId), usize>) -> 
     owners
 }
 
-fn about_nodes(mut finding: Finding, dag: DagContext<'_>, owners: &[Owner<'_>], model: &Model) -> Finding {
+fn about_nodes(mut diagnosis: Diagnosis, dag: DagContext<'_>, owners: &[Owner<'_>], model: &Model) -> Diagnosis {
     let mut ids: Vec<NodeId> = owners.iter().filter_map(|owner| owner.node).collect();
     ids.sort_unstable();
     ids.dedup();
@@ -100,37 +101,37 @@ fn about_nodes(mut finding: Finding, dag: DagContext<'_>, owners: &[Owner<'_>], 
     let job = owners[0].job;
     if ids.is_empty() {
         if job.state == State::Held {
-            finding.summary += &format!("; this is the DAGMan of {}, so no node will start", dag.name());
+            diagnosis.summary += &format!("; this is the DAGMan of {}, so no node will start", dag.name());
         }
-        return dag.named_in(finding);
+        return dag.named_in(diagnosis);
     }
     if job.state == State::Held {
-        finding.evidence.push(format!("held: {}", dag.nodes(&ids)));
-        return dag.about_nodes(finding, &ids, NodeState::Waiting);
+        diagnosis.evidence.push(format!("held: {}", dag.nodes(&ids)));
+        return dag.about_nodes(diagnosis, &ids, NodeState::Waiting);
     }
     if job.state == State::Removed && all_are(NodeState::Failed) {
-        finding.summary += &format!("; that failed {}", dag.nodes(&ids));
-        return dag.about_nodes(finding.rated(Severity::Error), &ids, NodeState::Blocked);
+        diagnosis.summary += &format!("; that failed {}", dag.nodes(&ids));
+        return dag.about_nodes(diagnosis.rated(Severity::Error), &ids, NodeState::Blocked);
     }
-    if finding.rule != RuleId::JobFailed || job.state != State::Failed {
-        return dag.named_in(finding);
+    if diagnosis.rule != RuleId::JobFailed || job.state != State::Failed {
+        return dag.named_in(diagnosis);
     }
     let jobs = if owners.len() > ids.len() { format!(" in {}", count(owners.len(), "job")) } else { String::new() };
-    finding.summary =
-        sentence(&format!("{} failed{}{jobs}{}", dag.nodes(&ids), dag.times(&ids), cause(&finding, owners, model)));
+    diagnosis.summary =
+        sentence(&format!("{} failed{}{jobs}{}", dag.nodes(&ids), dag.times(&ids), cause(&diagnosis, owners, model)));
     if all_are(NodeState::Waiting) {
-        finding.summary += "; DAGMan will try again";
-        return dag.named_in(finding.rated(Severity::Warning));
+        diagnosis.summary += "; DAGMan will try again";
+        return dag.named_in(diagnosis.rated(Severity::Warning));
     }
-    dag.about_nodes(finding, &ids, NodeState::Blocked)
+    dag.about_nodes(diagnosis, &ids, NodeState::Blocked)
 }
 
 /// ` with ERROR (fit.err:12)` if the finding is about one error, or else how the jobs ended.
-fn cause(finding: &Finding, owners: &[Owner<'_>], model: &Model) -> String {
+fn cause(diagnosis: &Diagnosis, owners: &[Owner<'_>], model: &Model) -> String {
     let job = owners[0].job;
     let exit = job.exit.filter(|_| owners.iter().all(|owner| owner.job.exit == job.exit));
     let exit = exit.map(|exit| format!(" with {}", describe_exit(exit))).unwrap_or_default();
-    let facts = model.snapshot().job_files.of(job).filter(|_| finding.facts.contains_key("error"));
+    let facts = model.snapshot().job_files.of(job).filter(|_| diagnosis.facts.contains_key("error"));
     let Some((error, file)) = facts.and_then(|facts| facts.error().zip(facts.stderr_file())) else { return exit };
     let quoted = format!("`{}` ({})", excerpt(&error.text, LONGEST_ERROR), file.cite());
     if error.is_recognised { format!(" with {quoted}") } else { format!("{exit}, after {quoted}") }

@@ -1,7 +1,8 @@
 //! The schedd needs a token to write on AFS, and how to give it one.
 
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::{Fix, Severity};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
@@ -32,7 +33,7 @@ pub(super) fn lost_for_no_token(folder: &LogFolder) -> Vec<&Logger> {
     folder.lost.iter().filter(|job| !job.has_credential && !is_past(job)).collect()
 }
 
-fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diagnosis> {
     let (place, afs) = (&folder.place, folder.place.afs.unwrap_or_default());
     if place.filesystem() != Filesystem::Afs || afs.is_open == Some(true) || place.unresponsive {
         return None;
@@ -43,40 +44,40 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Fin
     }
     let path = place.path.display();
     let is_disproven = folder.is_disproven() && setting.sends_credentials != Some(true);
-    let mut finding = if is_disproven || lost.iter().any(|job| !job.has_ended) {
-        rule.finding(format!("the schedd has no AFS token of yours, so it can't write the log in {path}"))
+    let mut diagnosis = if is_disproven || lost.iter().any(|job| !job.has_ended) {
+        rule.diagnosis(format!("the schedd has no AFS token of yours, so it can't write the log in {path}"))
             .rated(Severity::Error)
     } else if !lost.is_empty() || (folder.has_unlogged_map && folder.written.is_none()) {
         // The log of a job that has ended may also have been deleted.
-        rule.finding(format!("the schedd likely had no AFS token of yours, so it could not write the log in {path}"))
+        rule.diagnosis(format!("the schedd likely had no AFS token of yours, so it could not write the log in {path}"))
             .rated(Severity::Error)
             .uncertain()
     } else if folder.written.is_some() || (folder.is_proven() && setting.htmap.is_none()) {
         return None;
     } else if setting.sends_credentials == Some(true) && setting.htmap.is_none() {
-        rule.finding("condor_submit gives the schedd your AFS token, but a job submitted from Python must send it")
+        rule.diagnosis("condor_submit gives the schedd your AFS token, but a job submitted from Python must send it")
             .rated(Severity::Note)
     } else {
-        rule.finding(rule.title)
+        rule.diagnosis(rule.title)
     };
-    finding = finding.about(lost.iter().map(|job| job.id)).seen([on_mount(place)]).seen(lost_logs(&lost));
+    diagnosis = diagnosis.about(lost.iter().map(|job| job.id)).seen([on_mount(place)]).seen(lost_logs(&lost));
     if afs.is_open == Some(false) {
-        finding.evidence.push("its access list lets no one write there without a token".into());
+        diagnosis.evidence.push("its access list lets no one write there without a token".into());
     }
     if folder.is_proven() {
-        finding.evidence.push("the probe job's event was written, but condor_submit sent that job".into());
+        diagnosis.evidence.push("the probe job's event was written, but condor_submit sent that job".into());
     }
     if !setting.may_send_credentials() {
-        finding.evidence.push("SEC_CREDENTIAL_PRODUCER is not set, so no job carries a token to the schedd".into());
+        diagnosis.evidence.push("SEC_CREDENTIAL_PRODUCER is not set, so no job carries a token to the schedd".into());
         let text = "To stay on AFS, the admins must set up Kerberos credentials for jobs. Until then, \
                     `MY.SendCredential = True` does nothing.";
-        return Some(finding.fix(text, None));
+        return Some(diagnosis.fix(text, None));
     }
-    finding.fixes = credential_steps(setting, "To stay on AFS");
+    diagnosis.fixes = credential_steps(setting, "To stay on AFS");
     if setting.htmap.is_none() && setting.sends_credentials.is_none() && folder.proof.is_none() {
-        finding = finding.fix("A probe job shows whether condor_submit sends it.", probe_command(place, setting));
+        diagnosis = diagnosis.fix("A probe job shows whether condor_submit sends it.", probe_command(place, setting));
     }
-    Some(finding)
+    Some(diagnosis)
 }
 
 /// All that gives the schedd a token. `purpose` begins the first sentence.

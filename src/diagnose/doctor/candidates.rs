@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::judge::{SHORTAGES, judge, wants_moving};
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::schedd::Whereabouts;
 use crate::snapshot::doctor::{Facts, LogFolder, Setting};
@@ -45,18 +46,18 @@ pub(crate) struct Choice {
     /// Its place among the candidates.
     pub index: usize,
     /// What is wrong with it all the same.
-    pub(super) flaws: Vec<Finding>,
+    pub(super) flaws: Vec<Diagnosis>,
 }
 
 /// Whether no log can be expected to work until this finding is fixed.
-pub(super) fn is_blocking(finding: &Finding) -> bool {
-    finding.severity == Severity::Error || finding.rule == RuleId::AfsNeedsToken
+pub(super) fn is_blocking(diagnosis: &Diagnosis) -> bool {
+    diagnosis.severity == Severity::Error || diagnosis.rule == RuleId::AfsNeedsToken
 }
 
-pub(super) fn flaws(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
-    let mut findings = judge(folder, setting);
-    findings.retain(|finding| wants_moving(finding, &folder.place) || finding.severity == Severity::Error);
-    findings
+pub(super) fn flaws(folder: &LogFolder, setting: &Setting) -> Vec<Diagnosis> {
+    let mut diagnoses = judge(folder, setting);
+    diagnoses.retain(|diagnosis| wants_moving(diagnosis, &folder.place) || diagnosis.severity == Severity::Error);
+    diagnoses
 }
 
 /// The candidates that are free of the folder's worst fault, the best first. All are judged by the same rules.
@@ -64,7 +65,7 @@ pub(crate) fn ranked(facts: &Facts) -> Vec<Choice> {
     let (place, setting) = (&facts.folder.place, &facts.setting);
     let faults = flaws(&facts.folder, setting);
     let Some(worst) = faults.iter().find(|fault| wants_moving(fault, place)) else { return Vec::new() };
-    let is_bearable = |flaw: &Finding| match flaw.rule {
+    let is_bearable = |flaw: &Diagnosis| match flaw.rule {
         _ if flaw.severity == Severity::Error || flaw.rule == worst.rule => false,
         RuleId::AfsNeedsToken if !setting.may_send_credentials() => false,
         // To be rid of a mere warning, no one should take on another.
@@ -96,7 +97,7 @@ fn is_eligible(candidate: &LogFolder, setting: &Setting) -> bool {
 }
 
 /// A fault of a whole export is in its other folders too, unless a test there says otherwise.
-fn shares_fault(candidate: &LogFolder, place: &Place, fault: &Finding) -> bool {
+fn shares_fault(candidate: &LogFolder, place: &Place, fault: &Diagnosis) -> bool {
     if !candidate.place.is_on_export_of(place) {
         return false;
     }

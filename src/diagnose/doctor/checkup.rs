@@ -7,7 +7,9 @@ use serde::{Serialize, Serializer};
 use super::describe::describe_place;
 use super::judge::judge;
 use super::relocate::relocate;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::words::in_words;
 use crate::schedd::{Proof, Whereabouts};
 use crate::snapshot::doctor::Facts;
 use crate::storage::Place;
@@ -135,11 +137,17 @@ pub struct ProbeResult {
     pub failure: Option<String>,
 }
 
+/// What is wrong with the place, and a better place if one is needed and was found.
+pub(in crate::diagnose) fn diagnose(facts: &Facts) -> (Vec<Diagnosis>, Option<PathBuf>) {
+    let mut diagnoses = judge(&facts.folder, &facts.setting);
+    let better_place = relocate(&mut diagnoses, facts);
+    (diagnoses, better_place)
+}
+
 impl Checkup {
     pub(crate) fn from_facts(facts: &Facts) -> Self {
         let (place, site) = (&facts.folder.place, facts.setting.site.as_ref());
-        let mut findings = judge(&facts.folder, &facts.setting);
-        let relocate_to = relocate(&mut findings, facts);
+        let (diagnoses, relocate_to) = diagnose(facts);
         let probes = place.probes.iter().map(|it| ProbeResult { name: it.probe.name(), failure: it.failure.clone() });
         Self {
             path: place.path.clone(),
@@ -153,7 +161,7 @@ impl Checkup {
             site_title: site.map(|site| site.title.clone()),
             probes: probes.collect(),
             relocate_to,
-            findings,
+            findings: in_words(diagnoses),
         }
     }
 

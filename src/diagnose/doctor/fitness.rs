@@ -4,7 +4,8 @@ use rustix::io::Errno;
 
 use super::describe::on_mount;
 use super::room::failed_with;
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
@@ -23,13 +24,13 @@ pub(crate) const MOUNT_UNRESPONSIVE: Rule = Rule {
     advice: "Tell the admins. Submit nothing that uses it until it is back.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = Some(&folder.place).filter(|place| place.unresponsive)?;
-        let finding = match &place.mount {
+        let diagnosis = match &place.mount {
             Some(mount) => rule
                 .advised(format!("the filesystem at {} does not answer", mount.point.display()))
                 .seen([on_mount(place), format!("it comes from {}", mount.source)]),
             None => rule.advised(rule.title).seen([on_mount(place)]),
         };
-        Some(finding.seen(["a look at it did not return in time".into()]))
+        Some(diagnosis.seen(["a look at it did not return in time".into()]))
     })],
 };
 
@@ -43,8 +44,8 @@ pub(crate) const DANGLING_SYMLINK: Rule = Rule {
     checks: &[Check::Place(|rule, folder, _| {
         let dangling = folder.place.dangling.as_ref()?;
         let (link, target) = (dangling.link.display(), dangling.target.display());
-        let finding = rule.finding(format!("{link} is a symlink to {target}, which does not exist"));
-        Some(finding.fix(rule.advice, dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]))))
+        let diagnosis = rule.diagnosis(format!("{link} is a symlink to {target}, which does not exist"));
+        Some(diagnosis.fix(rule.advice, dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]))))
     })],
 };
 
@@ -61,7 +62,7 @@ pub(crate) const READ_ONLY: Rule = Rule {
         } else {
             failed_with(place, &[Errno::ROFS])?
         };
-        Some(rule.finding(rule.title).seen([on_mount(place), seen]))
+        Some(rule.diagnosis(rule.title).seen([on_mount(place), seen]))
     })],
 };
 
@@ -103,7 +104,7 @@ pub(crate) const NFS_SOFT_MOUNT: Rule = Rule {
 };
 
 /// The finding if `probe` failed, other than for lack of room.
-fn failed(rule: &Rule, summary: &str, place: &Place, probe: Probe) -> Option<Finding> {
+fn failed(rule: &Rule, summary: &str, place: &Place, probe: Probe) -> Option<Diagnosis> {
     let outcome = place.outcome(probe).filter(|outcome| !matches!(outcome.errno, Some(Errno::NOSPC | Errno::DQUOT)))?;
     let seen = format!("the {} probe failed: {}", probe.name(), outcome.failure.as_ref()?);
     Some(rule.advised(summary).seen([on_mount(place), seen]))
@@ -149,8 +150,8 @@ pub(crate) const NO_LOCKS: Rule = Rule {
             let seen = format!("it is mounted with {option}, so other hosts don't see a lock");
             Some(rule.advised(rule.title).seen([on_mount(place), seen]))
         };
-        let finding = failed(rule, rule.title, place, Probe::Lock).or_else(by_option)?;
-        Some(finding.seen(setting.policy.locks_the_log.then(|| "this schedd locks the log file itself".into())))
+        let diagnosis = failed(rule, rule.title, place, Probe::Lock).or_else(by_option)?;
+        Some(diagnosis.seen(setting.policy.locks_the_log.then(|| "this schedd locks the log file itself".into())))
     })],
 };
 

@@ -3,7 +3,8 @@
 use rustix::io::Errno;
 
 use super::{fitness, room};
-use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::{Fix, Severity};
 use crate::diagnose::registry::{RuleId, rules};
 use crate::diagnose::rule::{Check, Rule};
 use crate::snapshot::doctor::{LogFolder, Setting};
@@ -13,7 +14,7 @@ use crate::storage::Place;
 pub(super) const SHORTAGES: [RuleId; 4] =
     [RuleId::QuotaExceeded, RuleId::NoSpace, RuleId::NoInodes, RuleId::DirectoryFull];
 
-fn check(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+fn check(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diagnosis> {
     rule.checks.iter().find_map(|check| match check {
         Check::Place(run) => run(rule, folder, setting),
         _ => None,
@@ -21,40 +22,40 @@ fn check(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> 
 }
 
 /// The findings about a place: the worst first, and a cause before its effects.
-pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Finding> {
+pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Diagnosis> {
     in_order(rules().filter_map(|rule| check(rule, folder, setting)).collect(), folder)
 }
 
 /// Why a log at `place` could not be read. With no `errno`, the read never returned.
-pub(in crate::diagnose) fn unreadable(place: &Place, errno: Option<Errno>) -> Vec<Finding> {
+pub(in crate::diagnose) fn unreadable(place: &Place, errno: Option<Errno>) -> Vec<Diagnosis> {
     let folder = LogFolder::of(Place { unresponsive: errno.is_none(), ..place.clone() });
     let check = |rule: &Rule| check(rule, &folder, &Setting::default());
     let seen = errno.map(|errno| format!("reading it failed: {errno}"));
-    let findings = match errno {
+    let diagnoses = match errno {
         None => [check(&fitness::MOUNT_UNRESPONSIVE), check(&fitness::NFS_SOFT_MOUNT)],
         Some(Errno::ACCESS) => [Some(room::closed(place, "read").seen(seen)), None],
         Some(_) => [Some(room::broken(place).seen(seen)), check(&fitness::NFS_SOFT_MOUNT)],
     };
-    in_order(findings.into_iter().flatten().collect(), &folder)
+    in_order(diagnoses.into_iter().flatten().collect(), &folder)
 }
 
-fn in_order(mut findings: Vec<Finding>, folder: &LogFolder) -> Vec<Finding> {
-    blame_a_soft_mount(&mut findings);
-    for index in 0..findings.len() {
+fn in_order(mut diagnoses: Vec<Diagnosis>, folder: &LogFolder) -> Vec<Diagnosis> {
+    blame_a_soft_mount(&mut diagnoses);
+    for index in 0..diagnoses.len() {
         let is_cause =
-            |cause: &&Finding| cause.severity == Severity::Error && explains(cause, &findings[index], folder);
-        findings[index].caused_by = findings.iter().find(is_cause).map(|cause| cause.id);
+            |cause: &&Diagnosis| cause.severity == Severity::Error && explains(cause, &diagnoses[index], folder);
+        diagnoses[index].caused_by = diagnoses.iter().find(is_cause).map(|cause| cause.rule.name());
     }
-    findings.sort_by_key(|finding| (finding.severity, finding.caused_by.is_some()));
+    diagnoses.sort_by_key(|diagnosis| (diagnosis.severity, diagnosis.caused_by.is_some()));
     let path = folder.place.path.to_string_lossy();
     let mount = folder.place.mount.as_ref().map(|mount| mount.point.to_string_lossy());
-    findings.into_iter().map(|finding| finding.fact("path", &path).fact("mount", &mount)).collect()
+    diagnoses.into_iter().map(|diagnosis| diagnosis.fact("path", &path).fact("mount", &mount)).collect()
 }
 
 /// A soft mount is only a risk, until it has given an error.
-fn blame_a_soft_mount(findings: &mut [Finding]) {
-    if findings.iter().any(|finding| finding.rule == RuleId::IoError)
-        && let Some(soft) = findings.iter_mut().find(|finding| finding.rule == RuleId::NfsSoftMount)
+fn blame_a_soft_mount(diagnoses: &mut [Diagnosis]) {
+    if diagnoses.iter().any(|diagnosis| diagnosis.rule == RuleId::IoError)
+        && let Some(soft) = diagnoses.iter_mut().find(|diagnosis| diagnosis.rule == RuleId::NfsSoftMount)
     {
         soft.severity = Severity::Error;
         soft.certain = false;
@@ -63,7 +64,7 @@ fn blame_a_soft_mount(findings: &mut [Finding]) {
     }
 }
 
-fn explains(cause: &Finding, effect: &Finding, folder: &LogFolder) -> bool {
+fn explains(cause: &Diagnosis, effect: &Diagnosis, folder: &LogFolder) -> bool {
     let is_private = folder.place.filesystem().is_private();
     let stops_all_writes = SHORTAGES.contains(&cause.rule) || cause.rule == RuleId::ReadOnly;
     match effect.rule {
@@ -79,21 +80,21 @@ fn explains(cause: &Finding, effect: &Finding, folder: &LogFolder) -> bool {
 }
 
 /// Whether another place would be free of this finding about `place`, and is worth the move.
-pub(super) fn wants_moving(finding: &Finding, place: &Place) -> bool {
-    match finding.rule {
+pub(super) fn wants_moving(diagnosis: &Diagnosis, place: &Place) -> bool {
+    match diagnosis.rule {
         RuleId::ProbeFailed | RuleId::DanglingSymlink => false,
         RuleId::PermissionDenied if place.lacks_token() => false,
-        _ => finding.severity != Severity::Note,
+        _ => diagnosis.severity != Severity::Note,
     }
 }
 
 pub(crate) fn needs_another_place(folder: &LogFolder, setting: &Setting) -> bool {
-    judge(folder, setting).iter().any(|finding| wants_moving(finding, &folder.place))
+    judge(folder, setting).iter().any(|diagnosis| wants_moving(diagnosis, &folder.place))
 }
 
 /// What keeps a log from growing in a place that it was once written to.
-pub(crate) fn shortages(place: &Place) -> Vec<Finding> {
-    let mut findings = judge(&LogFolder::of(place.clone()), &Setting::default());
-    findings.retain(|finding| SHORTAGES.contains(&finding.rule) || finding.rule == RuleId::MountUnresponsive);
-    findings
+pub(crate) fn shortages(place: &Place) -> Vec<Diagnosis> {
+    let mut diagnoses = judge(&LogFolder::of(place.clone()), &Setting::default());
+    diagnoses.retain(|diagnosis| SHORTAGES.contains(&diagnosis.rule) || diagnosis.rule == RuleId::MountUnresponsive);
+    diagnoses
 }

@@ -15,6 +15,7 @@ mod tests;
 
 pub(super) use afs::AFS_NEEDS_TOKEN;
 pub(crate) use candidates::{candidate_paths, ranked};
+pub(super) use checkup::diagnose;
 pub use checkup::{Checkup, ProbeJob, ProbeResult, Schedd, ScheddLocation, Storage};
 pub(crate) use describe::describe_place;
 pub(super) use fitness::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};

@@ -2,7 +2,8 @@
 
 use super::afs::lost_for_no_token;
 use super::describe::{lost_logs, on_mount, probe_command};
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::list;
@@ -31,30 +32,31 @@ pub(crate) const SCHEDD_CANNOT_SEE: Rule = Rule {
     checks: &[Check::Place(cannot_see)],
 };
 
-fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diagnosis> {
     let (place, path) = (&folder.place, folder.place.path.display());
     let lost: Vec<&Logger> = folder.lost.iter().collect();
     // A job that has ended may have had its log deleted since.
     let is_losing_events = lost.iter().any(|job| !job.has_ended) && lost_for_no_token(folder).is_empty();
-    let finding = match (&folder.proof, &setting.schedd) {
+    let diagnosis = match (&folder.proof, &setting.schedd) {
         (Some(Proof::NeverCame { job }), _) => rule
-            .finding(format!("the schedd can't write a log in {path}"))
+            .diagnosis(format!("the schedd can't write a log in {path}"))
             .seen([format!("probe job {job} was queued with its log there, and its submit event never came")]),
         _ if folder.is_proven() || folder.written.is_some() => return None,
         (_, Whereabouts::Remote(host)) if place.filesystem().is_private() => {
             let host = host.as_deref().unwrap_or("another host");
-            let finding = rule.finding(format!("the schedd is on {host}, which can't see {path} on this machine"));
+            let diagnosis = rule.diagnosis(format!("the schedd is on {host}, which can't see {path} on this machine"));
             let text = "If this disk may be exported to the schedd's host, a probe job settles it.";
-            if lost.is_empty() { finding.fix(text, probe_command(place, setting)) } else { finding }
+            if lost.is_empty() { diagnosis.fix(text, probe_command(place, setting)) } else { diagnosis }
         }
         (_, Whereabouts::Remote(_) | Whereabouts::Unknown) if is_losing_events => rule
-            .finding(format!("the schedd likely can't write a log in {path}"))
+            .diagnosis(format!("the schedd likely can't write a log in {path}"))
             .uncertain()
             .fix("A log that was deleted looks the same. A probe job settles it.", probe_command(place, setting)),
         _ => return None,
     };
-    let finding = finding.about(lost.iter().map(|job| job.id)).seen([on_mount(place), setting.schedd_evidence.clone()]);
-    Some(finding.seen(lost_logs(&lost)).seen(consequence(setting)))
+    let diagnosis =
+        diagnosis.about(lost.iter().map(|job| job.id)).seen([on_mount(place), setting.schedd_evidence.clone()]);
+    Some(diagnosis.seen(lost_logs(&lost)).seen(consequence(setting)))
 }
 
 pub(crate) const SCHEDD_UNKNOWN: Rule = Rule {
@@ -80,8 +82,8 @@ pub(crate) const SCHEDD_UNKNOWN: Rule = Rule {
             }
             _ => return None,
         };
-        let finding = rule.finding(summary).seen([on_mount(place), setting.schedd_evidence.clone()]);
-        Some(finding.fix(rule.advice, probe_command(place, setting)))
+        let diagnosis = rule.diagnosis(summary).seen([on_mount(place), setting.schedd_evidence.clone()]);
+        Some(diagnosis.fix(rule.advice, probe_command(place, setting)))
     })],
 };
 
@@ -100,7 +102,10 @@ pub(crate) const NFS_FORBIDDEN: Rule = Rule {
             Some(_) => "only condor_submit enforces it, so for a map it is the site's policy, and not why a map fails",
             None => "condor_submit refuses such a job",
         };
-        Some(rule.finding(rule.title).seen([on_mount(&folder.place), format!("LOG_ON_NFS_IS_ERROR is true: {effect}")]))
+        Some(
+            rule.diagnosis(rule.title)
+                .seen([on_mount(&folder.place), format!("LOG_ON_NFS_IS_ERROR is true: {effect}")]),
+        )
     })],
 };
 
@@ -120,9 +125,9 @@ pub(crate) const SITE_RULE: Rule = Rule {
     checks: &[Check::Place(site_rule)],
 };
 
-fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Finding> {
+fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diagnosis> {
     let place = &folder.place;
-    let forbidden_by = |who: &str| rule.finding(format!("{who} does not allow a log in {}", place.path.display()));
+    let forbidden_by = |who: &str| rule.diagnosis(format!("{who} does not allow a log in {}", place.path.display()));
     if let Some(Proof::Refused(words)) = &folder.proof
         && is_about_the_log(words)
     {
@@ -140,21 +145,21 @@ fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Findi
         }
     }
     if let Some(site) = setting.site.as_ref().filter(|site| site.forbids(&place.real)) {
-        let mut finding = forbidden_by(&site.title).seen([on_mount(place)]);
+        let mut diagnosis = forbidden_by(&site.title).seen([on_mount(place)]);
         if !site.allowed.is_empty() {
-            finding.evidence.push(format!("it allows {}", list(site.allowed.iter().map(|it| it.display()), 5)));
+            diagnosis.evidence.push(format!("it allows {}", list(site.allowed.iter().map(|it| it.display()), 5)));
         }
         if !site.source.is_empty() {
-            finding.evidence.push(format!("profile {}, from {} ({})", site.name, site.source, site.read));
+            diagnosis.evidence.push(format!("profile {}, from {} ({})", site.name, site.source, site.read));
         }
         if let Some(note) = &site.note {
-            finding = finding.fix(note, None);
+            diagnosis = diagnosis.fix(note, None);
         }
-        return Some(finding);
+        return Some(diagnosis);
     }
-    let finding = rule.finding("the schedd has a rule about the log's path").rated(Severity::Note);
+    let diagnosis = rule.diagnosis("the schedd has a rule about the log's path").rated(Severity::Note);
     let text = "A probe job shows whether this folder meets it.";
-    Some(finding.seen(quote(doubtful?)).fix(text, probe_command(place, setting)))
+    Some(diagnosis.seen(quote(doubtful?)).fix(text, probe_command(place, setting)))
 }
 
 fn quote(requirement: &Requirement) -> Vec<String> {

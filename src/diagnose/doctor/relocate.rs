@@ -6,7 +6,8 @@ use super::afs::credential_steps;
 use super::candidates::{Choice, flaws, is_blocking, ranked};
 use super::describe::{describe_place, probe_command};
 use super::judge::{SHORTAGES, wants_moving};
-use crate::diagnose::finding::{Finding, Fix, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::{Fix, Severity};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell;
 use crate::diagnose::wording::list;
@@ -23,13 +24,13 @@ fn step(text: impl Into<String>, command: Option<String>) -> Fix {
 }
 
 /// Whether the schedd can't or may not use the place, however well it works for the user.
-fn is_about_reach(finding: &Finding) -> bool {
-    matches!(finding.rule, RuleId::ScheddCannotSee | RuleId::SiteRule | RuleId::AfsNeedsToken | RuleId::NfsForbidden)
+fn is_about_reach(diagnosis: &Diagnosis) -> bool {
+    matches!(diagnosis.rule, RuleId::ScheddCannotSee | RuleId::SiteRule | RuleId::AfsNeedsToken | RuleId::NfsForbidden)
 }
 
 /// Puts the move to the best candidate among the fixes of the worst finding, and gives that place.
-pub(super) fn relocate(findings: &mut [Finding], facts: &Facts) -> Option<PathBuf> {
-    let worst = findings.iter_mut().find(|finding| wants_moving(finding, &facts.folder.place))?;
+pub(super) fn relocate(diagnoses: &mut [Diagnosis], facts: &Facts) -> Option<PathBuf> {
+    let worst = diagnoses.iter_mut().find(|diagnosis| wants_moving(diagnosis, &facts.folder.place))?;
     let choice = ranked(facts).into_iter().next();
     match &choice {
         Some(choice) if (is_about_reach(worst) && worst.certain) || worst.fixes.is_empty() => {
@@ -39,13 +40,13 @@ pub(super) fn relocate(findings: &mut [Finding], facts: &Facts) -> Option<PathBu
         Some(choice) => worst.fixes.extend(moving("Or move", choice, worst, facts)),
         None => stay(worst, facts),
     }
-    for finding in findings.iter_mut().filter(|finding| finding.fixes.is_empty()) {
-        finding.fixes.push(step("Another place for the log fixes this too: see the first finding.", None));
+    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| diagnosis.fixes.is_empty()) {
+        diagnosis.fixes.push(step("Another place for the log fixes this too: see the first finding.", None));
     }
     choice.map(|choice| facts.candidates[choice.index].place.path.clone())
 }
 
-fn moving(opening: &str, choice: &Choice, fault: &Finding, facts: &Facts) -> Vec<Fix> {
+fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> Vec<Fix> {
     let (target, setting) = (&facts.candidates[choice.index], &facts.setting);
     let path = target.place.path.to_string_lossy();
     let what = if setting.htmap.is_some() { "HTMAP_DIR" } else { "the log" };
@@ -56,7 +57,7 @@ fn moving(opening: &str, choice: &Choice, fault: &Finding, facts: &Facts) -> Vec
         text += " That is based on the mount table, so it may not be yours to write.";
     }
     for flaw in choice.flaws.iter().filter(|flaw| flaw.rule != RuleId::AfsNeedsToken) {
-        text += &format!(" It has a warning of its own: {} ({}).", flaw.summary, flaw.id);
+        text += &format!(" It has a warning of its own: {} ({}).", flaw.summary, flaw.rule.name());
     }
     let mut steps = vec![step(text, shell::command(["mkdir", "-p", &path]))];
     steps.extend(setting.htmap.map(|origin| tell_htmap(origin, &path)));
@@ -94,7 +95,7 @@ fn tell_htmap(origin: Origin, path: &str) -> Fix {
 }
 
 /// Jobs that run are left alone: they may yet give their results.
-fn remove_lost_jobs(fault: &Finding, facts: &Facts) -> Option<Fix> {
+fn remove_lost_jobs(fault: &Diagnosis, facts: &Facts) -> Option<Fix> {
     let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.jobs.contains(&job.id));
     let mut ids: Vec<_> = waiting.map(|job| job.id).collect();
     // A map's jobs are removed with the map, by steps of their own.
@@ -114,7 +115,7 @@ fn remove_lost_jobs(fault: &Finding, facts: &Facts) -> Option<Fix> {
     Some(step("The jobs that are idle or held can never be logged. Remove them.", command))
 }
 
-fn submit_again(target: &Place, fault: &Finding, facts: &Facts) -> Vec<Fix> {
+fn submit_again(target: &Place, fault: &Diagnosis, facts: &Facts) -> Vec<Fix> {
     if let Some(origin) = facts.setting.htmap {
         let mut text = "Then map again: a submitted map keeps its old paths.".to_owned();
         if origin != Origin::Program {
@@ -155,7 +156,7 @@ fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Fix>> {
 }
 
 /// Ends the fixes of a finding from which there is no place to move to.
-fn stay(fault: &mut Finding, facts: &Facts) {
+fn stay(fault: &mut Diagnosis, facts: &Facts) {
     let setting = &facts.setting;
     let question = match fault.rule {
         RuleId::AfsNeedsToken if setting.may_send_credentials() => {
@@ -183,7 +184,7 @@ fn stay(fault: &mut Finding, facts: &Facts) {
     fault.fixes.splice(..0, [Some(asking), without_a_shared_folder(fault, setting)].into_iter().flatten());
 }
 
-fn message_for_admins(fault: &Finding, question: &str, facts: &Facts) -> String {
+fn message_for_admins(fault: &Diagnosis, question: &str, facts: &Facts) -> String {
     let setting = &facts.setting;
     let mut text = "HTCondor can't write the event logs of my jobs".to_owned();
     let details = [("user", &setting.user), ("login host", &setting.host), ("schedd", &schedd_host(setting))];
@@ -192,13 +193,13 @@ fn message_for_admins(fault: &Finding, question: &str, facts: &Facts) -> String 
     if !known.is_empty() {
         text += &format!(" ({})", known.join(", "));
     }
-    text += &format!(". {}. htlog reports {}", describe_place(&facts.folder.place), fault.id);
+    text += &format!(". {}. htlog reports {}", describe_place(&facts.folder.place), fault.rule.name());
     let failure = |candidate: &LogFolder| {
         let flaw = flaws(candidate, setting).into_iter().find(is_blocking)?;
         if candidate.place.filesystem().is_private() {
             return None;
         }
-        Some(format!("{} ({})", candidate.place.path.parent()?.display(), flaw.id))
+        Some(format!("{} ({})", candidate.place.path.parent()?.display(), flaw.rule.name()))
     };
     let tried: Vec<String> = facts.candidates.iter().filter_map(failure).collect();
     if !tried.is_empty() {
@@ -215,7 +216,7 @@ fn schedd_host(setting: &Setting) -> Option<String> {
     }
 }
 
-fn without_a_shared_folder(fault: &Finding, setting: &Setting) -> Option<Fix> {
+fn without_a_shared_folder(fault: &Diagnosis, setting: &Setting) -> Option<Fix> {
     if setting.schedd == Whereabouts::Local || !is_about_reach(fault) {
         return None;
     }

@@ -4,7 +4,8 @@ use rustix::io::Errno;
 
 use super::describe::{describe_place, on_folder};
 use crate::diagnose::causes::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell;
@@ -47,31 +48,31 @@ fn largest(place: &Place, measure: &str) -> Option<String> {
     Some(format!("du {measure} {} | sort -rh | head", shell::quote(folder.to_str()?)?))
 }
 
-pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Diagnosis> {
     let is_full = place.space.free_bytes == Some(0) && !is_read_only(place) && !place.passed(Probe::Write);
     let failed = failed_with(place, &[Errno::NOSPC]).filter(|_| place.space.free_inodes != Some(0));
     let seen = failed.or_else(|| is_full.then(|| "no block is free".into()))?;
-    let finding = NO_SPACE.finding(NO_SPACE.title).seen([describe_place(place), seen]);
-    Some(finding.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx")))
+    let diagnosis = NO_SPACE.diagnosis(NO_SPACE.title).seen([describe_place(place), seen]);
+    Some(diagnosis.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx")))
 }
 
-pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Diagnosis> {
     let quota = place.quota.unwrap_or_default();
     let is_used_up = (quota.has_no_room() || quota.takes_no_file()) && !place.passed(Probe::Write);
     let failed = failed_with(place, &[Errno::DQUOT]);
     if failed.is_none() && !is_used_up {
         return None;
     }
-    let finding = QUOTA_EXCEEDED.finding(QUOTA_EXCEEDED.title).seen([describe_place(place)]).seen(failed);
+    let diagnosis = QUOTA_EXCEEDED.diagnosis(QUOTA_EXCEEDED.title).seen([describe_place(place)]).seen(failed);
     Some(if quota.takes_no_file() && !quota.has_no_room() {
         let text = "Delete small files, or pack them into an archive. This lists the folders that have the most.";
-        finding.fix(text, largest(place, "--inodes -x"))
+        diagnosis.fix(text, largest(place, "--inodes -x"))
     } else {
-        finding.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx"))
+        diagnosis.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx"))
     })
 }
 
-pub(in crate::diagnose) fn directory_full(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn directory_full(place: &Place) -> Option<Diagnosis> {
     let afs = place.afs?;
     let is_crowded = afs.percent_of_slots >= 99 && !place.passed(Probe::Write);
     let crowded = is_crowded.then(|| format!("it has {} entries, which likely fill it", number(afs.entries)));
@@ -79,36 +80,36 @@ pub(in crate::diagnose) fn directory_full(place: &Place) -> Option<Finding> {
     Some(DIRECTORY_FULL.advised(DIRECTORY_FULL.title).seen([describe_place(place), seen]))
 }
 
-pub(in crate::diagnose) fn permission_denied(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn permission_denied(place: &Place) -> Option<Diagnosis> {
     let seen = failed_with(place, &CLOSED).filter(|_| !is_read_only(place))?;
     Some(closed(place, "write in").seen([seen]))
 }
 
 /// The finding for a place that this session may not `act` on, as in "read".
-pub(super) fn closed(place: &Place, act: &str) -> Finding {
+pub(super) fn closed(place: &Place, act: &str) -> Diagnosis {
     let (rule, path) = (&PERMISSION_DENIED, place.path.display());
     let renew = Some("kinit && aklog".into());
-    let finding = match place.afs.and_then(|afs| afs.has_token) {
+    let diagnosis = match place.afs.and_then(|afs| afs.has_token) {
         Some(false) => rule
-            .finding(format!("this session has no AFS token, so you can't {act} {path}"))
+            .diagnosis(format!("this session has no AFS token, so you can't {act} {path}"))
             .fix("Get a token, and try again.", renew),
-        Some(true) => rule.finding(format!("you can't {act} {path}")).fix(
+        Some(true) => rule.diagnosis(format!("you can't {act} {path}")).fix(
             "On AFS the folder's access list decides. Its owner can add you to it.",
             on_folder(&["fs", "listacl"], place),
         ),
         None if place.filesystem() == Filesystem::Afs => rule
-            .finding(format!("you can't {act} {path}, likely since your AFS token has expired"))
+            .diagnosis(format!("you can't {act} {path}, likely since your AFS token has expired"))
             .uncertain()
             .fix("Get a token, and try again.", renew),
-        None => rule.finding(format!("you can't {act} {path}")).fix(
+        None => rule.diagnosis(format!("you can't {act} {path}")).fix(
             "If it is yours, see which part of the path is closed.",
             place.path.to_str().and_then(|path| shell::command(["namei", "-l", path])),
         ),
     };
-    finding.seen([describe_place(place)])
+    diagnosis.seen([describe_place(place)])
 }
 
-pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Finding> {
+pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Diagnosis> {
     let is_explained = |errno: Errno| match errno {
         Errno::NOSPC | Errno::DQUOT | Errno::ROFS => true,
         Errno::FBIG => place.afs.is_some(),
@@ -120,9 +121,9 @@ pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Finding> {
 }
 
 /// The finding for a place that gives an error of the disk or the server.
-pub(super) fn broken(place: &Place) -> Finding {
-    let finding = IO_ERROR.finding(IO_ERROR.title).seen([describe_place(place)]);
-    finding.fix("Try again in a minute. If the error stays, send the admins these lines.", None)
+pub(super) fn broken(place: &Place) -> Diagnosis {
+    let diagnosis = IO_ERROR.diagnosis(IO_ERROR.title).seen([describe_place(place)]);
+    diagnosis.fix("Try again in a minute. If the error stays, send the admins these lines.", None)
 }
 
 pub(crate) const NO_INODES: Rule = Rule {
@@ -136,8 +137,8 @@ pub(crate) const NO_INODES: Rule = Rule {
         if place.space.free_inodes != Some(0) || is_read_only(place) || place.passed(Probe::Create) {
             return None;
         }
-        let finding = rule.finding(rule.title).seen([describe_place(place), "no inode is free".into()]);
-        Some(finding.fix(rule.advice, largest(place, "--inodes -x")))
+        let diagnosis = rule.diagnosis(rule.title).seen([describe_place(place), "no inode is free".into()]);
+        Some(diagnosis.fix(rule.advice, largest(place, "--inodes -x")))
     })],
 };
 
@@ -151,17 +152,17 @@ pub(crate) const LOW_SPACE: Rule = Rule {
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let (afs, quota) = (place.afs.unwrap_or_default(), place.quota.unwrap_or_default());
-        let mut finding = rule.finding(rule.title).seen([describe_place(place)]);
+        let mut diagnosis = rule.diagnosis(rule.title).seen([describe_place(place)]);
         let is_crowded = afs.percent_of_slots >= 90;
         if is_crowded {
             let entries = number(afs.entries);
-            finding
+            diagnosis
                 .evidence
                 .push(format!("it has {entries} entries, about {}% of what AFS allows", afs.percent_of_slots));
         }
         let is_in_grace = quota.kib.is_over_soft_limit() || quota.files.is_over_soft_limit();
         if is_in_grace {
-            finding.evidence.push("you are over the soft limit, so writes will fail when its grace time ends".into());
+            diagnosis.evidence.push("you are over the soft limit, so writes will fail when its grace time ends".into());
         }
         let is_disk_low = place.space.free_bytes.is_some_and(|free| free < LOW_SPACE_BYTES);
         let is_quota_low =
@@ -170,6 +171,6 @@ pub(crate) const LOW_SPACE: Rule = Rule {
         let is_low = is_crowded || is_in_grace || is_disk_low || is_quota_low || are_files_low;
         let measure = if is_crowded || are_files_low { "--inodes -x" } else { "-ahx" };
         (is_low && !is_read_only(place) && !refuses_writes(place))
-            .then(|| finding.fix(rule.advice, largest(place, measure)))
+            .then(|| diagnosis.fix(rule.advice, largest(place, measure)))
     })],
 };

@@ -8,7 +8,8 @@ use std::path::Path;
 
 use self::groups::{Failure, by_error};
 use super::context::Context;
-use super::finding::{Finding, Fix, Severity};
+use super::diagnosis::Diagnosis;
+use super::finding::{Fix, Severity};
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::target::Target;
@@ -43,8 +44,8 @@ pub(crate) const JOB_FAILED: Rule = Rule {
     checks: &[Check::Jobs { scope: Scope::All, run: failures }, Check::Dag(dags::nodes::failed)],
 };
 
-pub(crate) fn failures(context: Context<'_>) -> Vec<Finding> {
-    let mut findings = dag_failures(context);
+pub(crate) fn failures(context: Context<'_>) -> Vec<Diagnosis> {
+    let mut diagnoses = dag_failures(context);
     let has_failed = |job: &&Job| match job.exit {
         _ if job.state != State::Failed || context.model.is_manager(job) => false,
         // A map's job exits 0 though its function raised, and that has a finding of its own.
@@ -61,22 +62,22 @@ pub(crate) fn failures(context: Context<'_>) -> Vec<Finding> {
             None => without.entry(job.exit).or_default().push(job),
         }
     }
-    stderr::add_storage_findings(&mut findings, stderr::storage_errors(context.model, failed.iter().copied()));
+    stderr::add_storage_faults(&mut diagnoses, stderr::storage_errors(context.model, failed.iter().copied()));
     let rerun = rerun_command(context, &failed);
     let mut various = BTreeMap::<Option<Exit>, Vec<&Job>>::new();
     for (place, group) in by_error(&with_error).into_iter().enumerate() {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
         if place < MAX_GROUPS {
-            findings.push(of_group(context, &jobs, Errors::One(group[0].error), &rerun));
+            diagnoses.push(of_group(context, &jobs, Errors::One(group[0].error), &rerun));
             continue;
         }
         for job in jobs {
             various.entry(job.exit).or_default().push(job);
         }
     }
-    findings.extend(various.values().map(|jobs| of_group(context, jobs, Errors::Various, &rerun)));
-    findings.extend(without.values().map(|jobs| of_group(context, jobs, Errors::None, &rerun)));
-    findings
+    diagnoses.extend(various.values().map(|jobs| of_group(context, jobs, Errors::Various, &rerun)));
+    diagnoses.extend(without.values().map(|jobs| of_group(context, jobs, Errors::None, &rerun)));
+    diagnoses
 }
 
 /// What the stderr of a group's jobs says.
@@ -87,7 +88,7 @@ enum Errors<'a> {
     None,
 }
 
-fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Finding {
+fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Diagnosis {
     let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
     let error = if let Errors::One(error) = errors { Some(error) } else { None };
     let failed = format!("{} failed", count(jobs.len(), "job"));
@@ -101,31 +102,31 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Opt
         Errors::Various => format!("{failed}{how}, with other errors; `htlog jobs --state failed` lists each"),
         Errors::None => format!("{failed}{how}"),
     };
-    let mut finding = JOB_FAILED.finding(summary).about(jobs.iter().map(|job| job.id));
-    let reading = stderr::quote(&mut finding, context.model, jobs);
-    finding = finding.seen(items(context, jobs)).seen(ending(context, jobs));
+    let mut diagnosis = JOB_FAILED.diagnosis(summary).about(jobs.iter().map(|job| job.id));
+    let reading = stderr::quote(&mut diagnosis, context.model, jobs);
+    diagnosis = diagnosis.seen(items(context, jobs)).seen(ending(context, jobs));
     if reading.is_none() && context.snapshot().job_files.is_incomplete {
-        finding = finding.seen(["not every stderr was read, since a disk was too slow".into()]);
+        diagnosis = diagnosis.seen(["not every stderr was read, since a disk was too slow".into()]);
     }
-    finding = finding.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
-    finding = finding.fact("error", error.map(|error| &error.text));
+    diagnosis = diagnosis.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
+    diagnosis = diagnosis.fact("error", error.map(|error| &error.text));
     match (error.and_then(stderr::advice), reading) {
-        (Some(advice), _) => finding = finding.fix(advice, None),
+        (Some(advice), _) => diagnosis = diagnosis.fix(advice, None),
         (None, _) if error.is_some_and(|error| matches!(error.kind, ErrorKind::Storage(_))) => {}
         (None, reading) => {
-            finding.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
-            finding.fixes.extend(exit.and_then(|exit| exit_advice(exit, error)));
+            diagnosis.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
+            diagnosis.fixes.extend(exit.and_then(|exit| exit_advice(exit, error)));
         }
     }
-    finding.fixes.extend(run_again(context, jobs, rerun));
-    finding
+    diagnosis.fixes.extend(run_again(context, jobs, rerun));
+    diagnosis
 }
 
 /// The finding for an exit code or a signal alone, as when it is pasted.
-pub(super) fn of_exit(exit: Exit) -> Finding {
-    let mut finding = JOB_FAILED.advised(format!("the program failed with {}", describe_exit(exit)));
-    finding.fixes.extend(exit_advice(exit, None));
-    finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
+pub(super) fn of_exit(exit: Exit) -> Diagnosis {
+    let mut diagnosis = JOB_FAILED.advised(format!("the program failed with {}", describe_exit(exit)));
+    diagnosis.fixes.extend(exit_advice(exit, None));
+    diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())
 }
 
 fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Fix> {
@@ -205,19 +206,19 @@ fn rerun_command(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
 }
 
 /// Jobs that count as failed for what DAGMan or a POST script did.
-fn dag_failures(context: Context<'_>) -> Vec<Finding> {
-    let finding = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
-        let finding = JOB_FAILED.finding(format!("{summary} with {}", describe_exit(exit))).fix(advice, None);
-        let finding =
-            finding.about(jobs.iter().map(|job| job.id)).seen(ending(context, jobs)).seen(items(context, jobs));
-        finding.fact("exit_code", exit.code()).fact("signal", exit.signal())
+fn dag_failures(context: Context<'_>) -> Vec<Diagnosis> {
+    let diagnosis = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
+        let diagnosis = JOB_FAILED.diagnosis(format!("{summary} with {}", describe_exit(exit))).fix(advice, None);
+        let diagnosis =
+            diagnosis.about(jobs.iter().map(|job| job.id)).seen(ending(context, jobs)).seen(items(context, jobs));
+        diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())
     };
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     for (exit, jobs) in
         context.groups(|job| job.post().filter(|post| job.state == State::Succeeded && !post.is_success()))
     {
         let summary = format!("{} exited 0, but the node's POST script failed", count(jobs.len(), "job"));
-        findings.push(finding(
+        diagnoses.push(diagnosis(
             &jobs,
             exit,
             summary,
@@ -229,7 +230,12 @@ fn dag_failures(context: Context<'_>) -> Vec<Finding> {
     {
         let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit \
                       the DAG again: its rescue file skips the nodes that are done.";
-        findings.push(finding(&jobs, exit, format!("{} failed: DAGMan ended", count(jobs.len(), "DAG run")), advice));
+        diagnoses.push(diagnosis(
+            &jobs,
+            exit,
+            format!("{} failed: DAGMan ended", count(jobs.len(), "DAG run")),
+            advice,
+        ));
     }
-    findings
+    diagnoses
 }

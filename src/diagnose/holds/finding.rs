@@ -6,7 +6,8 @@ use super::judge::{Judge, StopKind};
 use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
 use crate::diagnose::codes;
 use crate::diagnose::context::Context;
-use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::stderr;
 use crate::diagnose::target::Target;
@@ -14,7 +15,7 @@ use crate::diagnose::wording::{count, list, number_ranges, quoted};
 use crate::job::{Job, Origin};
 
 /// A finding for each group of jobs that stopped in one of these ways.
-pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Finding> {
+pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Diagnosis> {
     let mut grouper = Grouper::new(context);
     for &job in context.jobs {
         if let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop))
@@ -23,14 +24,14 @@ pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Fin
             grouper.add(judged, stop, Some(job));
         }
     }
-    findings_of_groups(grouper, context)
+    diagnose_groups(grouper, context)
 }
 
-pub(crate) fn findings_of_groups(grouper: Grouper<'_>, context: Context<'_>) -> Vec<Finding> {
-    grouper.finish().iter().map(|group| finding(group, context)).collect()
+pub(crate) fn diagnose_groups(grouper: Grouper<'_>, context: Context<'_>) -> Vec<Diagnosis> {
+    grouper.finish().iter().map(|group| diagnosis(group, context)).collect()
 }
 
-fn finding(group: &Group<'_>, context: Context<'_>) -> Finding {
+fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
     let verdict = group.first.verdict;
     let cause = verdict.cause.rule();
     let mut case = Case::new(group, Target { context, jobs: &group.jobs }, cause.title);
@@ -47,16 +48,16 @@ fn finding(group: &Group<'_>, context: Context<'_>) -> Finding {
     }
     add_help(&mut case);
 
-    let mut finding = cause.finding(summary(&case)).about(group.jobs.iter().map(|job| job.id));
-    finding.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
-    finding.certain = verdict.is_certain();
-    finding = with_facts(finding.seen(evidence(&case)), &case);
+    let mut diagnosis = cause.diagnosis(summary(&case)).about(group.jobs.iter().map(|job| job.id));
+    diagnosis.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
+    diagnosis.certain = verdict.is_certain();
+    diagnosis = with_facts(diagnosis.seen(evidence(&case)), &case);
     if case.wants_stderr || case.target.map().is_some() {
-        finding.stderr_wanted = stderr::first_few(&group.jobs);
+        diagnosis.stderr_wanted = stderr::first_few(&group.jobs);
     }
-    finding.suspect_path =
+    diagnosis.suspect_path =
         case.path_here().filter(|_| case.reason.side() == Side::Submit && case.paths_wanted.is_empty()).map(Into::into);
-    Finding { fixes: case.fixes, action: case.action, paths_wanted: case.paths_wanted, ..finding }
+    Diagnosis { fixes: case.fixes, action: case.action, paths_wanted: case.paths_wanted, ..diagnosis }
 }
 
 fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {
@@ -197,7 +198,7 @@ fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
     lines
 }
 
-fn with_facts(finding: Finding, case: &Case<'_>) -> Finding {
+fn with_facts(diagnosis: Diagnosis, case: &Case<'_>) -> Diagnosis {
     let (reason, notice) = (case.reason, case.group.first.notice);
     let whole = |size: Option<f64>| size.map(|size| size.round() as u64);
     let (words, url, http_status) = match reason.statement {
@@ -207,7 +208,7 @@ fn with_facts(finding: Finding, case: &Case<'_>) -> Finding {
         _ => (reason.text, None, None),
     };
     let sizes = figures::sizes(words);
-    finding
+    diagnosis
         .fact("code", notice.code)
         .fact("subcode", notice.subcode)
         .fact("errno", reason.errno().map(|errno| errno.raw_os_error()))

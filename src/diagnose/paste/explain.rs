@@ -5,12 +5,14 @@ use super::table::{self, Row};
 use super::{ads, jobs, log, mail, program, submit};
 use crate::diagnose::classify::opens_a_sentence;
 use crate::diagnose::context::Context;
+use crate::diagnose::diagnosis::{Diagnosis, worst_first};
 use crate::diagnose::doctor::AFS_NEEDS_TOKEN;
-use crate::diagnose::finding::{Finding, Severity, worst_first};
+use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::holds::finding::stopped_jobs;
 use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::wording::count;
+use crate::diagnose::words::in_words;
 use crate::diagnose::{catalogue, dags, failures, shell};
 use crate::event::value::Ad;
 use crate::job::{Job, Selection};
@@ -18,7 +20,11 @@ use crate::model::Model;
 use crate::snapshot::Snapshot;
 
 /// The findings behind `text`, the root cause first. `snapshot` has no jobs, only the clock, the host and the site.
-pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<Finding> {
+pub(crate) fn explain(text: &str, codes: Codes, snapshot: Snapshot) -> Vec<Finding> {
+    in_words(diagnose(text, codes, snapshot))
+}
+
+fn diagnose(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<Diagnosis> {
     let text = mail::undo(text);
     if let Some(rule) = catalogue::find(text.trim()) {
         return vec![rule.advised(rule.title).seen([rule.about.into()])];
@@ -33,40 +39,40 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     let context = Context::of(&model, &jobs);
 
     if let Some(dag) = dags::explain(&text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
-        return of_dagman(dag.findings, &dag.hold_reasons, context);
+        return of_dagman(dag.diagnoses, &dag.hold_reasons, context);
     }
-    let mut findings = stopped_jobs(context, &[StopKind::Held, StopKind::Removed, StopKind::Evicted]);
-    findings.extend(failures::failures(context));
-    findings.extend(jobs::never_matches(&lines));
-    note_counted_rows(&mut findings, &rows);
-    worst_first(&mut findings);
-    if findings.is_empty() {
-        findings = reasons::of_ads(&ads, context);
+    let mut diagnoses = stopped_jobs(context, &[StopKind::Held, StopKind::Removed, StopKind::Evicted]);
+    diagnoses.extend(failures::failures(context));
+    diagnoses.extend(jobs::never_matches(&lines));
+    note_counted_rows(&mut diagnoses, &rows);
+    worst_first(&mut diagnoses);
+    if diagnoses.is_empty() {
+        diagnoses = reasons::of_ads(&ads, context);
     }
-    let afs = afs_token(&findings, &ads);
-    if findings.is_empty() && afs.is_none() {
+    let afs = afs_token(&diagnoses, &ads);
+    if diagnoses.is_empty() && afs.is_none() {
         // The policies in an ad, or the requirements in an analysis, are not reasons.
         let is_about_jobs = !jobs.is_empty() || !ads.is_empty() || text.contains("Run analysis summary");
         if is_about_jobs && !text.contains("Hold reason:") {
             return vec![reasons::none_given("no job in this text is held, removed or failed", None)];
         }
-        findings = of_words(&text, &lines, codes, context);
-        findings.extend(afs_token(&findings, &[]));
+        diagnoses = of_words(&text, &lines, codes, context);
+        diagnoses.extend(afs_token(&diagnoses, &[]));
     }
-    findings.extend(afs);
-    findings
+    diagnoses.extend(afs);
+    diagnoses
 }
 
 /// DAGMan's output also quotes the reasons of the nodes that are on hold.
-fn of_dagman(mut findings: Vec<Finding>, hold_reasons: &[String], context: Context<'_>) -> Vec<Finding> {
-    findings.extend(reasons::of_texts(hold_reasons, context));
-    if findings.is_empty() {
-        findings.push(reasons::none_given("no node in this text has failed or is held", None));
+fn of_dagman(mut diagnoses: Vec<Diagnosis>, hold_reasons: &[String], context: Context<'_>) -> Vec<Diagnosis> {
+    diagnoses.extend(reasons::of_texts(hold_reasons, context));
+    if diagnoses.is_empty() {
+        diagnoses.push(reasons::none_given("no node in this text has failed or is held", None));
     }
-    findings
+    diagnoses
 }
 
-fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Finding> {
+fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Diagnosis> {
     if let Some(stated) = Codes::alone_in(text) {
         return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, context);
     }
@@ -74,45 +80,46 @@ fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> V
     let is_a_reason = codes.code.is_some()
         || lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"))
         || site_rules.iter().any(|rule| rule.fits(text, None, None));
-    if !is_a_reason && let Some(finding) = submit::explain(lines).or_else(|| program::explain(text, lines)) {
-        return vec![finding];
+    if !is_a_reason && let Some(diagnosis) = submit::explain(lines).or_else(|| program::explain(text, lines)) {
+        return vec![diagnosis];
     }
-    let findings = reasons::of_lines(lines, codes, context);
-    if findings.is_empty() {
+    let diagnoses = reasons::of_lines(lines, codes, context);
+    if diagnoses.is_empty() {
         let prose = lines.iter().filter(|line| !table::is_around_a_table(line)).copied().collect::<Vec<_>>().join("\n");
         return vec![reasons::none_given("this text gives no reason for a hold or a removal", Some(prose.trim()))];
     }
-    findings
+    diagnoses
 }
 
 /// A row of `condor_q -hold-codes` names only the oldest of its jobs, so the commands reach only that one.
-fn note_counted_rows(findings: &mut [Finding], rows: &[Row<'_>]) {
-    for finding in findings {
-        let is_its = |row: &&Row<'_>| row.id.is_some_and(|id| finding.jobs.binary_search(&id).is_ok());
+fn note_counted_rows(diagnoses: &mut [Diagnosis], rows: &[Row<'_>]) {
+    for diagnosis in diagnoses {
+        let is_its = |row: &&Row<'_>| row.id.is_some_and(|id| diagnosis.jobs.binary_search(&id).is_ok());
         let counted: Vec<&Row<'_>> = rows.iter().filter(|row| row.count > Some(1)).filter(is_its).collect();
         let Some(owner) = counted.first().and_then(|row| row.owner) else { continue };
         let others: u64 =
             counted.iter().filter_map(|row| row.count).fold(0, |sum, count| sum.saturating_add(count - 1));
-        finding
+        diagnosis
             .evidence
             .push(format!("the table counts {} with the same codes, and names none", count(others, "more job")));
         let command = shell::command(["htlog", "holds", &format!("--user={owner}")]);
-        *finding = finding.clone().fix("This gives the commands for all of them.", command);
+        *diagnosis = diagnosis.clone().fix("This gives the commands for all of them.", command);
     }
 }
 
 /// The likely reason why a log or a folder on AFS could not be opened.
-fn afs_token(findings: &[Finding], ads: &[Ad<'_>]) -> Option<Finding> {
+fn afs_token(diagnoses: &[Diagnosis], ads: &[Ad<'_>]) -> Option<Diagnosis> {
     let without_credential = ads.iter().filter(|ad| !ad.is_true("SendCredential"));
     let log = without_credential.filter_map(|ad| ad.text("UserLog")).find(|log| log.starts_with("/afs/"));
-    let is_about_access = |finding: &&Finding| {
-        matches!(finding.rule, RuleId::UserLogInit | RuleId::IwdInaccessible | RuleId::PermissionDenied)
+    let is_about_access = |diagnosis: &&Diagnosis| {
+        matches!(diagnosis.rule, RuleId::UserLogInit | RuleId::IwdInaccessible | RuleId::PermissionDenied)
     };
-    let mut refused = findings.iter().filter(is_about_access).filter_map(|finding| finding.facts.get("path")?.as_str());
+    let mut refused =
+        diagnoses.iter().filter(is_about_access).filter_map(|diagnosis| diagnosis.facts.get("path")?.as_str());
     let seen = match log {
         Some(log) => format!("the job's log is {log}, and its ad has no SendCredential = true"),
         None => format!("{} is on AFS", refused.find(|path| path.starts_with("/afs/"))?),
     };
-    let finding = AFS_NEEDS_TOKEN.advised("the schedd likely has no AFS token of yours, so it can't write there");
-    Some(finding.rated(Severity::Warning).uncertain().seen([seen]))
+    let diagnosis = AFS_NEEDS_TOKEN.advised("the schedd likely has no AFS token of yours, so it can't write there");
+    Some(diagnosis.rated(Severity::Warning).uncertain().seen([seen]))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::table::Row;
-use crate::diagnose::finding::Finding;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::matching::NEVER_MATCHES;
 use crate::event::value::Ad;
 use crate::event::{Depth, frame};
@@ -39,7 +39,7 @@ fn held_job(row: &Row<'_>) -> Option<JobAd> {
 }
 
 /// From what `condor_q -better-analyze` prints.
-pub(super) fn never_matches(analysis: &[&str]) -> Option<Finding> {
+pub(super) fn never_matches(analysis: &[&str]) -> Option<Diagnosis> {
     let says = |words: &str| analysis.iter().any(|line| line.contains(words));
     let is_none = |words: &str| {
         analysis.iter().any(|line| line.trim_start().strip_prefix("0 ").is_some_and(|it| it.starts_with(words)))
@@ -54,9 +54,10 @@ pub(super) fn never_matches(analysis: &[&str]) -> Option<Finding> {
         let mut words = line.split_whitespace();
         (words.next()?.starts_with('[') && words.next()? == "0").then(|| words.collect::<Vec<_>>().join(" "))
     });
-    let finding = NEVER_MATCHES.finding("no machine can run the job as it stands");
-    let finding = finding.seen(unmet.take(MAX_CONDITIONS_SHOWN).map(|condition| format!("no slot meets: {condition}")));
+    let diagnosis = NEVER_MATCHES.diagnosis("no machine can run the job as it stands");
+    let diagnosis =
+        diagnosis.seen(unmet.take(MAX_CONDITIONS_SHOWN).map(|condition| format!("no slot meets: {condition}")));
     let advice =
         "Lower the request, or drop the requirement, that no slot meets. `condor_qedit` changes it in the queue.";
-    Some(finding.fix(advice, None))
+    Some(diagnosis.fix(advice, None))
 }

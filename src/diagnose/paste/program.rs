@@ -3,21 +3,22 @@
 use rustix::process::Signal;
 
 use crate::diagnose::causes::UNKNOWN;
-use crate::diagnose::finding::Finding;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::logs::LOG_MISSING;
 use crate::diagnose::wording::quoted;
 use crate::diagnose::{failures, stderr};
 use crate::job::Exit;
 use crate::stderr::{ErrorKind, find_error};
 
-pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
+pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
     if let Some(exit) = exit_alone_in(text) {
         return Some(failures::of_exit(exit));
     }
     if let Some(line) = lines.iter().find(|line| line.contains("JobEventLog not initialized")) {
-        let finding = LOG_MISSING.finding("the event log can't be opened, likely since the schedd could not write it");
+        let diagnosis =
+            LOG_MISSING.diagnosis("the event log can't be opened, likely since the schedd could not write it");
         let advice = "This says why, and where HTMAP_DIR should go. For a log that is not HTMap's, add its folder.";
-        return Some(finding.uncertain().seen([quoted(line)]).fix(advice, Some("htlog doctor".into())));
+        return Some(diagnosis.uncertain().seen([quoted(line)]).fix(advice, Some("htlog doctor".into())));
     }
     let error = find_error(text)?;
     if error.kind == ErrorKind::Killed || error.text.contains("Segmentation fault") {
@@ -34,8 +35,8 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Finding> {
     }
     let of_the_program = || {
         let summary = "this is the program's own error, and no failure of HTCondor or of storage that htlog knows";
-        let finding = UNKNOWN.finding(summary).uncertain().seen([quoted(&error.text)]);
-        finding.fix("Read the traceback from its last line up.", None)
+        let diagnosis = UNKNOWN.diagnosis(summary).uncertain().seen([quoted(&error.text)]);
+        diagnosis.fix("Read the traceback from its last line up.", None)
     };
     stderr::of_pasted_error(&error).or_else(|| is_traceback.then(of_the_program))
 }

@@ -8,8 +8,9 @@ use super::{table, wrapping};
 use crate::diagnose::causes::UNKNOWN;
 use crate::diagnose::classify::{Certainty, Reason, Statement};
 use crate::diagnose::context::Context;
-use crate::diagnose::finding::{Finding, Severity, worst_first};
-use crate::diagnose::holds::finding::findings_of_groups;
+use crate::diagnose::diagnosis::{Diagnosis, worst_first};
+use crate::diagnose::finding::Severity;
+use crate::diagnose::holds::finding::diagnose_groups;
 use crate::diagnose::holds::group::Grouper;
 use crate::diagnose::holds::judge::{Judged, StopKind};
 use crate::diagnose::registry::RuleId;
@@ -63,30 +64,30 @@ impl Codes {
     }
 }
 
-pub(super) fn of_codes(codes: Codes, context: Context<'_>) -> Vec<Finding> {
-    findings(&[codes.with_text("")], context, |_| true)
+pub(super) fn of_codes(codes: Codes, context: Context<'_>) -> Vec<Diagnosis> {
+    diagnoses(&[codes.with_text("")], context, |_| true)
 }
 
-pub(super) fn of_texts(texts: &[String], context: Context<'_>) -> Vec<Finding> {
+pub(super) fn of_texts(texts: &[String], context: Context<'_>) -> Vec<Diagnosis> {
     let notices: Vec<Notice> = texts.iter().map(|text| Codes::default().with_text(text)).collect();
-    findings(&notices, context, |_| true)
+    diagnoses(&notices, context, |_| true)
 }
 
 /// Pieces of ads, which lack a job's id or state.
-pub(super) fn of_ads(ads: &[Ad<'_>], context: Context<'_>) -> Vec<Finding> {
+pub(super) fn of_ads(ads: &[Ad<'_>], context: Context<'_>) -> Vec<Diagnosis> {
     let notice = |ad: &Ad<'_>| {
         let small = |name| ad.integer(name).and_then(|number| i32::try_from(number).ok());
         let codes = Codes { code: small("HoldReasonCode").map(HoldCode), subcode: small("HoldReasonSubCode") };
         let text = ad.text("HoldReason").or(ad.text("RemoveReason"));
         (text.is_some() || codes.code.is_some()).then(|| codes.with_text(text.unwrap_or_default()))
     };
-    findings(&ads.iter().filter_map(notice).collect::<Vec<_>>(), context, |_| true)
+    diagnoses(&ads.iter().filter_map(notice).collect::<Vec<_>>(), context, |_| true)
 }
 
 /// There are no findings if the lines state no reason.
-pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Finding> {
+pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Diagnosis> {
     if codes.code.is_some() {
-        return findings(&[codes.with_text(&wrapping::join(lines))], context, |_| true);
+        return diagnoses(&[codes.with_text(&wrapping::join(lines))], context, |_| true);
     }
     let notices = notices(lines);
     let has_a_sentence =
@@ -104,7 +105,7 @@ pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Ve
             }
         }
     };
-    findings(&notices, context, is_a_reason)
+    diagnoses(&notices, context, is_a_reason)
 }
 
 fn is_htcondors(reason: &Reason<'_>) -> bool {
@@ -135,7 +136,7 @@ fn notices(lines: &[&str]) -> Vec<Notice> {
     notices
 }
 
-fn findings(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Finding> {
+fn diagnoses(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Diagnosis> {
     let mut grouper = Grouper::new(context);
     for notice in notices {
         let judged = grouper.judge.notice(notice);
@@ -143,10 +144,10 @@ fn findings(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Judg
             grouper.add(judged, stop(&judged), None);
         }
     }
-    let mut findings = findings_of_groups(grouper, context);
-    worst_first(&mut findings);
-    findings.sort_by_key(|finding| (finding.rule == RuleId::Unknown, finding.severity, !finding.certain));
-    findings
+    let mut diagnoses = diagnose_groups(grouper, context);
+    worst_first(&mut diagnoses);
+    diagnoses.sort_by_key(|diagnosis| (diagnosis.rule == RuleId::Unknown, diagnosis.severity, !diagnosis.certain));
+    diagnoses
 }
 
 /// A hold has a code, and a removal has none and mostly says what it is.
@@ -162,9 +163,9 @@ fn stop(judged: &Judged<'_>) -> StopKind {
     if is_removal && reason.code.is_none() { StopKind::Removed } else { StopKind::Held }
 }
 
-pub(super) fn none_given(summary: &str, text: Option<&str>) -> Finding {
-    let finding = UNKNOWN.finding(summary).rated(Severity::Note).uncertain();
-    finding.seen(text.filter(|text| !text.is_empty()).map(quoted)).fix(
+pub(super) fn none_given(summary: &str, text: Option<&str>) -> Diagnosis {
+    let diagnosis = UNKNOWN.diagnosis(summary).rated(Severity::Note).uncertain();
+    diagnosis.seen(text.filter(|text| !text.is_empty()).map(quoted)).fix(
         "Run this in the folder that has the jobs' logs. It also covers jobs that are idle or have failed.",
         Some("htlog status --queue".into()),
     )

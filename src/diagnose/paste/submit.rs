@@ -2,7 +2,7 @@
 
 use crate::diagnose::causes::{CREDENTIAL, SUBMIT_ERROR};
 use crate::diagnose::classify::{Classifier, is_credential_file};
-use crate::diagnose::finding::Finding;
+use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::wording::quoted;
 
 /// The first error is the cause, so only so many are tried.
@@ -12,7 +12,7 @@ const LINES_OF_AN_ERROR: usize = 3;
 const SIGNS_OF_AN_ERROR: [&str; 6] =
     ["ERROR", "Error:", "Exception:", "submit error:", "Failed to create new", "not found"];
 
-pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
+pub(super) fn explain(lines: &[&str]) -> Option<Diagnosis> {
     let starts_an_error = |line: &str| SIGNS_OF_AN_ERROR.iter().any(|sign| line.contains(sign));
     let starts = (0..lines.len()).filter(|&at| starts_an_error(lines[at])).take(MAX_ERRORS);
     let errors: Vec<String> = starts.map(|at| lines[at..lines.len().min(at + LINES_OF_AN_ERROR)].join("\n")).collect();
@@ -27,15 +27,15 @@ pub(super) fn explain(lines: &[&str]) -> Option<Finding> {
             advice = "Make it, for a proxy with `voms-proxy-init`, and submit again.";
         }
         let because = if verdict.is_certain() { ":" } else { ", likely because" };
-        let mut finding = entry.finding(format!("nothing was submitted{because} {summary}")).fact("path", path);
-        finding.certain = verdict.is_certain();
-        return Some(finding.seen([quoted(error)]).fix(advice, rule.command.clone()));
+        let mut diagnosis = entry.diagnosis(format!("nothing was submitted{because} {summary}")).fact("path", path);
+        diagnosis.certain = verdict.is_certain();
+        return Some(diagnosis.seen([quoted(error)]).fix(advice, rule.command.clone()));
     }
     let is_of_submit =
         |line: &&str| line.trim_start().starts_with("Submitting job(s)") || line.contains("submit error:");
     let error = errors
         .first()
         .filter(|_| lines.iter().any(is_of_submit) && !lines.iter().any(|line| line.contains("job(s) submitted")))?;
-    let finding = SUBMIT_ERROR.finding("nothing was submitted, likely because of a line in the submit file");
-    Some(finding.uncertain().seen([quoted(error)]).fix("Fix what the message names, and submit again.", None))
+    let diagnosis = SUBMIT_ERROR.diagnosis("nothing was submitted, likely because of a line in the submit file");
+    Some(diagnosis.uncertain().seen([quoted(error)]).fix("Fix what the message names, and submit again.", None))
 }
