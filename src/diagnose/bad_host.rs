@@ -129,8 +129,8 @@ fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
             format!("To avoid it, put `requirements = {test}` in the submit file, joined with && to any that is there.")
         });
         let diagnosis = diagnosis
-            .fix(advice.unwrap_or_else(|| BAD_HOST.advice.into()), None)
-            .fix("Send the host's name and these counts to the pool's admins.", None);
+            .manual(advice.unwrap_or_else(|| BAD_HOST.advice.into()))
+            .manual("Send the host's name and these counts to the pool's admins.");
         (!is_the_jobs_fault(suspect, &victims, model)).then(|| diagnosis.about(victims.iter().map(|job| job.id)))
     };
     suspects

@@ -7,9 +7,10 @@ use super::diagnosis::Diagnosis;
 use super::failures::groups::{Failure, by_error};
 use super::rule::{Check, Rule, Scope};
 use super::stderr::{self, Seen};
+use super::step::Step;
 use super::target::{Target, htmap_command};
 use super::wording::{count, excerpt, number_ranges};
-use super::{Fix, RuleId, Severity};
+use super::{RuleId, Severity};
 use crate::htmap::Output;
 use crate::job::Job;
 use crate::model::{Components, Outcome};
@@ -54,7 +55,7 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
     let mut diagnoses = Vec::new();
     for group in by_error(&failures) {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
-        let (target, error) = (Target { context, jobs: &jobs }, group[0].error);
+        let (target, error) = (Target { model: context.model, jobs: &jobs }, group[0].error);
         let mut texts = vec![&error.text];
         for failure in &group {
             if texts.len() < MAX_TEXTS && !texts.contains(&&failure.error.text) {
@@ -63,16 +64,16 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
         }
         let diagnosis = diagnosis(target, map, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
         let mut diagnosis = diagnosis.fact("exception", &error.text);
-        diagnosis.fixes.extend(stderr::advice(error).map(|text| Fix { text, command: None }));
-        diagnoses.push(diagnosis.fix("Read the traceback.", htmap_command(map, &["errors"], &[])).fix(
-            "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.",
-            target.rerun(),
-        ));
+        diagnosis.steps.extend(stderr::advice(error).map(Step::manual));
+        let why =
+            "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.";
+        diagnoses
+            .push(diagnosis.look("Read the traceback.", htmap_command(map, &["errors"], &[])).step(target.rerun(why)));
     }
     for (text, jobs) in &without_output {
-        let target = Target { context, jobs };
+        let target = Target { model: context.model, jobs };
         let advice = "See that HTMAP_DIR has room, and run these components again.";
-        let diagnosis = diagnosis(target, map, text).fix(advice, target.rerun());
+        let diagnosis = diagnosis(target, map, text).step(target.rerun(advice));
         diagnoses.push(Diagnosis { stderr_wanted: stderr::first_few(jobs), ..diagnosis });
     }
     let place = |job| context.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));

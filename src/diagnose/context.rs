@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::shell;
+use super::shell::Command;
+use super::step::{JobChoice, QueuedJobs};
 use crate::job::{Job, Origin, is_same_host};
 use crate::model::{Components, Model};
 use crate::schedd::naming;
@@ -23,13 +24,11 @@ pub(crate) struct Context<'a> {
     /// The jobs in question, which may be fewer than the model's. None of them is history.
     pub jobs: &'a [&'a Job],
     pub focus: Focus,
-    /// Whether the findings only say which files and disks to look at, so that no user will see their commands.
-    pub is_draft: bool,
 }
 
 impl<'a> Context<'a> {
     pub fn of(model: &'a Model, jobs: &'a [&'a Job]) -> Self {
-        Self { model, jobs, focus: Focus::AllLogs, is_draft: false }
+        Self { model, jobs, focus: Focus::AllLogs }
     }
 
     pub fn snapshot(self) -> &'a Snapshot {
@@ -59,19 +58,24 @@ impl<'a> Context<'a> {
         self.model.as_map(self.model.place_of(job)?.0)
     }
 
-    /// The program, with `-name` unless it reaches that schedd without.
-    pub fn addressed<'w>(self, program: &'w str, schedd: Option<&'w str>) -> Vec<&'w str> {
+    /// An HTCondor command, sent to that schedd.
+    pub fn command(self, program: &str, schedd: Option<&str>, arguments: &[&str]) -> Command {
+        Command::new([program]).args(naming(self.schedd_name(schedd).as_deref())).args(arguments)
+    }
+
+    /// Some of the jobs of that schedd.
+    pub fn queued(self, schedd: Option<&str>, choice: JobChoice) -> QueuedJobs {
+        QueuedJobs { schedd: self.schedd_name(schedd), choice }
+    }
+
+    /// `None` if commands reach that schedd with no `-name`.
+    pub fn schedd_name(self, schedd: Option<&str>) -> Option<String> {
         let snapshot = self.snapshot();
         let is_default = |name: &&str| {
             is_same_host(name, "localhost")
                 || (is_same_host(name, &snapshot.host) && !snapshot.queue.is_default_elsewhere)
         };
-        [vec![program], naming(schedd.filter(|name| !is_default(name)))].concat()
-    }
-
-    /// An HTCondor command, sent to that schedd.
-    pub fn command(self, program: &str, schedd: Option<&str>, arguments: &[&str]) -> Option<String> {
-        shell::command(self.addressed(program, schedd).into_iter().chain(arguments.iter().copied()))
+        schedd.filter(|name| !is_default(name)).map(String::from)
     }
 
     /// `job.log:12`, or where else the fact came from.

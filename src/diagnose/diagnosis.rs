@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::finding::{Fix, Remedy, Severity};
+use super::finding::{Remedy, Severity};
 use super::registry::RuleId;
 use super::rule::Rule;
+use super::shell::Command;
+use super::step::Step;
 use super::wording::sentence;
 use crate::event::JobId;
 use crate::job::JobRef;
@@ -23,8 +25,8 @@ pub(crate) struct Diagnosis {
     pub jobs: Vec<JobId>,
     pub evidence: Vec<String>,
     pub facts: Map<String, Value>,
-    pub fixes: Vec<Fix>,
-    pub action: Option<Remedy>,
+    pub steps: Vec<Step>,
+    pub remedy: Option<Remedy>,
     /// Jobs whose stderr would tell more.
     pub stderr_wanted: Vec<JobRef>,
     /// A path on the schedd's side whose mount would tell more.
@@ -47,8 +49,8 @@ impl Rule {
             jobs: Vec::new(),
             evidence: Vec::new(),
             facts: Map::new(),
-            fixes: Vec::new(),
-            action: None,
+            steps: Vec::new(),
+            remedy: None,
             stderr_wanted: Vec::new(),
             suspect_path: None,
             dag: None,
@@ -59,7 +61,7 @@ impl Rule {
 
     /// A diagnosis whose first fix is the rule's own advice.
     pub fn advised(&self, summary: impl AsRef<str>) -> Diagnosis {
-        self.diagnosis(summary).fix(self.advice, None)
+        self.diagnosis(summary).manual(self.advice)
     }
 }
 
@@ -69,9 +71,17 @@ impl Diagnosis {
         self
     }
 
-    pub fn fix(mut self, text: impl Into<String>, command: Option<String>) -> Self {
-        self.fixes.push(Fix { text: text.into(), command });
+    pub fn step(mut self, step: impl Into<Option<Step>>) -> Self {
+        self.steps.extend(step.into());
         self
+    }
+
+    pub fn manual(self, text: impl Into<String>) -> Self {
+        self.step(Step::manual(text))
+    }
+
+    pub fn look(self, why: impl Into<String>, command: impl Into<Option<Command>>) -> Self {
+        self.step(Step::look(why, command))
     }
 
     /// Adds a fact, unless it is null.
@@ -101,7 +111,7 @@ impl Diagnosis {
 /// By severity; then what stands in the way of jobs now before what is past; then by size.
 pub(super) fn worst_first(diagnoses: &mut [Diagnosis]) {
     diagnoses.sort_by_key(|diagnosis| {
-        let is_past = diagnosis.action.is_none() && !diagnosis.jobs.is_empty();
-        (diagnosis.severity, is_past, diagnosis.action.is_some(), Reverse(diagnosis.jobs.len()))
+        let is_past = diagnosis.remedy.is_none() && !diagnosis.jobs.is_empty();
+        (diagnosis.severity, is_past, diagnosis.remedy.is_some(), Reverse(diagnosis.jobs.len()))
     });
 }

@@ -8,6 +8,7 @@ use super::finding::Severity;
 use super::logs::LOG_INCOMPLETE;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
+use super::step::Step;
 use super::wording::{count, quoted};
 use crate::job::{Factory, FactoryState};
 use crate::model::{Outcome, Progress, Workflow};
@@ -52,7 +53,7 @@ pub(super) fn unseen_jobs(context: Context<'_>) -> Vec<Diagnosis> {
             let jobs = count(unseen, "job");
             let summary = format!("cluster {} made {jobs} that these logs do not have", factory.cluster);
             let fix = "If its jobs have a log each, name the folder that has them all.";
-            diagnoses.push(LOG_INCOMPLETE.diagnosis(summary).fact("cluster", factory.cluster).fix(fix, None));
+            diagnoses.push(LOG_INCOMPLETE.diagnosis(summary).fact("cluster", factory.cluster).manual(fix));
         }
     }
     diagnoses
@@ -63,15 +64,15 @@ fn diagnosis(factory: &Factory, context: Context<'_>) -> Option<Diagnosis> {
     let (diagnosis, notice) = match &factory.state {
         FactoryState::Making | FactoryState::Complete { .. } => return None,
         FactoryState::Paused(notice) => {
-            let text = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
-            let release = context.command("condor_release", factory.schedd.as_deref(), &[&cluster.to_string()]);
+            let why = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
+            let schedd = context.schedd_name(factory.schedd.as_deref());
             let diagnosis = FACTORY_PAUSED.diagnosis(format!("cluster {cluster} has stopped making its jobs"));
-            (diagnosis.fix(text, release), notice)
+            (diagnosis.step(Step::Unpause { why, schedd, cluster }), notice)
         }
         FactoryState::Died(notice) => {
             let summary = format!("cluster {cluster} stopped on an error, so the rest of its jobs were never made");
             let fix = "Fix what the message names in the submit file or its list of items. Then submit the rest again.";
-            (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Error).fix(fix, None), notice)
+            (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Error).manual(fix), notice)
         }
         FactoryState::Removed(notice) => {
             let summary = format!("cluster {cluster} was removed before it had made all its jobs");

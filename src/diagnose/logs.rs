@@ -4,12 +4,14 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use super::diagnosis::Diagnosis;
-use super::finding::{Fix, Severity};
+use super::factories;
+use super::finding::Severity;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
+use super::shell::Command;
+use super::step::{JobChoice, Step};
 use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
-use super::{factories, shell};
 use crate::job::{Job, Notice, State};
 use crate::source::Log;
 
@@ -82,10 +84,10 @@ pub(crate) const LOG_INCOMPLETE: Rule = Rule {
 };
 
 /// `htlog doctor` on the log's folder.
-pub(super) fn doctor_command(log: &Log, options: &[&str]) -> Option<String> {
+pub(super) fn doctor_command(log: &Log, options: &[&str]) -> Option<Command> {
     let folder = log.path.parent()?.to_str().filter(|folder| !log.is_stdin() && !folder.starts_with('-'))?;
     let folder = if folder.is_empty() { "." } else { folder };
-    shell::command(["htlog", "doctor"].iter().chain(options).copied().chain([folder]))
+    Some(Command::new(["htlog", "doctor"]).args(options).arg(folder))
 }
 
 /// The logs in focus, less those that stay with the schedd because their jobs were spooled.
@@ -117,54 +119,49 @@ fn missing_file(context: Context<'_>, log: &Log) -> Diagnosis {
     if let Some(dangling) = disk.places.get(&log.path).and_then(|place| place.dangling.as_ref()) {
         let (link, target) = (dangling.link.display(), dangling.target.display());
         let summary = format!("the log {name} can't be read: {link} is a symlink to {target}, which does not exist");
-        let command = dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]));
+        let command = dangling.link.to_str().map(|link| Command::new(["namei", "-l", link]));
         return LOG_MISSING
             .diagnosis(summary)
-            .fix("Bring the target back, or point the link at where it is now.", command);
+            .look("Bring the target back, or point the link at where it is now.", command);
     }
     let jobs = snapshot.queue.jobs.iter().filter(|job| job.sources.contains(&log.source)).count();
     if jobs > 0 {
         let seen = format!("the schedd has {} with this log", count(jobs, "job"));
-        return diagnosis.seen([seen]).fix(format!("Unless it was deleted, test {PROVE}"), probe);
+        return diagnosis.seen([seen]).look(format!("Unless it was deleted, test {PROVE}"), probe);
     }
     if let Some(similar) = disk.similar.get(&log.path).and_then(|path| path.to_str()) {
         let path = if similar.starts_with('-') { format!("./{similar}") } else { similar.into() };
-        diagnosis = diagnosis.fix(format!("Did you mean {similar}?"), shell::command(["htlog", "status", &path]));
+        diagnosis = diagnosis.look(format!("Did you mean {similar}?"), Command::new(["htlog", "status", &path]));
     }
     if disk.unclaimed.contains(&log.path) {
         let seen = "no job in the schedd's queue or recent history has this log".into();
-        return diagnosis.seen([seen]).fix("Check the path against the `log =` line of the submit file.", None);
+        return diagnosis.seen([seen]).manual("Check the path against the `log =` line of the submit file.");
     }
-    diagnosis.fix(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
+    diagnosis.look(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
 }
 
 fn missing_of_map(context: Context<'_>, log: &Log, tag: &str) -> Diagnosis {
     let mut diagnosis = LOG_MISSING
         .diagnosis(format!("map {tag} has no event log, so the schedd likely could not write it"))
         .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
-        .fix(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
-    diagnosis.fixes.extend(drop_map_steps(context, &[log]));
+        .look(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
+    diagnosis.steps.extend(drop_map_steps(context, &[log]));
     diagnosis
 }
 
 /// How to be rid of the maps, of one `HTMAP_DIR`, that have some of these logs, which were never written.
-pub(super) fn drop_map_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Fix> {
+pub(super) fn drop_map_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Step> {
     let maps: Vec<_> = logs.iter().filter_map(|log| context.model.map_of(Some(log.source))).collect();
     let Some((&first, others)) = maps.split_first() else { return Vec::new() };
-    let clusters: Vec<String> = maps.iter().flat_map(|map| &map.map.clusters).map(i32::to_string).collect();
-    let clusters: Vec<&str> = clusters.iter().map(String::as_str).collect();
+    let clusters = JobChoice::Clusters(maps.iter().flat_map(|map| &map.map.clusters).copied().collect());
     let queued = context.model.jobs().find(|job| job.source == Some(first.map.source));
-    let remove = context.command("condor_rm", queued.and_then(|job| context.model.schedd_of(job)), &clusters);
+    let jobs = context.queued(queued.and_then(|job| context.model.schedd_of(job)), clusters);
     let tags: Vec<&str> = others.iter().map(|map| map.map.tag.as_str()).filter(|tag| !tag.starts_with('-')).collect();
+    let drop_maps = htmap_command(first, &["remove", "--force"], &tags);
+    let why = "A map with no log can't be saved, and HTMap's commands fail on it. Remove its jobs.".into();
     vec![
-        Fix {
-            text: "A map with no log can't be saved, and HTMap's commands fail on it. Remove its jobs.".into(),
-            command: remove.filter(|_| !clusters.is_empty()),
-        },
-        Fix {
-            text: "Only then drop the map. Run it again from a place that works.".into(),
-            command: htmap_command(first, &["remove", "--force"], &tags),
-        },
+        Step::Remove { why, jobs },
+        Step::run("Only then drop the map. Run it again from a place that works.", drop_maps),
     ]
 }
 
@@ -183,7 +180,7 @@ fn empty(context: Context<'_>) -> Option<Diagnosis> {
     Some(
         diagnosis
             .seen((logs.len() > 1).then(|| list(logs.iter().map(|log| log.name()), 5)))
-            .fix(text, doctor_command(first, &["--probe-schedd"])),
+            .look(text, doctor_command(first, &["--probe-schedd"])),
     )
 }
 
@@ -202,7 +199,7 @@ fn truncated(context: Context<'_>) -> Option<Diagnosis> {
     let diagnosis = LOG_TRUNCATED
         .diagnosis(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
     let text = "The disk or quota likely filled up. Free some space there; jobs shown as running may have ended.";
-    let diagnosis = diagnosis.seen(seen).fact("path", first.name()).fix(text, doctor_command(first, &[]));
+    let diagnosis = diagnosis.seen(seen).fact("path", first.name()).look(text, doctor_command(first, &[]));
     Some(Diagnosis { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..diagnosis })
 }
 
@@ -229,7 +226,7 @@ fn write_failed(context: Context<'_>) -> Option<Diagnosis> {
     let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
     let seen = format!("{}: {}", context.cite(notice.at), quoted(&notice.text));
     let text = "The disk or quota was likely full then. See that there is room now.";
-    Some(diagnosis.seen([seen]).fix(text, doctor_command(log, &[])))
+    Some(diagnosis.seen([seen]).look(text, doctor_command(log, &[])))
 }
 
 fn write_failure(job: &Job) -> Option<&Notice> {
@@ -257,5 +254,5 @@ fn no_end(context: Context<'_>) -> Option<Diagnosis> {
     let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id));
     let diagnosis =
         diagnosis.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
-    Some(diagnosis.fix("Check the job's output. If the job is from an earlier run, `--since` leaves it out.", None))
+    Some(diagnosis.manual("Check the job's output. If the job is from an earlier run, `--since` leaves it out."))
 }

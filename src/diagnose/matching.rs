@@ -7,6 +7,7 @@ use super::diagnosis::Diagnosis;
 use super::finding::{Remedy, Severity};
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
+use super::step::{JobChoice, NewValue, Step};
 use super::wording::{count, excerpt, number, size};
 use crate::job::usage::Resource;
 use crate::job::{Job, State};
@@ -62,16 +63,16 @@ fn diagnosis(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Diagno
                 amount(resource, largest),
                 resource.name()
             );
-            diagnosis = diagnosis.fix(text, lowering(context, jobs, resource, largest)).fact("largest", largest);
-            diagnosis.action = Some(Remedy::Edit);
+            diagnosis = diagnosis.step(lowering(text, context, jobs, resource, largest)).fact("largest", largest);
+            diagnosis.remedy = Some(Remedy::Edit);
         }
     }
-    if diagnosis.fixes.len() < mismatch.clauses.len() {
+    if diagnosis.steps.len() < mismatch.clauses.len() {
         let text = "Change `requirements` or the requests in the submit file, remove the jobs, and submit again. \
                     This shows how many slots meet each part.";
         diagnosis =
-            diagnosis.fix(text, context.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
-        diagnosis.action = Some(Remedy::Resubmit);
+            diagnosis.look(text, context.command("condor_q", schedd, &[&jobs[0].id.to_string(), "-better-analyze"]));
+        diagnosis.remedy = Some(Remedy::Resubmit);
     }
     diagnosis
         .evidence
@@ -80,13 +81,13 @@ fn diagnosis(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Diagno
 }
 
 /// It picks by the request itself, so it touches no job that could run as it is.
-fn lowering(context: Context<'_>, jobs: &[&Job], resource: Resource, largest: u64) -> Option<String> {
+fn lowering(why: String, context: Context<'_>, jobs: &[&Job], resource: Resource, largest: u64) -> Step {
     /// A longer command could not be pasted.
     const MAX_CLUSTERS: usize = 200;
     let clusters: BTreeSet<i32> = jobs.iter().map(|job| job.id.cluster).collect();
-    let listed: Vec<String> = clusters.iter().take(MAX_CLUSTERS).map(i32::to_string).collect();
+    let clusters = clusters.into_iter().take(MAX_CLUSTERS).collect();
     let attribute = request_attribute(resource);
-    let constraint = format!("member(ClusterId, {{{}}}) && {attribute} > {largest}", listed.join(","));
-    let words = ["-constraint", &constraint, &attribute, &largest.to_string()];
-    context.command("condor_qedit", context.model.schedd_of(jobs[0]), &words)
+    let choice = JobChoice::Requesting { clusters, attribute: attribute.clone(), most: largest };
+    let jobs = context.queued(context.model.schedd_of(jobs[0]), choice);
+    Step::Edit { why, jobs, attributes: vec![(attribute, NewValue::Number(largest))] }
 }

@@ -66,7 +66,7 @@ fn long_idle<'a>(context: Context<'a>) -> Vec<Diagnosis> {
             .about(jobs.iter().map(|job| job.id))
             .seen([seen])
             .fact("idle_seconds", waited(first));
-        diagnosis.fix("Ask the schedd which requirement no machine meets.", command)
+        diagnosis.look("Ask the schedd which requirement no machine meets.", command)
     };
     context.groups(key).into_values().map(diagnosis).collect()
 }

@@ -8,6 +8,7 @@ use super::finding::Severity;
 use super::logs::doctor_command;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
+use super::step::Step;
 use super::wording::{count, duration};
 use crate::job::{HoldCode, Job, State};
 use crate::source::Log;
@@ -107,9 +108,9 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
     }
     let Some((first, others)) = failing.split_first() else { return Some(diagnosis.rated(Severity::Note)) };
     let fix = "The log has missed events, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
-    let mut diagnosis = diagnosis.fact("path", first.name()).fix(fix, doctor_command(first, &[]));
+    let mut diagnosis = diagnosis.fact("path", first.name()).look(fix, doctor_command(first, &[]));
     for log in others {
-        diagnosis = diagnosis.fix("A log in this folder is behind too.", doctor_command(log, &[]));
+        diagnosis = diagnosis.look("A log in this folder is behind too.", doctor_command(log, &[]));
     }
     Some(diagnosis)
 }
@@ -122,7 +123,7 @@ fn silent(context: Context<'_>) -> Option<Diagnosis> {
     let summary =
         format!("{} shown as running may have ended: the log has no event for {silence}", count(jobs.len(), "job"));
     let diagnosis = LOG_SILENT.diagnosis(summary).uncertain().about(jobs.iter().map(|job| job.id));
-    let diagnosis = diagnosis.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).fix(
+    let diagnosis = diagnosis.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).look(
         "Ask the schedd whether the job is still in the queue.",
         context.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
     );
@@ -142,7 +143,7 @@ fn spooled_output(context: Context<'_>) -> Vec<Diagnosis> {
         OUTPUT_SPOOLED
             .diagnosis(summary)
             .about(jobs.iter().map(|job| job.id))
-            .fix("Fetch the output and the log.", fetch)
+            .step(Step::run("Fetch the output and the log.", fetch))
     };
     by_cluster.into_iter().map(diagnosis).collect()
 }

@@ -12,7 +12,7 @@ use crate::job::Job;
 use crate::model::Model;
 
 pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
-    in_words(diagnoses(model, scope))
+    in_words(diagnoses(model, scope), model)
 }
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
@@ -28,13 +28,13 @@ pub(crate) fn diagnoses(model: &Model, scope: Scope) -> Vec<Diagnosis> {
 pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> Vec<Finding> {
     let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
     let context = Context { focus: Focus::Only(source), ..Context::of(model, &jobs) };
-    in_words(completed(run_rules(context, Scope::All), context))
+    in_words(completed(run_rules(context, Scope::All), context), model)
 }
 
 /// The findings of just those rules that can ask for a file or a disk to be looked at. They are not for showing.
 pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Diagnosis> {
     let jobs = notable_jobs(model);
-    let context = Context { is_draft: true, ..Context::of(model, &jobs) };
+    let context = Context::of(model, &jobs);
     let mut diagnoses = check_jobs(context, |wanted| wanted == Scope::States);
     diagnoses.extend(stopped_jobs(context, stops_in(scope)));
     if scope == Scope::All {

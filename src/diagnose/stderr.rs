@@ -5,13 +5,13 @@ use std::io;
 use std::path::Path;
 
 use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};
-use super::context::Context;
 use super::diagnosis::Diagnosis;
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
-use super::finding::{Fix, Severity};
+use super::finding::Severity;
 use super::registry::RuleId;
 use super::rule::Rule;
-use super::shell;
+use super::shell::Command;
+use super::step::Step;
 use super::target::Target;
 use super::wording::count;
 use crate::job::{Job, JobRef};
@@ -58,12 +58,12 @@ fn storage_fault(error: &StorageError) -> Diagnosis {
     // A job's scratch folder is on the execute host, and is gone.
     let folder = folder.filter(|folder| folder.starts_with('/') && !folder.contains("/execute/dir_"));
     match folder {
-        Some(folder) => diagnosis.fix(
+        Some(folder) => diagnosis.look(
             "This tests that folder, and names a better one if it fails.",
-            shell::command(["htlog", "doctor", folder]),
+            Command::new(["htlog", "doctor", folder]),
         ),
         None if error.fault == StorageFault::NoSpace => {
-            diagnosis.fix("If the job was writing in its own scratch folder, raise `request_disk`.", None)
+            diagnosis.manual("If the job was writing in its own scratch folder, raise `request_disk`.")
         }
         None => diagnosis,
     }
@@ -133,36 +133,34 @@ pub(super) fn storage_errors<'a>(
 }
 
 /// Quotes the jobs' stderr in `finding`, or says why not. Gives the first step to take, unless no file is known.
-pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Fix> {
+pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Step> {
     let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
     let files = || known().filter_map(|(job, facts)| Some((job, facts.stderr_file()?)));
     let has_error = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| stderr.error.is_some());
     let has_text = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| !stderr.end.is_empty());
-    let step = |text: &str, command| Some(Fix { text: text.into(), command });
     let Some((job, file)) = files().find(has_error).or_else(|| files().find(has_text)).or_else(|| files().next())
     else {
         let (job, facts) = known().find(|(_, facts)| !matches!(facts.stderr, StderrFacts::Unknown))?;
         let StderrFacts::Overwritten { path, by } = &facts.stderr else {
             diagnosis.evidence.push(format!("{} has no `error` command, so its stderr was not kept", job.id));
-            return step(
+            return Some(Step::manual(
                 "Add `error = $(Cluster).$(Process).err` to the submit file, so that it is kept next time.",
-                None,
-            );
+            ));
         };
         diagnosis.evidence.push(format!("{} was the stderr of {}, but {by} wrote to it later", path.display(), job.id));
-        return step("Give each job a stderr of its own, as in `error = $(Cluster).$(Process).err`.", None);
+        return Some(Step::manual("Give each job a stderr of its own, as in `error = $(Cluster).$(Process).err`."));
     };
     let path = file.path.to_string_lossy();
     diagnosis.facts.insert("stderr".into(), path.as_ref().into());
     if file.is_guess {
         diagnosis.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
     }
-    let tail = shell::command(["tail", "-n", "50", "--", &path]);
+    let tail = Command::new(["tail", "-n", "50", "--", &path]);
     let stderr = match file.content.as_deref()? {
         Ok(stderr) if !stderr.end.is_empty() => stderr,
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
             diagnosis.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));
-            return step("Ask the job's owner for the end of its stderr.", tail);
+            return Some(Step::look("Ask the job's owner for the end of its stderr.", tail));
         }
         other => {
             let state = match other {
@@ -171,8 +169,11 @@ pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> 
                 Err(error) => format!("can't be read ({error})"),
             };
             diagnosis.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
-            let command = shell::command(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
-            return step("Read the job's stdout, or run the job by hand. This shows more of the job.", command);
+            let command = Command::new(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
+            return Some(Step::look(
+                "Read the job's stdout, or run the job by hand. This shows more of the job.",
+                command,
+            ));
         }
     };
     if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
@@ -182,7 +183,7 @@ pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> 
         let skipped = stderr.end.lines().count().saturating_sub(LAST_LINES);
         diagnosis.evidence.extend(stderr.end.lines().skip(skipped).map(|line| format!("> {line}")));
     }
-    step("Read what came before that in the stderr.", tail)
+    Some(Step::look("Read what came before that in the stderr.", tail))
 }
 
 fn log_of<'m>(model: &'m Model, job: &Job) -> Option<&'m str> {
@@ -206,13 +207,13 @@ fn wordings<'a>(files: impl Iterator<Item = &'a StderrFile>) -> Vec<String> {
 }
 
 /// For a job whose stderr could not be found.
-pub(super) fn where_to_find(model: &Model, job: &Job) -> Fix {
-    let target = Target { context: Context::of(model, &[]), jobs: &[job] };
+pub(super) fn where_to_find(model: &Model, job: &Job) -> Step {
+    let target = Target { model, jobs: &[job] };
     let command = match job.has_ended() {
         true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
         false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),
     };
-    Fix { text: "Read the job's stderr. This prints where it is.".into(), command }
+    Step::look("Read the job's stderr. This prints where it is.", command)
 }
 
 /// Adds what the jobs' stderr says to each finding that asked for it, with a first step.
@@ -226,7 +227,7 @@ pub(super) fn add_stderr(diagnoses: &mut Vec<Diagnosis>, model: &Model) {
         }
         let reading = quote(diagnosis, model, &jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
         let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
-        diagnosis.fixes.insert(0, advice.map_or(reading, |text| Fix { text, command: None }));
+        diagnosis.steps.insert(0, advice.map_or(reading, Step::manual));
         read.extend(jobs);
     }
     add_storage_faults(diagnoses, storage_errors(model, read.into_iter()));
@@ -238,10 +239,10 @@ pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Diagnosis> {
         ErrorKind::Storage(storage) => storage_fault(storage),
         ErrorKind::MissingSoftware(missing) => {
             let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
-            MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).fix(software_advice(missing), None)
+            MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).manual(software_advice(missing))
         }
         ErrorKind::OutOfMemory => {
-            MEMORY_EXCEEDED.diagnosis("the program asked for more memory than it could get").fix(advice(error)?, None)
+            MEMORY_EXCEEDED.diagnosis("the program asked for more memory than it could get").manual(advice(error)?)
         }
         ErrorKind::Killed | ErrorKind::Other => return None,
     };

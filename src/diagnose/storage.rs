@@ -147,7 +147,7 @@ fn out_of_room(mut cause: Diagnosis, logs: &[&Log], diagnoses: &mut Vec<Diagnosi
     cause.summary = format!("{}, so the log can't grow", cause.summary);
     let is_effect =
         |diagnosis: &Diagnosis| SIGNS_OF_NO_ROOM.contains(&diagnosis.rule) && is_about_one_of(diagnosis, logs);
-    with_effects(cause.fix(text, None), diagnoses, is_effect)
+    with_effects(cause.manual(text), diagnoses, is_effect)
 }
 
 /// Why the schedd did not write some of `logs`, if the doctor can tell.
@@ -168,7 +168,7 @@ fn never_written(facts: &Facts, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>, c
         return Vec::new();
     }
     // These come first, since the move changes where HTMap looks for the maps.
-    cause.fixes.splice(..0, drop_map_steps(context, &unwritten));
+    cause.steps.splice(..0, drop_map_steps(context, &unwritten));
     let (place, jobs) = (&facts.folder.place, cause.jobs.clone());
     let is_there = |path: &Path| {
         let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);

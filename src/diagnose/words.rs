@@ -1,10 +1,13 @@
 //! Turns a diagnosis into a finding. All its English and shell lines are final from here on.
 
+mod steps;
+
 use super::diagnosis::Diagnosis;
 use super::finding::Finding;
+use crate::model::Model;
 
 impl Diagnosis {
-    pub fn into_finding(self) -> Finding {
+    pub fn into_finding(self, model: &Model) -> Finding {
         Finding {
             id: self.rule.name(),
             rule: self.rule,
@@ -15,12 +18,12 @@ impl Diagnosis {
             jobs: self.jobs,
             evidence: self.evidence,
             facts: self.facts,
-            fixes: self.fixes,
-            action: self.action,
+            fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
+            action: self.remedy,
         }
     }
 }
 
-pub(crate) fn in_words(diagnoses: Vec<Diagnosis>) -> Vec<Finding> {
-    diagnoses.into_iter().map(Diagnosis::into_finding).collect()
+pub(crate) fn in_words(diagnoses: Vec<Diagnosis>, model: &Model) -> Vec<Finding> {
+    diagnoses.into_iter().map(|diagnosis| diagnosis.into_finding(model)).collect()
 }

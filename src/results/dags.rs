@@ -103,7 +103,7 @@ impl Dags {
             let of_jobs = finding.jobs.iter().filter_map(|id| dags_of_jobs.get(id)).filter(|_| finding.dag.is_none());
             let dags: BTreeSet<usize> = finding.dag.iter().chain(of_jobs).flat_map(|&dag| links.upward(dag)).collect();
             for dag in dags {
-                by_dag.entry(dag).or_default().push(finding.clone().into_finding());
+                by_dag.entry(dag).or_default().push(finding.clone().into_finding(model));
             }
         }
         let record = |dag: Dag<'_>| {
@@ -117,7 +117,7 @@ impl Dags {
                 is_total_known: dag.workflow.is_total_known,
                 states: dag.state.counts,
                 failed: failed.map(|(_, node)| node.name.to_string()).collect(),
-                resume: diagnose::dags::resume(dag).filter(|_| parent.is_none()),
+                resume: diagnose::dags::resume(dag).filter(|_| parent.is_none()).and_then(|it| it.fixes(model).pop()),
                 findings: dag.index().and_then(|index| by_dag.remove(&index)).unwrap_or_default(),
                 listed: (!listed.is_empty()).then(|| NodeRow::in_states(dag, listed)),
                 was_submitted: dag.state.outcome.is_some(),
@@ -125,7 +125,7 @@ impl Dags {
         };
         let mut dags: Vec<DagRecord> = Dag::all(model).map(record).collect();
         dags.sort_by(|a, b| (a.parent.is_some(), &a.file).cmp(&(b.parent.is_some(), &b.file)));
-        Self { dags, findings: diagnose::in_words(findings) }
+        Self { dags, findings: diagnose::in_words(findings, model) }
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = &NodeRow> {

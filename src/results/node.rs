@@ -150,7 +150,7 @@ fn findings(model: &Model, dag: Dag<'_>, id: NodeId, obstacles: &[NodeId]) -> Ve
         let stopped_it = finding.nodes.is_empty() && dag.state.nodes[id as usize].state != NodeState::Succeeded;
         is_of_sub_dag || (is_ours && (stopped_it || finding.nodes.iter().any(is_wanted)))
     });
-    diagnose::in_words(findings)
+    diagnose::in_words(findings, model)
 }
 
 impl Definition {

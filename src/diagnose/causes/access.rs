@@ -6,6 +6,7 @@ use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::shell::Command;
 
 pub(crate) const USER_LOG_INIT: Rule = Rule {
     id: RuleId::UserLogInit,
@@ -23,9 +24,9 @@ fn user_log_init(case: &mut Case<'_>) {
     case.name_the_path();
     match case.path_here().and_then(|path| Path::new(path).parent()?.to_str()) {
         Some(folder) => {
-            case.run_on("Find out why, and where the log, or HTMAP_DIR, should go.", &["htlog", "doctor"], [folder]);
+            case.look_at("Find out why, and where the log, or HTMAP_DIR, should go.", &["htlog", "doctor"], [folder]);
         }
-        None => case.run("Find the log's path, and run `htlog doctor` on its folder.", case.attributes(&["UserLog"])),
+        None => case.look("Find the log's path, and run `htlog doctor` on its folder.", case.attributes(&["UserLog"])),
     }
     case.resubmit();
 }
@@ -45,11 +46,11 @@ fn iwd_inaccessible(case: &mut Case<'_>) {
     let path = case.path_here();
     if case.target.map().is_some() || path.is_some_and(|path| path.starts_with("/tmp/")) {
         let text = "The schedd's host likely has no such folder. Find one that it shares.";
-        case.run_on(text, &["htlog", "doctor"], path);
+        case.look_at(text, &["htlog", "doctor"], path);
         return case.resubmit();
     }
     let text = "Bring the folder back, or fix its permissions. If it is there, see whether the schedd can reach it.";
-    case.run_on(text, &["htlog", "doctor"], path);
+    case.look_at(text, &["htlog", "doctor"], path);
     case.release();
 }
 
@@ -65,7 +66,7 @@ pub(crate) const ACCOUNT: Rule = Rule {
 
 fn account(case: &mut Case<'_>) {
     let text = format!("Check your groups. If they are right, send this text to {}.", case.admins());
-    case.run(text, Some("id".into()));
+    case.look(text, Command::new(["id"]));
     case.release();
 }
 
@@ -84,13 +85,13 @@ fn credential(case: &mut Case<'_>) {
     if let Some(file) = file {
         case.summary = format!("the X.509 proxy can't be read ({file})");
         let text = "Make a new proxy with `voms-proxy-init`. This shows where it is, and how long it lasts.";
-        case.run(text, Some("voms-proxy-info -all".into()));
+        case.look(text, Command::new(["voms-proxy-info", "-all"]));
     } else {
-        case.step("Renew the token, proxy or ticket in your site's way. If it is fresh, ask why it is refused.");
+        case.manual("Renew the token, proxy or ticket in your site's way. If it is fresh, ask why it is refused.");
     }
     case.release();
     if file.is_some_and(|path| path.starts_with("/tmp/")) {
-        case.step(
+        case.manual(
             "A schedd on another host can't see this /tmp. If the proxy is there, copy it to a shared folder, name \
              it in `x509userproxy`, and submit again.",
         );

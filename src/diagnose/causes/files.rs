@@ -36,19 +36,19 @@ fn input_missing(case: &mut Case<'_>) {
         missing.extend(&also_missing);
     }
     if are_all_here && !missing.is_empty() && also_missing.is_empty() {
-        case.step("It exists here now. If it was there before the hold, the schedd's host does not have that disk.");
+        case.manual("It exists here now. If it was there before the hold, the schedd's host does not have that disk.");
     } else {
         let files =
             if missing.len() > 1 { "each file where its job expects" } else { "the file where the job expects" };
-        case.run_on(format!("Put {files} it. This checks that it is there."), &["ls", "-ldL"], missing);
+        case.look_at(format!("Put {files} it. This checks that it is there."), &["ls", "-ldL"], missing);
     }
     let failures = case.reason.frame.failures;
     if failures > 1 && also_missing.is_empty() {
         let text = format!("{} failed, and only the first is named. This lists them all.", count(failures, "file"));
-        case.run(text, case.attributes(&["TransferInput"]));
+        case.look(text, case.attributes(&["TransferInput"]));
     }
     case.release();
-    case.step(format!(
+    case.manual(format!(
         "If the name is wrong, fix it in {}, remove what is queued, and submit again.",
         case.submit_file()
     ));
@@ -69,7 +69,7 @@ fn output_missing(case: &mut Case<'_>) {
     case.name_the_path();
     case.read_stderr("The program likely crashed before it wrote the file. Fix what its stderr shows.");
     case.release();
-    case.step("If it writes the file under another name, fix `transfer_output_files` and submit again instead.");
+    case.manual("If it writes the file under another name, fix `transfer_output_files` and submit again instead.");
 }
 
 pub(crate) const OUTPUT_DIR_MISSING: Rule = Rule {
@@ -91,7 +91,7 @@ fn output_dir_missing(case: &mut Case<'_>) {
         _ => ("the schedd's host", "send the output to a folder that it has"),
     };
     if case.reason.operation() == Some(Operation::Write) && folders.iter().any(|it| it.starts_with("/eos/")) {
-        case.step(
+        case.manual(
             "The schedd's host writes this file, and likely does not mount /eos, so a new folder won't help. Send \
              the output by URL, with `output_destination = root://SERVER//eos/...`, or to a folder outside /eos.",
         );
@@ -100,7 +100,7 @@ fn output_dir_missing(case: &mut Case<'_>) {
     let folders: Vec<&str> = folders.into_iter().collect();
     let exists = |folder: &&&str| case.exists_here(Path::new(folder)) == Some(true);
     if !folders.is_empty() && folders.iter().take(MAX_PATHS).filter(exists).count() == folders.len() {
-        case.step(format!(
+        case.manual(format!(
             "The folder exists here now. If it was there before the hold, {writer} has not mounted it: {way_out}, \
              and submit again. If you made it since, go on."
         ));

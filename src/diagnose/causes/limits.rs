@@ -4,11 +4,11 @@ use super::own_policy::FixedLimit;
 use super::requests::ResourceRequest;
 use crate::diagnose::classify::{Author, OUT_OF_MEMORY, Statement, Topic, figures};
 use crate::diagnose::finding::Severity;
-use crate::diagnose::holds::case::Case;
-use crate::diagnose::holds::case::{Edit, NewValue};
+use crate::diagnose::holds::case::{Case, Edit};
 use crate::diagnose::holds::limit::raised;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::step::NewValue;
 use crate::diagnose::wording::{duration, request_size};
 use crate::job::HoldCode;
 
@@ -74,7 +74,7 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
     let mut edit = request.edit(case, format!("Raise the request to {}. {why}", request_size(new as f64)), new);
     // Such a job sets its own request again at each eviction, which would undo the change.
     if case.settings().any(|settings| settings.has_retry_requests) {
-        edit.attributes.push(("TransformOnEvict", NewValue::Text("\"\"".into())));
+        edit.attributes.push(("TransformOnEvict", NewValue::Expression("\"\"".into())));
     }
     case.edit(edit);
     after_raising(case, request, new);
@@ -92,20 +92,20 @@ fn is_about_the_request(case: &Case<'_>) -> bool {
 fn after_raising(case: &mut Case<'_>, request: &ResourceRequest, new: u64) {
     let has_retry_requests = case.settings().any(|settings| settings.has_retry_requests);
     if has_retry_requests {
-        case.step(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
+        case.manual(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
     } else if is_by_htcondor(case) && case.reason.subcode == Some(OUT_OF_MEMORY) && case.target.map().is_none() {
         let line = format!("retry_request_memory = {}", request.spell(new));
-        case.step(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
+        case.manual(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
     }
     match case.reason.author().filter(|_| !is_about_the_request(case)) {
         // With the job's ad, `periodic_hold` has been read.
         Some(Author::SubmitFile) if case.settings().next().is_none() => {
-            case.step(
+            case.manual(
                 "If `periodic_hold` compares the use with a number, and not with the request, raise that number.",
             );
         }
         Some(Author::Site) => {
-            case.step(format!("If it is held again at the same size, the limit is fixed. Ask {}.", case.admins()));
+            case.manual(format!("If it is held again at the same size, the limit is fixed. Ask {}.", case.admins()));
         }
         _ => {}
     }
@@ -115,22 +115,22 @@ fn double_the_request(case: &mut Case<'_>, request: &ResourceRequest) {
     let doubled = format!("{} * 2", request.attribute);
     let capped = request.cap(case).map(|cap| format!("min({{{doubled}, {}}})", cap * request.units_in_mb));
     if case.is_held() {
-        let attributes = vec![(request.attribute, NewValue::WorkedOut(capped.unwrap_or(doubled)))];
+        let attributes = vec![(request.attribute, NewValue::Evaluated(capped.unwrap_or(doubled)))];
         case.edit(Edit {
             attributes,
             ..Edit::new("The text gives no figure, so raise the request to twice its size.")
         });
     } else {
-        case.step(format!("Raise `{}` in {} to about twice its size.", request.line, case.submit_file()));
+        case.manual(format!("Raise `{}` in {} to about twice its size.", request.line, case.submit_file()));
         case.release();
     }
     if case.reason.author().is_some() && !is_about_the_request(case) {
-        case.step("If the limit is a fixed number in the policy, a larger request does not help.");
+        case.manual("If the limit is a fixed number in the policy, a larger request does not help.");
     }
 }
 
 fn not_the_request(case: &mut Case<'_>, request: &ResourceRequest, author: Author) {
-    case.step(match author {
+    case.manual(match author {
         Author::SubmitFile => "A larger request would not help. Raise the number in `periodic_hold`.".into(),
         Author::Site => format!(
             "A larger request would not help, since the limit is the site's. Make the job use less {}, or ask {}.",
@@ -191,12 +191,12 @@ fn runtime_exceeded(case: &mut Case<'_>) {
     match (fixed, allowed.zip(new)) {
         (Some(fixed), _) if !is_at_the_cap => fixed.raise(case, new, Edit::new(why)),
         (None, Some(((attribute, line), new))) if !is_at_the_cap => {
-            let attributes = vec![(attribute, NewValue::Text(new.to_string()))];
+            let attributes = vec![(attribute, NewValue::Number(new))];
             case.edit(Edit { attributes, lines: vec![(line, new.to_string())], ..Edit::new(why) });
         }
         _ => {
             let cap = cap.map_or(String::new(), |cap| format!(" of {}", duration(cap)));
-            case.step(match (case.reason.author(), allowed) {
+            case.manual(match (case.reason.author(), allowed) {
                 (_, Some((_, line))) if !is_at_the_cap => format!("Raise `{line}`, unless the job was stuck."),
                 (Some(Author::SubmitFile), _) if !is_at_the_cap => {
                     format!("The limit is in `periodic_hold` or `periodic_remove`. Raise it in {}.", case.submit_file())

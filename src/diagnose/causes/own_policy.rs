@@ -2,7 +2,8 @@
 
 use crate::diagnose::classify::policy::{self, Threshold};
 use crate::diagnose::classify::{Author, Statement, Topic};
-use crate::diagnose::holds::case::{Case, Edit, NewValue};
+use crate::diagnose::holds::case::{Case, Edit};
+use crate::diagnose::step::NewValue;
 use crate::job::HoldCode;
 
 pub(super) struct FixedLimit<'a> {
@@ -50,14 +51,14 @@ impl<'a> FixedLimit<'a> {
     pub fn raise(&self, case: &mut Case<'_>, new: Option<u64>, mut more: Edit) {
         let number = new.zip(self.threshold.unit).map_or(self.threshold.value * 2.0, |(new, unit)| new as f64 / unit);
         if !self.is_shared {
-            case.step(format!("{} Each job has its own number, so change it in {}.", more.why, case.submit_file()));
+            case.manual(format!("{} Each job has its own number, so change it in {}.", more.why, case.submit_file()));
             return case.resubmit();
         }
         let start = self.threshold.text.as_ptr().addr() - self.expression.as_ptr().addr();
         let (before, after) = (&self.expression[..start], &self.expression[start + self.threshold.text.len()..]);
         let changed = format!("{before}{}{after}", number.ceil());
         let attribute = if self.name == "OnExitHold" { "OnExitHold" } else { "PeriodicHold" };
-        more.attributes.insert(0, (attribute, NewValue::Text(changed.clone())));
+        more.attributes.insert(0, (attribute, NewValue::Expression(changed.clone())));
         more.lines.insert(0, (self.line(), changed));
         case.edit(more);
     }

@@ -6,6 +6,7 @@ use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::excerpt;
 
 /// The accounts that HTCondor trusts with everyone's jobs, unless a site says otherwise.
@@ -26,7 +27,7 @@ fn user_request(case: &mut Case<'_>) {
         Statement::Request { user } => user.and_then(|name| name.split('@').next()),
         _ => None,
     };
-    let owner = case.group.jobs.first().and_then(|job| case.target.context.model.owner_of(job));
+    let owner = case.group.jobs.first().and_then(|job| case.target.model.owner_of(job));
     let is_another = user.is_some_and(|user| owner.map_or(ADMINS.contains(&user), |owner| owner != user));
     if let Some(user) = user.map(|user| excerpt(user, 40)) {
         let who = if is_another { format!("an admin ({user})") } else { format!("user {user}") };
@@ -36,14 +37,14 @@ fn user_request(case: &mut Case<'_>) {
         return;
     }
     if is_another {
-        return case.step(format!(
+        return case.manual(format!(
             "Ask {} why, and what must change, before you release {}.",
             case.admins(),
             case.them()
         ));
     }
     if user.is_none() || owner.is_none() {
-        case.step("If that was not you, ask why first.");
+        case.manual("If that was not you, ask why first.");
     }
     case.release();
 }
@@ -64,7 +65,7 @@ pub(crate) const SPOOLING: Rule = Rule {
     about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no \
             failure.",
     advice: "Wait: this clears by itself. If the submit was interrupted, remove the job and submit it again.",
-    checks: &[Check::Hold { advise: |case| case.step(SPOOLING.advice) }],
+    checks: &[Check::Hold { advise: |case| case.manual(SPOOLING.advice) }],
 };
 
 pub(crate) const DAG_ABORTED: Rule = Rule {
@@ -81,7 +82,7 @@ fn dag_aborted(case: &mut Case<'_>) {
     case.summary = "DAGMan stopped the node or the whole DAG".into();
     let advice = "See which node failed, or whether the DAG itself was removed. For a SERVICE node this is normal: \
                   DAGMan removes its job when the DAG ends.";
-    case.run(advice, Some("htlog dags".into()));
+    case.look(advice, Command::new(["htlog", "dags"]));
 }
 
 pub(crate) const DAG_INVALID: Rule = Rule {
@@ -93,7 +94,7 @@ pub(crate) const DAG_INVALID: Rule = Rule {
     advice: "Fix the line that `htlog dags` shows, and submit the DAG again.",
     checks: &[
         Check::Hold {
-            advise: |case| case.run("See the line that DAGMan refused, and fix it.", Some("htlog dags".into())),
+            advise: |case| case.look("See the line that DAGMan refused, and fix it.", Command::new(["htlog", "dags"])),
         },
         Check::Dag(dags::invalid::diagnoses),
     ],

@@ -11,8 +11,8 @@ use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
-use crate::diagnose::target::PLACEHOLDER;
+use crate::diagnose::selector::PLACEHOLDER;
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::list;
 use crate::job::HoldCode;
 
@@ -29,7 +29,7 @@ pub(crate) const SUBMIT_ERROR: Rule = Rule {
 
 fn submit_error(case: &mut Case<'_>) {
     let file = case.submit_file();
-    case.step(if case.reason.text.contains("$$") {
+    case.manual(if case.reason.text.contains("$$") {
         "The matched machine lacks that attribute. Require it in `requirements`, or give a default with \
          `$$(Name:default)`."
             .into()
@@ -52,7 +52,7 @@ pub(crate) const SUBMIT_REFUSED: Rule = Rule {
     about: "The schedd is the service that keeps the queue. It refuses jobs past its limits, from an unknown \
             account, or against a rule of the site. No job was made, so there is none to release or remove.",
     advice: "Do what the message asks, and submit again.",
-    checks: &[Check::Hold { advise: |case| case.step(SUBMIT_REFUSED.advice) }, Check::Dag(dags::nodes::refused)],
+    checks: &[Check::Hold { advise: |case| case.manual(SUBMIT_REFUSED.advice) }, Check::Dag(dags::nodes::refused)],
 };
 
 pub(crate) const JOB_EXIT_POLICY: Rule = Rule {
@@ -91,9 +91,9 @@ pub(crate) const TOO_MANY_RESTARTS: Rule = Rule {
 fn too_many_restarts(case: &mut Case<'_>) {
     let job = case.group.jobs.first();
     let id = job.map_or(PLACEHOLDER.into(), |job| job.id.to_string());
-    let log = job.and_then(|job| case.target.context.snapshot().log_of(job)?.path.to_str());
+    let log = job.and_then(|job| case.target.model.snapshot().log_of(job)?.path.to_str());
     let words = ["htlog", "show", &id].into_iter().chain(log.filter(|path| !path.starts_with('-')));
-    case.run("See what ended the earlier attempts, and fix that.", shell::command(words));
+    case.look("See what ended the earlier attempts, and fix that.", Command::new(words));
     case.resubmit();
 }
 
@@ -117,14 +117,14 @@ fn policy_other(case: &mut Case<'_>) {
     let is_own = reason.author() == Some(Author::SubmitFile);
     if is_late {
         case.summary = "the job missed its start time".into();
-        case.step(format!("Set a later `deferral_time`, or a wider `deferral_window`, in {file}."));
+        case.manual(format!("Set a later `deferral_time`, or a wider `deferral_window`, in {file}."));
         return case.resubmit();
     }
     match case.verdict.topic {
         _ if is_undefined => {
             case.summary = "a policy expression was undefined".into();
             if is_own {
-                case.step(
+                case.manual(
                     "It uses an attribute that the job lacks. Write `(EXPRESSION) =?= true`, which is never undefined.",
                 );
             }
@@ -132,21 +132,21 @@ fn policy_other(case: &mut Case<'_>) {
         Some(Topic::Cpus) => return raise_cpus(case),
         Some(Topic::CpuUse) => {
             case.summary = "a policy on CPU or GPU use stopped the job".into();
-            case.step("See that the program does not hang, and that it uses the cores and GPUs that it asks for.");
+            case.manual("See that the program does not hang, and that it uses the cores and GPUs that it asks for.");
         }
         Some(Topic::Waiting) => {
             case.summary = "the job spent too long idle, on hold or in the queue".into();
-            case.step("If it was on hold, fix the cause of the hold. If it never started, ask for less.");
+            case.manual("If it was on hold, fix the cause of the hold. If it never started, ask for less.");
             return case.release();
         }
         _ => name_the_tests(case),
     }
     if is_own {
-        case.step(format!("The policy is in {file}. Change it, or what it tests."));
+        case.manual(format!("The policy is in {file}. Change it, or what it tests."));
         case.resubmit();
     } else {
         // A release would be held again, or go against the site's wish.
-        case.step(format!("The policy is likely the site's. Do what its message says, or ask {}.", case.admins()));
+        case.manual(format!("The policy is likely the site's. Do what its message says, or ask {}.", case.admins()));
     }
 }
 
@@ -160,7 +160,7 @@ fn name_the_tests(case: &mut Case<'_>) {
     if nouns.len() > 1 {
         case.summary = format!("it went over one of several limits ({})", list(nouns, 6));
         let figures = ["MemoryUsage", "RequestMemory", "DiskUsage", "RemoteWallClockTime", "NumJobStarts"];
-        case.run("Compare the job's figures with the expression, to see which.", case.attributes(&figures));
+        case.look("Compare the job's figures with the expression, to see which.", case.attributes(&figures));
     }
 }
 
@@ -179,7 +179,7 @@ fn unknown(case: &mut Case<'_>) {
     if reason.is_cut() {
         case.summary = "the reason is cut off before it says what failed".into();
         let whole = case.attributes(&[if case.is_held() { "HoldReason" } else { "RemoveReason" }]);
-        return case.run("Get the whole reason, and explain that.", whole.map(|command| command + " | htlog explain"));
+        return case.look("Get the whole reason, and explain that.", whole.pipe(Command::new(["htlog", "explain"])));
     }
     if let Some(code) = reason.code.and_then(Code::of) {
         case.summary = code.meaning.into();
@@ -189,7 +189,8 @@ fn unknown(case: &mut Case<'_>) {
     let is_eviction = reason.code.is_some_and(|code| code >= HoldCode::JOB_POLICY_VACATE);
     if case.group.stop == StopKind::Evicted || (is_eviction && case.group.jobs.is_empty()) {
         let admins = case.admins();
-        return case.step(format!("HTCondor tries such a job again by itself. If that keeps happening, ask {admins}."));
+        return case
+            .manual(format!("HTCondor tries such a job again by itself. If that keeps happening, ask {admins}."));
     }
-    case.step(format!("Send the text, with the job's id, to {}.", case.admins()));
+    case.manual(format!("Send the text, with the job's id, to {}.", case.admins()));
 }

@@ -4,7 +4,7 @@ use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
 use crate::job::HoldCode;
 
 pub(crate) const EXECUTABLE_MISSING: Rule = Rule {
@@ -21,8 +21,8 @@ fn executable_missing(case: &mut Case<'_>) {
     case.name_the_path();
     let text = "Check the path. If it is here, the execute host or the image lacks it, or lacks the interpreter on \
                 its first line.";
-    case.run_on(text, &["ls", "-lL"], case.path_here());
-    case.step(format!("Fix `executable` in {}, or set `transfer_executable = true`.", case.submit_file()));
+    case.look_at(text, &["ls", "-lL"], case.path_here());
+    case.manual(format!("Fix `executable` in {}, or set `transfer_executable = true`.", case.submit_file()));
     case.resubmit();
 }
 
@@ -39,15 +39,16 @@ pub(crate) const EXECUTABLE_FORMAT: Rule = Rule {
 fn executable_format(case: &mut Case<'_>) {
     case.name_the_path();
     let known = case.settings().next().and_then(|settings| settings.executable.as_ref()?.to_str()).or(case.path_here());
-    let program = match known.filter(|path| path.starts_with('/')) {
-        Some(path) => shell::quote(path),
-        None => case.attributes(&["Cmd"]).map(|query| format!("\"$({query})\"")),
+    let head = Command::new(["head", "-c", "100"]);
+    let head = match known.filter(|path| path.starts_with('/')) {
+        Some(path) => head.arg(path),
+        None => head.arg_from(case.attributes(&["Cmd"])),
     };
-    case.run(
+    case.look(
         "Look at its first line. A script must start with a line such as `#!/bin/bash`, and have no ^M.",
-        program.map(|program| format!("head -c 100 {program} | cat -A")),
+        head.pipe(Command::new(["cat", "-A"])),
     );
-    case.step("Add that line, or remove the ^M with `dos2unix`. If it is a binary, build it for the execute hosts.");
+    case.manual("Add that line, or remove the ^M with `dos2unix`. If it is a binary, build it for the execute hosts.");
     case.release();
 }
 
@@ -62,7 +63,7 @@ pub(crate) const CONTAINER_IMAGE: Rule = Rule {
 };
 
 fn container_image(case: &mut Case<'_>) {
-    case.step(format!(
+    case.manual(format!(
         "Check the image's name and tag in {}. It must be public, and built for the execute hosts' processor.",
         case.submit_file()
     ));
@@ -72,7 +73,7 @@ fn container_image(case: &mut Case<'_>) {
 /// Another host may work.
 fn try_another_host(case: &mut Case<'_>) {
     case.release();
-    case.step(format!("If it keeps happening, send this text to {}.", case.admins()));
+    case.manual(format!("If it keeps happening, send this text to {}.", case.admins()));
 }
 
 pub(crate) const CONTAINER_RUNTIME: Rule = Rule {
@@ -110,9 +111,12 @@ fn hook_failed(case: &mut Case<'_>) {
     let is_own = matches!(case.reason.code, Some(HoldCode::PRE_SCRIPT_FAILED | HoldCode::POST_SCRIPT_FAILED))
         || case.reason.text.ends_with(" script failed.");
     if is_own {
-        case.run("Run the script by hand, and fix it. This prints its name.", case.attributes(&["PreCmd", "PostCmd"]));
+        case.look("Run the script by hand, and fix it. This prints its name.", case.attributes(&["PreCmd", "PostCmd"]));
     } else {
-        case.step(format!("The hook is the site's. Do what its message asks, or send this text to {}.", case.admins()));
+        case.manual(format!(
+            "The hook is the site's. Do what its message asks, or send this text to {}.",
+            case.admins()
+        ));
     }
     case.release();
 }
@@ -129,7 +133,7 @@ pub(crate) const CHECKPOINT_FAILED: Rule = Rule {
 
 fn checkpoint_failed(case: &mut Case<'_>) {
     case.read_stderr("The program may have failed while it saved its state. Read its stderr.");
-    case.step(
+    case.manual(
         "See that it exits with `checkpoint_exit_code`, and makes each file in `transfer_checkpoint_files` first.",
     );
     case.release();
@@ -146,6 +150,6 @@ pub(crate) const CHECKPOINTED: Rule = Rule {
 
 fn checkpointed(case: &mut Case<'_>) {
     if case.is_held() && case.reason.code != Some(HoldCode::SUCCESSFUL_CHECKPOINT) {
-        case.step("Its `periodic_release` should release it within minutes. If it has none, release it yourself.");
+        case.manual("Its `periodic_release` should release it within minutes. If it has none, release it yourself.");
     }
 }

@@ -3,11 +3,11 @@
 use super::own_policy::FixedLimit;
 use crate::diagnose::classify::{Topic, figures};
 use crate::diagnose::finding::Severity;
-use crate::diagnose::holds::case::Case;
-use crate::diagnose::holds::case::{Edit, NewValue};
+use crate::diagnose::holds::case::{Case, Edit};
 use crate::diagnose::holds::limit::rounded_up;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::step::NewValue;
 use crate::diagnose::wording::request_size;
 use crate::job::usage::Resource;
 
@@ -64,15 +64,9 @@ impl ResourceRequest {
 
     /// Sets the request to `new` MB or cores.
     pub fn edit(&self, case: &mut Case<'_>, why: String, new: u64) -> Edit {
-        let figure = new.to_string();
-        let by_htmap = match self.resource {
-            Resource::Memory => case.target.htmap_on_held(&["edit", "memory"], &[&figure]),
-            Resource::Disk => case.target.htmap_on_held(&["edit", "disk"], &[&figure, "--unit", "MB"]),
-            Resource::Cpus | Resource::Gpus => None,
-        };
         case.suggested_mb = self.resource.is_size().then_some(new);
-        let attributes = vec![(self.attribute, NewValue::Text(new.saturating_mul(self.units_in_mb).to_string()))];
-        Edit { why, attributes, lines: vec![(self.line, self.spell(new))], by_htmap }
+        let attributes = vec![(self.attribute, NewValue::Number(new.saturating_mul(self.units_in_mb)))];
+        Edit { why, attributes, lines: vec![(self.line, self.spell(new))] }
     }
 
     fn most_used(&self, case: &Case<'_>) -> Option<f64> {
@@ -82,10 +76,10 @@ impl ResourceRequest {
     /// Sets the request from the job's measured use, by an expression in which `usage` stands for that.
     fn edit_by_usage(&self, case: &mut Case<'_>, why: &str, expression: impl Fn(&str) -> String) {
         if case.is_held() {
-            let attributes = vec![(self.attribute, NewValue::WorkedOut(expression(self.usage)))];
+            let attributes = vec![(self.attribute, NewValue::Evaluated(expression(self.usage)))];
             case.edit(Edit { attributes, ..Edit::new(why) });
         } else {
-            case.run(format!("{why} This prints the use."), case.attributes(&[self.usage]));
+            case.look(format!("{why} This prints the use."), case.attributes(&[self.usage]));
             case.release();
         }
     }
@@ -113,7 +107,7 @@ fn request_too_high(case: &mut Case<'_>) {
         Some(topic @ Topic::DiskRequest) => lower_to_the_cap(case, &ResourceRequest::DISK, topic),
         Some(topic @ Topic::CpusRequest) => lower_to_the_cap(case, &ResourceRequest::CPUS, topic),
         _ => {
-            case.step(format!("Lower the request that the message names, in {}.", case.submit_file()));
+            case.manual(format!("Lower the request that the message names, in {}.", case.submit_file()));
             case.resubmit();
         }
     }
@@ -137,7 +131,7 @@ fn lower_to_the_cap(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic
     let in_words = figures::sizes(case.reason.text).cap().filter(|_| request.resource.is_size());
     let stated = FixedLimit::of(case, topic).and_then(|fixed| fixed.value()).or(in_words);
     let Some(cap) = stated.map(|cap| cap as u64).or(request.cap(case)).filter(|&cap| cap > 0) else {
-        case.step(format!(
+        case.manual(format!(
             "Lower `{}` in {}. Ask {} what the limit is.",
             request.line,
             case.submit_file(),
@@ -158,7 +152,7 @@ pub(super) fn raise_cpus(case: &mut Case<'_>) {
     let needed = request.most_used(case).map(f64::ceil).filter(|&needed| needed > requested.unwrap_or(1.0));
     match needed.map(|needed| needed as u64) {
         Some(needed) if request.cap(case).is_some_and(|cap| cap < needed) => {
-            case.step(format!(
+            case.manual(format!(
                 "It used {needed} cores, which is more than the site allows. Make it start fewer threads."
             ));
             return case.resubmit();
@@ -175,5 +169,5 @@ pub(super) fn raise_cpus(case: &mut Case<'_>) {
             });
         }
     }
-    case.step("If it starts a thread for each core of the host, tell the program how many to use instead.");
+    case.manual("If it starts a thread for each core of the host, tell the program how many to use instead.");
 }

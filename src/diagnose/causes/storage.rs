@@ -22,7 +22,7 @@ fn is_on_afs(case: &Case<'_>) -> bool {
 /// A command on the failing file's folder, and then a release.
 fn on_the_folder(case: &mut Case<'_>, text: &str, words: &[&'static str]) {
     case.name_the_path();
-    case.run_on(text, words, folder_here(case));
+    case.look_at(text, words, folder_here(case));
     case.release();
 }
 
@@ -45,14 +45,14 @@ fn permission_denied(case: &mut Case<'_>) {
         let text = "Make the program executable. It must not be a folder, nor on a noexec mount.";
         case.run_on(text, &["chmod", "+x"], case.path_here());
     } else if case.reason.is_in_scratch() {
-        case.step("The job left a file that it can't read itself. Have it run `chmod u+r` on its outputs.");
+        case.manual("The job left a file that it can't read itself. Have it run `chmod u+r` on its outputs.");
     } else if is_on_afs(case) {
         let text = "On AFS the schedd needs your token: run `kinit`, and see that the job has \
                     `MY.SendCredential = True`. Check the folder's access list too.";
-        case.run_on(text, &["fs", "listacl"], folder_here(case));
+        case.look_at(text, &["fs", "listacl"], folder_here(case));
     } else {
         let text = "See which part of the path is closed to you, and open it with chmod.";
-        case.run_on(text, &["namei", "-l"], case.path_here());
+        case.look_at(text, &["namei", "-l"], case.path_here());
     }
     case.release();
 }
@@ -60,7 +60,7 @@ fn permission_denied(case: &mut Case<'_>) {
 /// Nothing of the user's can be deleted there: the job's folder is gone.
 fn full_on_the_execute_host(case: &mut Case<'_>, summary: &str) {
     case.summary = summary.into();
-    case.step(
+    case.manual(
         "See that `request_disk` covers the input, the output and any container image. If it does, the host is at \
          fault, and another may work.",
     );
@@ -147,7 +147,7 @@ fn io_error(case: &mut Case<'_>) {
         }
         Some(Errno::ROFS) => {
             case.name_the_path();
-            case.step("That filesystem is read-only on the host that wrote. Send the output somewhere else.");
+            case.manual("That filesystem is read-only on the host that wrote. Send the output somewhere else.");
             return case.resubmit();
         }
         _ => {

@@ -3,12 +3,12 @@
 use crate::diagnose::classify::{Direction, Side, figures};
 use crate::diagnose::codes::http_meaning;
 use crate::diagnose::finding::Severity;
-use crate::diagnose::holds::case::Case;
-use crate::diagnose::holds::case::{Edit, NewValue};
+use crate::diagnose::holds::case::{Case, Edit};
 use crate::diagnose::holds::limit::rounded_up;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::NewValue;
 use crate::diagnose::wording::request_size;
 use crate::job::HoldCode;
 
@@ -35,9 +35,9 @@ fn url_transfer_failed(case: &mut Case<'_>) {
         _ => "The server or the network may have failed for a moment. Check that the URL works now.",
     };
     // A rule that knows the plugin's words has said what to do.
-    if case.fixes.is_empty() {
+    if case.steps.is_empty() {
         let web_address = url.filter(|url| url.starts_with("http"));
-        case.run(text, web_address.and_then(|url| shell::command(["curl", "-sSIL", url])));
+        case.look(text, web_address.map(|url| Command::new(["curl", "-sSIL", url])));
     }
     case.release();
 }
@@ -53,7 +53,7 @@ pub(crate) const TRANSFER_NETWORK: Rule = Rule {
 
 fn transfer_network(case: &mut Case<'_>) {
     case.release();
-    case.step(format!("No file is at fault, so this is likely temporary. If it comes back, tell {}.", case.admins()));
+    case.manual(format!("No file is at fault, so this is likely temporary. If it comes back, tell {}.", case.admins()));
 }
 
 pub(crate) const TRANSFER_TOO_LARGE: Rule = Rule {
@@ -79,7 +79,7 @@ fn transfer_too_large(case: &mut Case<'_>) {
     };
     let sizes = figures::sizes(reason.text);
     let (Some(limit), Some(file)) = (sizes.limit, sizes.used) else {
-        case.step(format!("Transfer less, move large files by URL, or raise `{line}` if the site allows."));
+        case.manual(format!("Transfer less, move large files by URL, or raise `{line}` if the site allows."));
         return case.resubmit();
     };
     case.summary = format!("the {files} is over the transfer limit of {}", request_size(limit));
@@ -89,7 +89,7 @@ fn transfer_too_large(case: &mut Case<'_>) {
         "If the site allows, raise the limit to {}. If not, move large files by URL.",
         request_size(new as f64)
     );
-    let attributes = vec![(attribute, NewValue::Text(new.to_string()))];
+    let attributes = vec![(attribute, NewValue::Number(new))];
     case.edit(Edit { attributes, lines: vec![(line, new.to_string())], ..Edit::new(why) });
 }
 
@@ -105,6 +105,6 @@ pub(crate) const GRID_ERROR: Rule = Rule {
 
 fn grid_error(case: &mut Case<'_>) {
     let text = "Check the remote resource's name, and whether it is down. Its admins can say more.";
-    case.run(text, case.attributes(&["GridResource"]));
+    case.look(text, case.attributes(&["GridResource"]));
     case.release();
 }

@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 
 use crate::dag::{DagFiles, DagOutcome, DagState, Failure, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
 use crate::diagnose::diagnosis::Diagnosis;
-use crate::diagnose::finding::Fix;
-use crate::diagnose::shell;
+use crate::diagnose::shell::path_argument;
+use crate::diagnose::step::{Resubmission, Step};
 use crate::diagnose::wording::{count, list, quoted};
 
 const MOST_NAMES: usize = 3;
@@ -93,7 +93,7 @@ impl<'a> DagContext<'a> {
     }
 
     /// The last step of every fix: what makes the DAG go on once the cause is fixed.
-    pub fn resume(self) -> Option<Fix> {
+    pub fn resume(self) -> Option<Step> {
         match self.state.outcome? {
             DagOutcome::Succeeded => None,
             DagOutcome::Failed if self.state.is_unproven() => None,
@@ -106,12 +106,12 @@ impl<'a> DagContext<'a> {
             DagOutcome::Running | DagOutcome::Held => {
                 let text = "DAGMan does not try a failed node again in this run. When it has ended, `htlog dags` \
                             gives the command that resumes the DAG.";
-                Some(Fix { text: text.into(), command: None })
+                Some(Step::manual(text))
             }
         }
     }
 
-    fn submit_again(self) -> Fix {
+    fn submit_again(self) -> Step {
         let files = self.files;
         // The FINAL node runs in every run.
         let runs_again = |&(id, node): &(NodeId, &NodeStatus)| {
@@ -120,7 +120,7 @@ impl<'a> DagContext<'a> {
         let done = self.state.counts.get(NodeState::Succeeded) - self.state.counted().filter(runs_again).count() as u64;
         let has_rescue =
             files.rescue.is_some() || (files.is_pasted && (files.names_a_rescue_file() || !self.state.is_over));
-        let mut words = vec!["condor_submit_dag"];
+        let mut words = Vec::new();
         if !has_rescue {
             // Without it, the command refuses to overwrite the files of the last run.
             words.push("-update_submit");
@@ -151,24 +151,12 @@ impl<'a> DagContext<'a> {
         if self.state.is_missing_from_rescue && self.state.counts.get(NodeState::Failed) > 0 {
             text += " This run only recovers what DAGMan lost, so the nodes that failed need one more after it.";
         }
-        Fix { text, command: in_folder(&files.folder, &words) }
+        let arguments = words.into_iter().map(String::from).collect();
+        Step::Resubmit { why: text, work: Resubmission::Dag { folder: files.folder.clone(), arguments } }
     }
 }
 
 /// A path that no program takes for an option, or the placeholder if pasted text names none.
 fn as_argument(path: &Path) -> String {
-    match path.to_string_lossy() {
-        path if path.is_empty() => "DAG_FILE".into(),
-        path if path.starts_with('-') => format!("./{path}"),
-        path => path.into_owned(),
-    }
-}
-
-/// A command that runs in `folder`, and leaves the user's shell where it is.
-pub(super) fn in_folder(folder: &Path, words: &[&str]) -> Option<String> {
-    let command = shell::command(words.iter().copied())?;
-    if folder.as_os_str().is_empty() || folder == Path::new(".") {
-        return Some(command);
-    }
-    Some(format!("(cd {} && {command})", shell::quote(&as_argument(folder))?))
+    if path.as_os_str().is_empty() { "DAG_FILE".into() } else { path_argument(path) }
 }

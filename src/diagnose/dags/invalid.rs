@@ -50,7 +50,7 @@ fn with_faults(diagnosis: Diagnosis, dag: DagContext<'_>, first: &Fault, faults:
     let others = faults.iter().filter(|&fault| fault != first).take(MOST_OTHER_FAULTS);
     let others = others.map(|fault| format!("also {}: {}", dag.files.cite(&fault.place), describe(&fault.problem)));
     let place = dag.files.cite(&first.place);
-    diagnosis.seen(others).fix(format!("Edit {place}: {}", remedy(&first.problem)), None).fact("place", place)
+    diagnosis.seen(others).manual(format!("Edit {place}: {}", remedy(&first.problem))).fact("place", place)
 }
 
 fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
@@ -74,14 +74,11 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
     }
     if dag.files.has_byte_order_mark && place.is_some_and(|(_, line)| line == 1) {
         let summary = format!("{start}: the file starts with a byte order mark, which some editors add");
-        return DAG_INVALID
-            .diagnosis(summary)
-            .seen(seen)
-            .fix("Save it as UTF-8 without a byte order mark (BOM).", None);
+        return DAG_INVALID.diagnosis(summary).seen(seen).manual("Save it as UTF-8 without a byte order mark (BOM).");
     }
     let Some(main) = main else {
         let text = "Check the last lines that you added. An older HTCondor may not know a newer form.";
-        return DAG_INVALID.diagnosis(format!("{start}, and gave no reason")).fix(text, None);
+        return DAG_INVALID.diagnosis(format!("{start}, and gave no reason")).manual(text);
     };
     let place = place.map(|(file, line)| format!("{}:{line}", dag.files.reach(file.as_ref()).display()));
     let at = place.as_ref().map(|place| format!(" at {place}")).unwrap_or_default();
@@ -91,7 +88,7 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
         (None, Some(place)) => format!("Edit {place}, if you have not done so since this run."),
         (None, None) => "Fix what DAGMan names. An older HTCondor may not know a newer form.".into(),
     };
-    diagnosis.seen(seen).fix(text, None).fact("place", place)
+    diagnosis.seen(seen).manual(text).fact("place", place)
 }
 
 /// The file and line in `flow.dag (line 3)` or `flow.dag:3`.
@@ -141,7 +138,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Diagnosis> {
     let text = "Remove one of the PARENT lines that make the cycle.";
     let Some((graph, cycle)) = graph.and_then(|graph| Some((graph, graph.cycle()?))) else {
         let summary = format!("{} has a cycle: some nodes wait for each other", dag.name());
-        return was_found.then(|| DAG_INVALID.diagnosis(summary).seen(seen).fix(text, None));
+        return was_found.then(|| DAG_INVALID.diagnosis(summary).seen(seen).manual(text));
     };
     let names: Vec<&str> = cycle.iter().map(|&id| &*graph.node(id).name).collect();
     let path = match names.len() {
@@ -149,7 +146,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Diagnosis> {
         _ => list(&names, LONGEST_CYCLE),
     };
     let summary = format!("{} has a cycle, so these nodes wait for each other: {path}", dag.name());
-    Some(DAG_INVALID.diagnosis(summary).seen(seen).fact("nodes", names).fix(text, None))
+    Some(DAG_INVALID.diagnosis(summary).seen(seen).fact("nodes", names).manual(text))
 }
 
 fn describe(problem: &Problem) -> String {

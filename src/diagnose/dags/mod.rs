@@ -12,9 +12,9 @@ use rustc_hash::FxHashMap;
 
 use super::diagnosis::Diagnosis;
 use super::failures::JOB_FAILED;
-use super::finding::Fix;
 use super::registry::{RuleId, rules};
 use super::rule::Check;
+use super::step::Step;
 use crate::dag::{DagFiles, DagOutcome, DagState, NodeId, NodeState, NodeStatus};
 use crate::model::{Dag, Model};
 pub(super) use context::DagContext;
@@ -34,7 +34,7 @@ pub(super) fn explain(text: &str) -> Option<Pasted> {
     let mut diagnoses = own_diagnoses(dag);
     let resume = dag.resume();
     for diagnosis in diagnoses.iter_mut().filter(|diagnosis| of_jobs::needs_resume(diagnosis)) {
-        diagnosis.fixes.extend(resume.clone());
+        diagnosis.steps.extend(resume.clone());
     }
     let held = state.nodes.iter().filter(|node| node.state == NodeState::Held);
     let reason = |node: &NodeStatus| Some(files.trouble_of(&node.name)?.hold_reason.as_ref()?.text.to_string());
@@ -44,7 +44,7 @@ pub(super) fn explain(text: &str) -> Option<Pasted> {
 }
 
 /// What makes the DAG go on, once the causes are fixed. For a sub-DAG, see its top DAG.
-pub(crate) fn resume(dag: Dag<'_>) -> Option<Fix> {
+pub(crate) fn resume(dag: Dag<'_>) -> Option<Step> {
     DagContext::new(dag.files?, dag.state).resume()
 }
 
@@ -95,7 +95,7 @@ pub(super) fn add(diagnoses: &mut Vec<Diagnosis>, model: &Model, wants_failures:
     for diagnosis in diagnoses.iter_mut().filter(|diagnosis| of_jobs::needs_resume(diagnosis)) {
         let Some(index) = diagnosis.dag else { continue };
         let top = links.upward(index).filter(|above| dags.contains_key(above)).last().unwrap_or(index);
-        diagnosis.fixes.extend(resumes.entry(top).or_insert_with(|| dags[&top].1.resume()).clone());
+        diagnosis.steps.extend(resumes.entry(top).or_insert_with(|| dags[&top].1.resume()).clone());
     }
     diagnoses.sort_by_key(|diagnosis| (diagnosis.severity, diagnosis.dag.is_some() && is_effect(diagnosis)));
 }

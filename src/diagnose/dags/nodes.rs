@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::context::{DagContext, in_folder};
-use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step, Stop};
+use super::context::DagContext;
+use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step as Stage, Stop};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::failures::JOB_FAILED;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::{count, excerpt, shape};
 use crate::job::{Exit, describe_exit};
 
@@ -44,10 +46,10 @@ pub(in crate::diagnose) fn refused(dag: DagContext<'_>) -> Vec<Diagnosis> {
 
 fn rule_of(failure: Option<&Failure>) -> RuleId {
     match failure {
-        Some(Failure { step: Step::Pre, .. }) => RuleId::DagScriptFailed,
-        Some(Failure { step: Step::Submit, is_refusal: true, .. }) => RuleId::SubmitRefused,
-        Some(Failure { step: Step::Submit, .. }) => RuleId::SubmitError,
-        Some(Failure { step: Step::Job | Step::Post, .. }) | None => RuleId::JobFailed,
+        Some(Failure { step: Stage::Pre, .. }) => RuleId::DagScriptFailed,
+        Some(Failure { step: Stage::Submit, is_refusal: true, .. }) => RuleId::SubmitRefused,
+        Some(Failure { step: Stage::Submit, .. }) => RuleId::SubmitError,
+        Some(Failure { step: Stage::Job | Stage::Post, .. }) | None => RuleId::JobFailed,
     }
 }
 
@@ -56,7 +58,7 @@ fn unexplained_failures(dag: DagContext<'_>) -> impl Iterator<Item = NodeId> {
     let is_stopped = matches!(dag.state.stop, Some(Stop::AbortRule | Stop::Removed | Stop::Fatal));
     let failed = dag.state.counted().filter(|(_, node)| node.state == NodeState::Failed).map(|(id, _)| id);
     failed.filter(move |&id| {
-        let was_removed = dag.failure_of(id).is_some_and(|it| it.step == Step::Job && it.exit.is_none());
+        let was_removed = dag.failure_of(id).is_some_and(|it| it.step == Stage::Job && it.exit.is_none());
         let is_explained = dag.explained.is_some_and(|nodes| nodes.contains(&id));
         !(is_explained || (is_stopped && was_removed))
     })
@@ -75,8 +77,8 @@ fn diagnoses(dag: DagContext<'_>, rule: RuleId) -> Vec<Diagnosis> {
     let diagnosis = |ids: Vec<NodeId>| {
         let diagnosis = match dag.failure_of(ids[0]) {
             None => unexplained(dag, &ids),
-            Some(failure) if failure.step == Step::Submit => submission(dag, &ids, failure),
-            Some(failure) if failure.step == Step::Job => job(dag, &ids, failure),
+            Some(failure) if failure.step == Stage::Submit => submission(dag, &ids, failure),
+            Some(failure) if failure.step == Stage::Job => job(dag, &ids, failure),
             Some(failure) => script(dag, &ids, failure),
         };
         dag.about_nodes(diagnosis, &ids, NodeState::Blocked)
@@ -84,18 +86,18 @@ fn diagnoses(dag: DagContext<'_>, rule: RuleId) -> Vec<Diagnosis> {
     groups.into_values().map(diagnosis).collect()
 }
 
-fn script_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a Script> {
+fn script_of<'a>(dag: DagContext<'a>, id: NodeId, step: Stage) -> Option<&'a Script> {
     dag.node(id)?.script(step)
 }
 
 /// A script's command, from the DAG file or else from DAGMan's list of failed nodes.
-fn command_of<'a>(dag: DagContext<'a>, id: NodeId, step: Step) -> Option<&'a str> {
+fn command_of<'a>(dag: DagContext<'a>, id: NodeId, step: Stage) -> Option<&'a str> {
     let listed = || {
         let trouble = dag.files.trouble_of(&dag.state.nodes[id as usize].name)?;
         match step {
-            Step::Pre => trouble.pre_script.as_deref(),
-            Step::Post => trouble.post_script.as_deref(),
-            Step::Submit | Step::Job => None,
+            Stage::Pre => trouble.pre_script.as_deref(),
+            Stage::Post => trouble.post_script.as_deref(),
+            Stage::Submit | Stage::Job => None,
         }
     };
     script_of(dag, id, step).map(|script| &*script.command).or_else(listed)
@@ -142,11 +144,11 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
         (_, Some(_)) => "Fix the script, or what it checks. This runs it as DAGMan did, on the schedd's host.",
         _ => "DAGMan did not keep the script's output. Run it on the schedd's host to see its error, and fix that.",
     };
-    diagnosis.fix(text, by_hand)
+    diagnosis.step(Step::run(text, by_hand))
 }
 
 /// The script's command with DAGMan's macros filled in, unless it has one whose value is not known.
-fn by_hand(dag: DagContext<'_>, id: NodeId, command: &str) -> Option<String> {
+fn by_hand(dag: DagContext<'_>, id: NodeId, command: &str) -> Option<Command> {
     let status = &dag.state.nodes[id as usize];
     let job_failure = dag.files.trouble_of(&status.name).and_then(|trouble| trouble.failure.as_ref());
     let mut words = Vec::new();
@@ -166,7 +168,7 @@ fn by_hand(dag: DagContext<'_>, id: NodeId, command: &str) -> Option<String> {
         *program = Path::new(".").join(&*program).to_string_lossy().into_owned();
     }
     let folder = dag.files.reach(dag.node(id).map_or(Path::new(""), |node| &node.folder));
-    in_folder(&folder, &words.iter().map(String::as_str).collect::<Vec<_>>())
+    Some(Command::new(words).in_folder(&folder))
 }
 
 /// Where the node's submit description is, by a path that starts where the user is.
@@ -194,7 +196,7 @@ fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnos
     let diagnosis = rule.diagnosis(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
     let defined =
         dag.node(ids[0]).map(|node| format!("{}: node {} is defined here", dag.files.cite(&node.place), node.name));
-    diagnosis.seen(defined).fact("submit_file", description).fix(text, None)
+    diagnosis.seen(defined).fact("submit_file", description).manual(text)
 }
 
 fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
@@ -211,13 +213,13 @@ fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
         Some(file) => format!("The nodes log is not here, so the job's stderr was not found. {file} names it."),
         None => "The nodes log is not here, so the job's stderr was not found.".to_owned(),
     };
-    with_exit(diagnosis.about(jobs).seen(seen), failure.exit).fix(text, None)
+    with_exit(diagnosis.about(jobs).seen(seen), failure.exit).manual(text)
 }
 
 fn unexplained(dag: DagContext<'_>, ids: &[NodeId]) -> Diagnosis {
     let counts = dag.state.counts;
     let done = format!("{} of {} succeeded", counts.get(NodeState::Succeeded), count(counts.total(), "node"));
-    JOB_FAILED.diagnosis(format!("{} failed", dag.nodes(ids))).seen([done]).fix(where_the_cause_is(dag), None)
+    JOB_FAILED.diagnosis(format!("{} failed", dag.nodes(ids))).seen([done]).manual(where_the_cause_is(dag))
 }
 
 fn with_exit(diagnosis: Diagnosis, exit: Option<Exit>) -> Diagnosis {
@@ -230,7 +232,7 @@ fn failing_submission(dag: DagContext<'_>) -> Option<Diagnosis> {
     let with_error =
         |(id, node): (NodeId, &NodeStatus)| Some((id, dag.files.trouble_of(&node.name)?.submit_error.clone()?));
     let (id, error) = waiting.filter_map(with_error).next()?;
-    let failure = Failure { detail: Some(error), ..Failure::new(Step::Submit, None, 0) };
+    let failure = Failure { detail: Some(error), ..Failure::new(Stage::Submit, None, 0) };
     let mut diagnosis = submission(dag, &[id], &failure).rated(Severity::Warning);
     diagnosis.summary += "; DAGMan is still trying";
     diagnosis.nodes = vec![id];
@@ -245,7 +247,7 @@ fn unnamed(dag: DagContext<'_>) -> Option<Diagnosis> {
         return None;
     }
     let summary = format!("{} of {} failed", count(failed, "node"), dag.name());
-    Some(JOB_FAILED.diagnosis(summary).fix(where_the_cause_is(dag), None))
+    Some(JOB_FAILED.diagnosis(summary).manual(where_the_cause_is(dag)))
 }
 
 fn where_the_cause_is(dag: DagContext<'_>) -> &'static str {

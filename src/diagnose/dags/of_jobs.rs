@@ -31,7 +31,7 @@ struct Owner<'a> {
 
 /// Whether the DAG must be submitted again once this is fixed.
 pub(super) fn needs_resume(diagnosis: &Diagnosis) -> bool {
-    diagnosis.action.is_none() && diagnosis.severity == Severity::Error
+    diagnosis.remedy.is_none() && diagnosis.severity == Severity::Error
 }
 
 /// Gives the failed nodes of each DAG that the findings now tell of.

@@ -8,7 +8,8 @@ use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::{count, excerpt};
 
 pub(crate) const DAG_HALTED: Rule = Rule {
@@ -57,7 +58,7 @@ fn abort_rule(dag: DagContext<'_>) -> Diagnosis {
     let seen = abort.map(|abort| format!("{}: DAGMan got the ABORT exit value", dag.cite_output(abort.line)));
     let diagnosis = DAG_ABORTED.diagnosis(format!("DAGMan stopped {}: {cause}", dag.name())).seen(seen);
     let diagnosis = diagnosis.fact("node", abort.and_then(|abort| abort.node.as_deref()));
-    diagnosis.fix("Fix that node. If this exit code means success, add `RETURN 0` to the ABORT-DAG-ON line.", None)
+    diagnosis.manual("Fix that node. If this exit code means success, add `RETURN 0` to the ABORT-DAG-ON line.")
 }
 
 fn halted(dag: DagContext<'_>) -> Diagnosis {
@@ -69,16 +70,16 @@ fn halted(dag: DagContext<'_>) -> Diagnosis {
     let summary = format!("{} is halted: its running jobs go on, and no node will start", dag.name());
     let diagnosis = DAG_HALTED.diagnosis(summary).rated(Severity::Warning).seen(seen);
     let halt_file = names::beside(&dag.files.path, names::HALT);
-    let delete = shell::command(["rm", "--", &halt_file.to_string_lossy()]).filter(|_| dag.files.has_halt_file);
+    let delete = dag.files.has_halt_file.then(|| Command::new(["rm", "--", &halt_file.to_string_lossy()]));
     if run.is_some_and(|run| run.watches_halt_file) {
-        return diagnosis.fix("To go on, delete the halt file.", delete);
+        return diagnosis.step(Step::run("To go on, delete the halt file.", delete));
     }
     let diagnosis = diagnosis.seen(dag.files.has_halt_file.then(|| format!("{} exists", halt_file.display())));
     // With the file still there, DAGMan would halt again at once.
     let cluster = dag.state.cluster.map_or("DAG_ID".into(), |cluster| cluster.to_string());
-    let resume = format!("htcondor dag resume {cluster}");
-    let command = delete.map_or(resume.clone(), |delete| format!("{delete}; {resume}"));
-    diagnosis.fix("To go on, resume it on the schedd's host.", Some(command))
+    let resume = Command::new(["htcondor", "dag", "resume", &cluster]);
+    let command = delete.map_or(resume.clone(), |delete| delete.then(resume));
+    diagnosis.step(Step::run("To go on, resume it on the schedd's host.", command))
 }
 
 fn fatal(dag: DagContext<'_>) -> Diagnosis {
@@ -89,7 +90,7 @@ fn fatal(dag: DagContext<'_>) -> Diagnosis {
     let diagnosis = diagnosis.seen(errors.iter().map(|error| dag.quote(error)));
     match (errors.is_empty(), &dag.files.run) {
         (false, _) => {
-            diagnosis.fix("Fix what DAGMan names. If it is about a file, run `htlog doctor` on its folder.", None)
+            diagnosis.manual("Fix what DAGMan names. If it is about a file, run `htlog doctor` on its folder.")
         }
         (true, Some(_)) => diagnosis.seen(["DAGMan's output names no cause".to_owned()]),
         (true, None) => diagnosis.seen(["the cause is in the DAG's .dagman.out file, which is not here".to_owned()]),

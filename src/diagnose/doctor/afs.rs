@@ -2,10 +2,11 @@
 
 use super::describe::{lost_logs, on_mount, probe_command};
 use crate::diagnose::diagnosis::Diagnosis;
-use crate::diagnose::finding::{Fix, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::snapshot::doctor::{LogFolder, Logger, Setting};
 use crate::storage::Filesystem;
 
@@ -71,26 +72,26 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Dia
         diagnosis.evidence.push("SEC_CREDENTIAL_PRODUCER is not set, so no job carries a token to the schedd".into());
         let text = "To stay on AFS, the admins must set up Kerberos credentials for jobs. Until then, \
                     `MY.SendCredential = True` does nothing.";
-        return Some(diagnosis.fix(text, None));
+        return Some(diagnosis.manual(text));
     }
-    diagnosis.fixes = credential_steps(setting, "To stay on AFS");
+    diagnosis.steps = credential_steps(setting, "To stay on AFS");
     if setting.htmap.is_none() && setting.sends_credentials.is_none() && folder.proof.is_none() {
-        diagnosis = diagnosis.fix("A probe job shows whether condor_submit sends it.", probe_command(place, setting));
+        diagnosis = diagnosis.look("A probe job shows whether condor_submit sends it.", probe_command(place, setting));
     }
     Some(diagnosis)
 }
 
 /// All that gives the schedd a token. `purpose` begins the first sentence.
-pub(super) fn credential_steps(setting: &Setting, purpose: &str) -> Vec<Fix> {
+pub(super) fn credential_steps(setting: &Setting, purpose: &str) -> Vec<Step> {
     let store = |module: &str| {
         let script = format!("import {module}; {module}.Credd().add_user_cred({module}.CredTypes.Kerberos, None)");
-        shell::command(["python3", "-c", &script])
+        Command::new(["python3", "-c", &script])
     };
     let (who, mark, command) = match setting.htmap {
         Some(_) => (
             "HTMap does not send it, so run this before you map.",
             "Have every map's jobs ask for it, with MY.SendCredential. This writes to ~/.htmaprc.",
-            shell::command(["htmap", "set", "MAP_OPTIONS.+SendCredential", "True"]),
+            Some(Command::new(["htmap", "set", "MAP_OPTIONS.+SendCredential", "True"])),
         ),
         None => (
             "Where a pool allows that, condor_submit sends it by itself. From Python, run this before you submit.",
@@ -99,8 +100,8 @@ pub(super) fn credential_steps(setting: &Setting, purpose: &str) -> Vec<Fix> {
         ),
     };
     vec![
-        Fix { text: format!("{purpose}, the schedd needs your Kerberos ticket. {who}"), command: store("htcondor") },
-        Fix { text: "From HTCondor 25 on, the module is htcondor2.".into(), command: store("htcondor2") },
-        Fix { text: mark.into(), command },
+        Step::run(format!("{purpose}, the schedd needs your Kerberos ticket. {who}"), store("htcondor")),
+        Step::run("From HTCondor 25 on, the module is htcondor2.", store("htcondor2")),
+        Step::run(mark, command),
     ]
 }

@@ -10,6 +10,7 @@ use super::relocate::relocate;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::words::in_words;
+use crate::model::Model;
 use crate::schedd::{Proof, Whereabouts};
 use crate::snapshot::doctor::Facts;
 use crate::storage::Place;
@@ -161,7 +162,8 @@ impl Checkup {
             site_title: site.map(|site| site.title.clone()),
             probes: probes.collect(),
             relocate_to,
-            findings: in_words(diagnoses),
+            // No log was read, so the steps name their jobs by id.
+            findings: in_words(diagnoses, &Model::default()),
         }
     }
 

@@ -1,6 +1,6 @@
 //! The facts in words, and the commands that several rules print.
 
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::{count, list, number, size};
 use crate::snapshot::doctor::{Logger, Setting};
 use crate::storage::{Place, Quota};
@@ -59,17 +59,17 @@ pub(super) fn lost_logs(jobs: &[&Logger]) -> Option<String> {
     Some(format!("the schedd's {source} has {} with the log {logs}, and no event came there", count(jobs, "job")))
 }
 
-pub(super) fn probe_command(place: &Place, setting: &Setting) -> Option<String> {
+pub(super) fn probe_command(place: &Place, setting: &Setting) -> Option<Command> {
     let mut words = vec!["htlog", "doctor", "--probe-schedd"];
     if let Some(name) = setting.schedd_name.as_deref().filter(|_| setting.host.is_some()) {
         words.extend(["--schedd-host", name]);
     }
     words.push(place.path.to_str()?);
-    shell::command(words)
+    Some(Command::new(words))
 }
 
 /// A command about the nearest folder that exists.
-pub(super) fn on_folder(words: &[&str], place: &Place) -> Option<String> {
+pub(super) fn on_folder(words: &[&str], place: &Place) -> Option<Command> {
     let folder = place.folder.as_ref().unwrap_or(&place.path);
-    shell::command(words.iter().copied().chain([folder.to_str()?]))
+    Some(Command::new(words).arg(folder.to_str()?))
 }

@@ -8,7 +8,7 @@ use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
 use crate::storage::{Filesystem, Place, Probe};
 
 /// Folders that most systems clean by age or at boot.
@@ -45,7 +45,7 @@ pub(crate) const DANGLING_SYMLINK: Rule = Rule {
         let dangling = folder.place.dangling.as_ref()?;
         let (link, target) = (dangling.link.display(), dangling.target.display());
         let diagnosis = rule.diagnosis(format!("{link} is a symlink to {target}, which does not exist"));
-        Some(diagnosis.fix(rule.advice, dangling.link.to_str().and_then(|link| shell::command(["namei", "-l", link]))))
+        Some(diagnosis.look(rule.advice, dangling.link.to_str().map(|link| Command::new(["namei", "-l", link]))))
     })],
 };
 

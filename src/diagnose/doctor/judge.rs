@@ -4,9 +4,10 @@ use rustix::io::Errno;
 
 use super::{fitness, room};
 use crate::diagnose::diagnosis::Diagnosis;
-use crate::diagnose::finding::{Fix, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::{RuleId, rules};
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::step::Step;
 use crate::snapshot::doctor::{LogFolder, Setting};
 use crate::storage::Place;
 
@@ -59,7 +60,7 @@ fn blame_a_soft_mount(diagnoses: &mut [Diagnosis]) {
     {
         soft.severity = Severity::Error;
         soft.certain = false;
-        soft.fixes.insert(0, Fix { text: "Try again in a minute.".into(), command: None });
+        soft.steps.insert(0, Step::manual("Try again in a minute."));
         soft.summary = "The NFS server is likely slow or down, and this soft mount turns that into I/O errors".into();
     }
 }

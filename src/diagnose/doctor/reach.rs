@@ -46,12 +46,12 @@ fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diag
             let host = host.as_deref().unwrap_or("another host");
             let diagnosis = rule.diagnosis(format!("the schedd is on {host}, which can't see {path} on this machine"));
             let text = "If this disk may be exported to the schedd's host, a probe job settles it.";
-            if lost.is_empty() { diagnosis.fix(text, probe_command(place, setting)) } else { diagnosis }
+            if lost.is_empty() { diagnosis.look(text, probe_command(place, setting)) } else { diagnosis }
         }
         (_, Whereabouts::Remote(_) | Whereabouts::Unknown) if is_losing_events => rule
             .diagnosis(format!("the schedd likely can't write a log in {path}"))
             .uncertain()
-            .fix("A log that was deleted looks the same. A probe job settles it.", probe_command(place, setting)),
+            .look("A log that was deleted looks the same. A probe job settles it.", probe_command(place, setting)),
         _ => return None,
     };
     let diagnosis =
@@ -83,7 +83,7 @@ pub(crate) const SCHEDD_UNKNOWN: Rule = Rule {
             _ => return None,
         };
         let diagnosis = rule.diagnosis(summary).seen([on_mount(place), setting.schedd_evidence.clone()]);
-        Some(diagnosis.fix(rule.advice, probe_command(place, setting)))
+        Some(diagnosis.look(rule.advice, probe_command(place, setting)))
     })],
 };
 
@@ -153,13 +153,13 @@ fn site_rule(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diagn
             diagnosis.evidence.push(format!("profile {}, from {} ({})", site.name, site.source, site.read));
         }
         if let Some(note) = &site.note {
-            diagnosis = diagnosis.fix(note, None);
+            diagnosis = diagnosis.manual(note);
         }
         return Some(diagnosis);
     }
     let diagnosis = rule.diagnosis("the schedd has a rule about the log's path").rated(Severity::Note);
     let text = "A probe job shows whether this folder meets it.";
-    Some(diagnosis.seen(quote(doubtful?)).fix(text, probe_command(place, setting)))
+    Some(diagnosis.seen(quote(doubtful?)).look(text, probe_command(place, setting)))
 }
 
 fn quote(requirement: &Requirement) -> Vec<String> {

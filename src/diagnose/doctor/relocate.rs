@@ -7,21 +7,15 @@ use super::candidates::{Choice, flaws, is_blocking, ranked};
 use super::describe::{describe_place, probe_command};
 use super::judge::{SHORTAGES, wants_moving};
 use crate::diagnose::diagnosis::Diagnosis;
-use crate::diagnose::finding::{Fix, Severity};
+use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::{JobChoice, QueuedJobs, Step};
 use crate::diagnose::wording::list;
 use crate::htmap::Origin;
 use crate::schedd::{Whereabouts, naming};
 use crate::snapshot::doctor::{Facts, LogFolder, Setting};
 use crate::storage::Place;
-
-/// Past this many jobs, a command names their clusters.
-const MAX_IDS: usize = 20;
-
-fn step(text: impl Into<String>, command: Option<String>) -> Fix {
-    Fix { text: text.into(), command }
-}
 
 /// Whether the schedd can't or may not use the place, however well it works for the user.
 fn is_about_reach(diagnosis: &Diagnosis) -> bool {
@@ -33,20 +27,20 @@ pub(super) fn relocate(diagnoses: &mut [Diagnosis], facts: &Facts) -> Option<Pat
     let worst = diagnoses.iter_mut().find(|diagnosis| wants_moving(diagnosis, &facts.folder.place))?;
     let choice = ranked(facts).into_iter().next();
     match &choice {
-        Some(choice) if (is_about_reach(worst) && worst.certain) || worst.fixes.is_empty() => {
+        Some(choice) if (is_about_reach(worst) && worst.certain) || worst.steps.is_empty() => {
             let steps = moving("Move", choice, worst, facts);
-            worst.fixes.splice(..0, steps);
+            worst.steps.splice(..0, steps);
         }
-        Some(choice) => worst.fixes.extend(moving("Or move", choice, worst, facts)),
+        Some(choice) => worst.steps.extend(moving("Or move", choice, worst, facts)),
         None => stay(worst, facts),
     }
-    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| diagnosis.fixes.is_empty()) {
-        diagnosis.fixes.push(step("Another place for the log fixes this too: see the first finding.", None));
+    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| diagnosis.steps.is_empty()) {
+        diagnosis.steps.push(Step::manual("Another place for the log fixes this too: see the first finding."));
     }
     choice.map(|choice| facts.candidates[choice.index].place.path.clone())
 }
 
-fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> Vec<Fix> {
+fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> Vec<Step> {
     let (target, setting) = (&facts.candidates[choice.index], &facts.setting);
     let path = target.place.path.to_string_lossy();
     let what = if setting.htmap.is_some() { "HTMAP_DIR" } else { "the log" };
@@ -59,43 +53,43 @@ fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> V
     for flaw in choice.flaws.iter().filter(|flaw| flaw.rule != RuleId::AfsNeedsToken) {
         text += &format!(" It has a warning of its own: {} ({}).", flaw.summary, flaw.rule.name());
     }
-    let mut steps = vec![step(text, shell::command(["mkdir", "-p", &path]))];
+    let mut steps = vec![Step::run(text, Command::new(["mkdir", "-p", &path]))];
     steps.extend(setting.htmap.map(|origin| tell_htmap(origin, &path)));
     if choice.flaws.iter().any(|flaw| flaw.rule == RuleId::AfsNeedsToken) {
         steps.extend(credential_steps(setting, "The move alone is not enough. To write on AFS"));
     }
     if setting.schedd != Whereabouts::Local && !target.is_proven() {
-        steps.push(step("The schedd's host likely mounts it too. To be sure:", probe_command(&target.place, setting)));
+        steps.push(Step::look(
+            "The schedd's host likely mounts it too. To be sure:",
+            probe_command(&target.place, setting),
+        ));
     }
     steps.extend(remove_lost_jobs(fault, facts));
     steps.extend(submit_again(&target.place, fault, facts));
     steps
 }
 
-fn tell_htmap(origin: Origin, path: &str) -> Fix {
-    let set = shell::command(["htmap", "set", "HTMAP_DIR", path]);
+fn tell_htmap(origin: Origin, path: &str) -> Step {
+    let set = Command::new(["htmap", "set", "HTMAP_DIR", path]);
     match origin {
-        Origin::File => step(
+        Origin::File => Step::run(
             "You set HTMAP_DIR in ~/.htmaprc, which wins over the variable. Edit that line, which must stay above any \
              [table], or run this, which drops the file's comments.",
             set,
         ),
-        Origin::Variable => step(
+        Origin::Variable => Step::run(
             "You set HTMAP_DIR in the environment. Change it here, and in the file that sets it, such as ~/.bashrc.",
-            shell::quote(path).map(|path| format!("export HTMAP_DIR={path}")),
+            Command::new(["export", &format!("HTMAP_DIR={path}")]),
         ),
-        Origin::Program => step(
-            format!(
-                "You set HTMAP_DIR in your program. Change that line to `htmap.settings[\"HTMAP_DIR\"] = {path:?}`."
-            ),
-            None,
-        ),
-        Origin::Default => step("Tell HTMap. This writes HTMAP_DIR to ~/.htmaprc.", set),
+        Origin::Program => Step::manual(format!(
+            "You set HTMAP_DIR in your program. Change that line to `htmap.settings[\"HTMAP_DIR\"] = {path:?}`."
+        )),
+        Origin::Default => Step::run("Tell HTMap. This writes HTMAP_DIR to ~/.htmaprc.", set),
     }
 }
 
 /// Jobs that run are left alone: they may yet give their results.
-fn remove_lost_jobs(fault: &Diagnosis, facts: &Facts) -> Option<Fix> {
+fn remove_lost_jobs(fault: &Diagnosis, facts: &Facts) -> Option<Step> {
     let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.jobs.contains(&job.id));
     let mut ids: Vec<_> = waiting.map(|job| job.id).collect();
     // A map's jobs are removed with the map, by steps of their own.
@@ -103,45 +97,37 @@ fn remove_lost_jobs(fault: &Diagnosis, facts: &Facts) -> Option<Fix> {
         return None;
     }
     ids.sort_unstable();
-    let mut words: Vec<String> = ids.iter().map(ToString::to_string).collect();
-    if ids.len() > MAX_IDS {
-        ids.dedup_by_key(|id| id.cluster);
-        let clusters = list(ids.iter().map(|id| id.cluster), usize::MAX);
-        let constraint = format!("member(ClusterId, {{{clusters}}}) && (JobStatus == 1 || JobStatus == 5)");
-        words = vec!["-constraint".into(), constraint];
-    }
-    let start = [vec!["condor_rm"], naming(facts.setting.schedd_name.as_deref())].concat();
-    let command = shell::command(start.into_iter().chain(words.iter().map(String::as_str)));
-    Some(step("The jobs that are idle or held can never be logged. Remove them.", command))
+    let jobs = QueuedJobs { schedd: facts.setting.schedd_name.clone(), choice: JobChoice::Waiting(ids) };
+    Some(Step::Remove { why: "The jobs that are idle or held can never be logged. Remove them.".into(), jobs })
 }
 
-fn submit_again(target: &Place, fault: &Diagnosis, facts: &Facts) -> Vec<Fix> {
+fn submit_again(target: &Place, fault: &Diagnosis, facts: &Facts) -> Vec<Step> {
     if let Some(origin) = facts.setting.htmap {
         let mut text = "Then map again: a submitted map keeps its old paths.".to_owned();
         if origin != Origin::Program {
             text += " An `htmap.settings[\"HTMAP_DIR\"]` in your script wins over all this.";
         }
-        return vec![step(text, None)];
+        return vec![Step::manual(text)];
     }
     if !is_about_reach(fault) {
         let text = format!("Submit from there, or put `log = {}/job.log` in the submit file.", target.path.display());
-        return vec![step(text, None)];
+        return vec![Step::manual(text)];
     }
     copy_and_submit(target, facts).unwrap_or_else(|| {
         let text = "The schedd also reads the job's input and writes its output. Copy the submit file and those files \
                     there, give `log`, `output` and `error` paths in that folder, and submit from it.";
-        vec![step(text, None)]
+        vec![Step::manual(text)]
     })
 }
 
-fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Fix>> {
+fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Step>> {
     let work = facts.work.as_ref().filter(|work| target.room().free_bytes.is_none_or(|free| work.bytes < free / 2))?;
-    let copy = shell::quote(target.path.join(&work.copy_name).to_str()?)?;
-    let original = shell::quote(work.folder.join(".").to_str()?)?;
+    let copy = target.path.join(&work.copy_name).to_str()?.to_owned();
+    let original = work.folder.join(".").to_str()?.to_owned();
     // Without -p, mkdir fails rather than let cp overwrite an earlier copy.
-    let copying = step(
+    let copying = Step::run(
         "The schedd also reads the job's input and writes its output, so copy the whole folder.",
-        Some(format!("mkdir {copy} && cp -R {original} {copy}")),
+        Command::new(["mkdir", &copy]).and(Command::new(["cp", "-R", &original, &copy])),
     );
     let mut text = "Submit from there.".to_owned();
     if work.names_its_folder {
@@ -151,8 +137,8 @@ fn copy_and_submit(target: &Place, facts: &Facts) -> Option<Vec<Fix>> {
     let file = format!("./{}", work.submit_file);
     let words = [vec!["condor_submit"], naming(facts.setting.schedd_name.as_deref()), vec![&file]].concat();
     // On one line with cd, so that nothing is submitted from the old folder if the copy was not made.
-    let submit = shell::command(words).map(|submit| format!("cd {copy} && {submit}"));
-    Some(vec![copying, step(text, submit)])
+    let submit = Command::new(["cd", &copy]).and(Command::new(words));
+    Some(vec![copying, Step::run(text, submit)])
 }
 
 /// Ends the fixes of a finding from which there is no place to move to.
@@ -161,27 +147,29 @@ fn stay(fault: &mut Diagnosis, facts: &Facts) {
     let question = match fault.rule {
         RuleId::AfsNeedsToken if setting.may_send_credentials() => {
             if fault.severity == Severity::Error {
-                fault.fixes.extend(remove_lost_jobs(fault, facts));
-                fault
-                    .fixes
-                    .push(step(if setting.htmap.is_some() { "Then map again." } else { "Then submit again." }, None));
+                fault.steps.extend(remove_lost_jobs(fault, facts));
+                fault.steps.push(Step::manual(if setting.htmap.is_some() {
+                    "Then map again."
+                } else {
+                    "Then submit again."
+                }));
             }
             return;
         }
         RuleId::AfsNeedsToken => "Can jobs be given my AFS token, or which other folder can hold their logs?",
         rule if SHORTAGES.contains(&rule) => "Can I have more room, or which other folder can hold my jobs' logs?",
-        _ if is_about_reach(fault) || fault.fixes.is_empty() => "Which folder can hold my jobs' logs?",
+        _ if is_about_reach(fault) || fault.steps.is_empty() => "Which folder can hold my jobs' logs?",
         _ => return,
     };
     let help = setting.site.as_ref().and_then(|site| site.help.as_ref());
     let admins = help.map_or("the admins".into(), |help| format!("the admins ({help})"));
     let message = message_for_admins(fault, question, facts);
     if SHORTAGES.contains(&fault.rule) || !fault.certain {
-        fault.fixes.push(step(format!("No other place was found. If need be, send {admins} this: {message}"), None));
+        fault.steps.push(Step::manual(format!("No other place was found. If need be, send {admins} this: {message}")));
         return;
     }
-    let asking = step(format!("No place was found where the log would work. Send {admins} this: {message}"), None);
-    fault.fixes.splice(..0, [Some(asking), without_a_shared_folder(fault, setting)].into_iter().flatten());
+    let asking = Step::manual(format!("No place was found where the log would work. Send {admins} this: {message}"));
+    fault.steps.splice(..0, [Some(asking), without_a_shared_folder(fault, setting)].into_iter().flatten());
 }
 
 fn message_for_admins(fault: &Diagnosis, question: &str, facts: &Facts) -> String {
@@ -216,7 +204,7 @@ fn schedd_host(setting: &Setting) -> Option<String> {
     }
 }
 
-fn without_a_shared_folder(fault: &Diagnosis, setting: &Setting) -> Option<Fix> {
+fn without_a_shared_folder(fault: &Diagnosis, setting: &Setting) -> Option<Step> {
     if setting.schedd == Whereabouts::Local || !is_about_reach(fault) {
         return None;
     }
@@ -230,5 +218,5 @@ fn without_a_shared_folder(fault: &Diagnosis, setting: &Setting) -> Option<Fix> 
              nothing can follow it, until `condor_transfer_data`."
         ),
     };
-    Some(step(text, None))
+    Some(Step::manual(text))
 }

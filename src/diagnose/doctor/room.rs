@@ -8,12 +8,16 @@ use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::shell;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::number;
 use crate::storage::{Filesystem, Place, Probe};
 
 const LOW_SPACE_BYTES: u64 = 100 << 20;
 const LOW_FILES: u64 = 1000;
+/// Options of `du`.
+const BY_SIZE: &[&str] = &["-ahx"];
+const BY_FILES: &[&str] = &["--inodes", "-x"];
 const CLOSED: [Errno; 4] = [Errno::ACCESS, Errno::PERM, Errno::NOTDIR, Errno::LOOP];
 const BROKEN: [Errno; 4] = [Errno::IO, Errno::TIMEDOUT, Errno::STALE, Errno::NOTCONN];
 
@@ -43,9 +47,10 @@ fn refuses_writes(place: &Place) -> bool {
 }
 
 /// Lists what takes the most of the user's room.
-fn largest(place: &Place, measure: &str) -> Option<String> {
+fn largest(place: &Place, options: &[&str]) -> Option<Command> {
     let folder = place.own_folder.as_ref().or(place.folder.as_ref()).unwrap_or(&place.path);
-    Some(format!("du {measure} {} | sort -rh | head", shell::quote(folder.to_str()?)?))
+    let sizes = Command::new(["du"]).args(options).arg(folder.to_str()?);
+    Some(sizes.pipe(Command::new(["sort", "-rh"])).pipe(Command::new(["head"])))
 }
 
 pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Diagnosis> {
@@ -53,7 +58,7 @@ pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Diagnosis> {
     let failed = failed_with(place, &[Errno::NOSPC]).filter(|_| place.space.free_inodes != Some(0));
     let seen = failed.or_else(|| is_full.then(|| "no block is free".into()))?;
     let diagnosis = NO_SPACE.diagnosis(NO_SPACE.title).seen([describe_place(place), seen]);
-    Some(diagnosis.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx")))
+    Some(diagnosis.look("Delete or move files that you can spare. This lists your largest.", largest(place, BY_SIZE)))
 }
 
 pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Diagnosis> {
@@ -66,9 +71,9 @@ pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Diagnosis> {
     let diagnosis = QUOTA_EXCEEDED.diagnosis(QUOTA_EXCEEDED.title).seen([describe_place(place)]).seen(failed);
     Some(if quota.takes_no_file() && !quota.has_no_room() {
         let text = "Delete small files, or pack them into an archive. This lists the folders that have the most.";
-        diagnosis.fix(text, largest(place, "--inodes -x"))
+        diagnosis.look(text, largest(place, BY_FILES))
     } else {
-        diagnosis.fix("Delete or move files that you can spare. This lists your largest.", largest(place, "-ahx"))
+        diagnosis.look("Delete or move files that you can spare. This lists your largest.", largest(place, BY_SIZE))
     })
 }
 
@@ -88,22 +93,20 @@ pub(in crate::diagnose) fn permission_denied(place: &Place) -> Option<Diagnosis>
 /// The finding for a place that this session may not `act` on, as in "read".
 pub(super) fn closed(place: &Place, act: &str) -> Diagnosis {
     let (rule, path) = (&PERMISSION_DENIED, place.path.display());
-    let renew = Some("kinit && aklog".into());
+    let renew = Step::run("Get a token, and try again.", Command::new(["kinit"]).and(Command::new(["aklog"])));
     let diagnosis = match place.afs.and_then(|afs| afs.has_token) {
-        Some(false) => rule
-            .diagnosis(format!("this session has no AFS token, so you can't {act} {path}"))
-            .fix("Get a token, and try again.", renew),
-        Some(true) => rule.diagnosis(format!("you can't {act} {path}")).fix(
+        Some(false) => rule.diagnosis(format!("this session has no AFS token, so you can't {act} {path}")).step(renew),
+        Some(true) => rule.diagnosis(format!("you can't {act} {path}")).look(
             "On AFS the folder's access list decides. Its owner can add you to it.",
             on_folder(&["fs", "listacl"], place),
         ),
         None if place.filesystem() == Filesystem::Afs => rule
             .diagnosis(format!("you can't {act} {path}, likely since your AFS token has expired"))
             .uncertain()
-            .fix("Get a token, and try again.", renew),
-        None => rule.diagnosis(format!("you can't {act} {path}")).fix(
+            .step(renew),
+        None => rule.diagnosis(format!("you can't {act} {path}")).look(
             "If it is yours, see which part of the path is closed.",
-            place.path.to_str().and_then(|path| shell::command(["namei", "-l", path])),
+            place.path.to_str().map(|path| Command::new(["namei", "-l", path])),
         ),
     };
     diagnosis.seen([describe_place(place)])
@@ -123,7 +126,7 @@ pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Diagnosis> {
 /// The finding for a place that gives an error of the disk or the server.
 pub(super) fn broken(place: &Place) -> Diagnosis {
     let diagnosis = IO_ERROR.diagnosis(IO_ERROR.title).seen([describe_place(place)]);
-    diagnosis.fix("Try again in a minute. If the error stays, send the admins these lines.", None)
+    diagnosis.manual("Try again in a minute. If the error stays, send the admins these lines.")
 }
 
 pub(crate) const NO_INODES: Rule = Rule {
@@ -138,7 +141,7 @@ pub(crate) const NO_INODES: Rule = Rule {
             return None;
         }
         let diagnosis = rule.diagnosis(rule.title).seen([describe_place(place), "no inode is free".into()]);
-        Some(diagnosis.fix(rule.advice, largest(place, "--inodes -x")))
+        Some(diagnosis.look(rule.advice, largest(place, BY_FILES)))
     })],
 };
 
@@ -169,8 +172,8 @@ pub(crate) const LOW_SPACE: Rule = Rule {
             quota.kib.is_mostly_used() && quota.kib.left().is_some_and(|kib| kib < LOW_SPACE_BYTES / 1024);
         let are_files_low = quota.files.is_mostly_used() && quota.files.left().is_some_and(|files| files < LOW_FILES);
         let is_low = is_crowded || is_in_grace || is_disk_low || is_quota_low || are_files_low;
-        let measure = if is_crowded || are_files_low { "--inodes -x" } else { "-ahx" };
+        let measure = if is_crowded || are_files_low { BY_FILES } else { BY_SIZE };
         (is_low && !is_read_only(place) && !refuses_writes(place))
-            .then(|| diagnosis.fix(rule.advice, largest(place, measure)))
+            .then(|| diagnosis.look(rule.advice, largest(place, measure)))
     })],
 };

@@ -4,17 +4,18 @@ pub(super) mod groups;
 pub(super) mod rerun;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::groups::{Failure, by_error};
 use super::context::Context;
 use super::diagnosis::Diagnosis;
-use super::finding::{Fix, Severity};
+use super::finding::Severity;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
+use super::step::{Resubmission, Step};
 use super::target::Target;
 use super::wording::{count, duration, excerpt, number};
-use super::{dags, shell, stderr};
+use super::{dags, stderr};
 use crate::job::{Exit, Job, State, describe_exit};
 use crate::model::Kind;
 use crate::stderr::{ErrorKind, ErrorLine};
@@ -63,7 +64,7 @@ pub(crate) fn failures(context: Context<'_>) -> Vec<Diagnosis> {
         }
     }
     stderr::add_storage_faults(&mut diagnoses, stderr::storage_errors(context.model, failed.iter().copied()));
-    let rerun = rerun_command(context, &failed);
+    let rerun = rerun_paths(context, &failed);
     let mut various = BTreeMap::<Option<Exit>, Vec<&Job>>::new();
     for (place, group) in by_error(&with_error).into_iter().enumerate() {
         let jobs: Vec<&Job> = group.iter().map(|failure| failure.job).collect();
@@ -88,7 +89,7 @@ enum Errors<'a> {
     None,
 }
 
-fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Option<String>) -> Diagnosis {
+fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[PathBuf]) -> Diagnosis {
     let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
     let error = if let Errors::One(error) = errors { Some(error) } else { None };
     let failed = format!("{} failed", count(jobs.len(), "job"));
@@ -111,25 +112,25 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &Opt
     diagnosis = diagnosis.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
     diagnosis = diagnosis.fact("error", error.map(|error| &error.text));
     match (error.and_then(stderr::advice), reading) {
-        (Some(advice), _) => diagnosis = diagnosis.fix(advice, None),
+        (Some(advice), _) => diagnosis = diagnosis.manual(advice),
         (None, _) if error.is_some_and(|error| matches!(error.kind, ErrorKind::Storage(_))) => {}
         (None, reading) => {
-            diagnosis.fixes.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
-            diagnosis.fixes.extend(exit.and_then(|exit| exit_advice(exit, error)));
+            diagnosis.steps.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
+            diagnosis.steps.extend(exit.and_then(|exit| exit_advice(exit, error)));
         }
     }
-    diagnosis.fixes.extend(run_again(context, jobs, rerun));
+    diagnosis.steps.extend(run_again(context, jobs, rerun));
     diagnosis
 }
 
 /// The finding for an exit code or a signal alone, as when it is pasted.
 pub(super) fn of_exit(exit: Exit) -> Diagnosis {
     let mut diagnosis = JOB_FAILED.advised(format!("the program failed with {}", describe_exit(exit)));
-    diagnosis.fixes.extend(exit_advice(exit, None));
+    diagnosis.steps.extend(exit_advice(exit, None));
     diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())
 }
 
-fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Fix> {
+fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Step> {
     let text = match exit {
         _ if exit.is_kill() || error.is_some_and(|error| error.kind == ErrorKind::Killed) => {
             "If it shows no other cause, raise `request_memory`. `htlog usage` suggests a figure."
@@ -143,7 +144,7 @@ fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Fix> {
         }
         _ => return None,
     };
-    Some(Fix { text: text.into(), command: None })
+    Some(Step::manual(text))
 }
 
 /// The jobs' DAG nodes, or else their items.
@@ -170,45 +171,36 @@ fn ending(context: Context<'_>, jobs: &[&Job]) -> [String; 1] {
     [format!("{}: {} ended after {}{host}", context.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
 }
 
-fn run_again(context: Context<'_>, jobs: &[&Job], rerun: &Option<String>) -> Option<Fix> {
-    let step = |text: &str, command| Some(Fix { text: text.into(), command });
+fn run_again(context: Context<'_>, jobs: &[&Job], rerun: &[PathBuf]) -> Option<Step> {
     match context.model.place_of(jobs[0])?.0.kind {
-        Kind::Map { .. } => step("When that is fixed, run these components again.", Target { context, jobs }.rerun()),
+        Kind::Map { .. } => {
+            Some(Target { model: context.model, jobs }.rerun("When that is fixed, run these components again."))
+        }
         Kind::Cluster { .. } if context.snapshot().job_files.of(jobs[0])?.can_be_rerun() => {
-            step("When that is fixed, this writes a submit file for just the jobs that failed.", rerun.clone())
+            let why = "When that is fixed, this writes a submit file for just the jobs that failed.".into();
+            Some(Step::Resubmit { why, work: Resubmission::Failed(rerun.into()) })
         }
         _ => None,
     }
 }
 
-/// `htlog rerun`, with the logs of those jobs that it is for, or with their folder if they are many.
-fn rerun_command(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
+/// The logs that `htlog rerun` must read for these jobs, or their folder if they are many.
+fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
     let is_of_a_cluster =
         |job: &&&Job| context.model.place_of(job).is_some_and(|(it, _)| matches!(it.kind, Kind::Cluster { .. }));
     let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
         sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();
-    let mut common = *paths.first()?;
     if paths.len() > MAX_RERUN_LOGS {
-        for log in paths {
-            while !log.starts_with(common) {
-                common = common.parent()?;
-            }
-        }
-        paths = vec![common];
+        paths = Vec::from_iter(paths[0].ancestors().find(|folder| paths.iter().all(|log| log.starts_with(folder))));
     }
-    let mut words = vec!["htlog".to_owned(), "rerun".to_owned()];
-    for path in paths.into_iter().filter(|path| *path != Path::new("")) {
-        let path = path.to_str()?;
-        words.push(if path.starts_with('-') { format!("./{path}") } else { path.into() });
-    }
-    shell::command(words.iter().map(String::as_str).chain(["-o", "rerun.sub"]))
+    paths.into_iter().filter(|path| *path != Path::new("")).map(PathBuf::from).collect()
 }
 
 /// Jobs that count as failed for what DAGMan or a POST script did.
 fn dag_failures(context: Context<'_>) -> Vec<Diagnosis> {
     let diagnosis = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
-        let diagnosis = JOB_FAILED.diagnosis(format!("{summary} with {}", describe_exit(exit))).fix(advice, None);
+        let diagnosis = JOB_FAILED.diagnosis(format!("{summary} with {}", describe_exit(exit))).manual(advice);
         let diagnosis =
             diagnosis.about(jobs.iter().map(|job| job.id)).seen(ending(context, jobs)).seen(items(context, jobs));
         diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())

@@ -5,23 +5,16 @@ use std::path::{Path, PathBuf};
 
 use super::group::Group;
 use super::judge::StopKind;
-use super::selector::selectors;
 use crate::diagnose::classify::{Reason, Verdict};
-use crate::diagnose::finding::{Fix, Remedy};
-use crate::diagnose::shell;
+use crate::diagnose::finding::Remedy;
+use crate::diagnose::shell::Command;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::target::{PLACEHOLDER, Target, htmap_command};
+use crate::diagnose::step::{JobChoice, NewValue, Precondition, Step};
+use crate::diagnose::target::{Target, htmap_command};
 use crate::job::{HoldSettings, Job};
 
 /// A command lists at most this many paths.
 pub(crate) const MAX_PATHS: usize = 50;
-
-/// An attribute's new value.
-pub(crate) enum NewValue {
-    Text(String),
-    /// An expression of the first job's attributes, which the shell has `condor_q` work out.
-    WorkedOut(String),
-}
 
 /// A change to the queued jobs, and to the submit file for next time.
 pub(crate) struct Edit {
@@ -29,13 +22,11 @@ pub(crate) struct Edit {
     pub attributes: Vec<(&'static str, NewValue)>,
     /// The submit file's lines, as name and value.
     pub lines: Vec<(&'static str, String)>,
-    /// HTMap's own command for it.
-    pub by_htmap: Option<String>,
 }
 
 impl Edit {
     pub fn new(why: impl Into<String>) -> Self {
-        Self { why: why.into(), attributes: Vec::new(), lines: Vec::new(), by_htmap: None }
+        Self { why: why.into(), attributes: Vec::new(), lines: Vec::new() }
     }
 }
 
@@ -48,38 +39,30 @@ pub(crate) struct Case<'a> {
     /// What happened, as a clause.
     pub summary: String,
     pub evidence: Vec<String>,
-    pub fixes: Vec<Fix>,
-    pub action: Option<Remedy>,
+    pub steps: Vec<Step>,
+    pub remedy: Option<Remedy>,
     pub wants_stderr: bool,
     /// Paths of which the fix needs to know whether they exist here.
     pub paths_wanted: Vec<PathBuf>,
     /// A new request that was worked out, in MB.
     pub suggested_mb: Option<u64>,
-    /// The arguments that pick the jobs, if they are held.
-    selectors: Vec<Vec<String>>,
 }
 
 impl<'a> Case<'a> {
     pub fn new(group: &'a Group<'a>, target: Target<'a>, title: &str) -> Self {
-        let selectors = match group.stop {
-            StopKind::Held if group.jobs.is_empty() || target.context.is_draft => vec![vec![PLACEHOLDER.into()]],
-            StopKind::Held => selectors(&group.jobs, target.context.model),
-            StopKind::Removed | StopKind::Evicted => Vec::new(),
-        };
         Self {
             group,
             reason: group.first.reason,
             verdict: group.first.verdict,
             target,
-            site: &target.context.snapshot().disk.site,
+            site: &target.model.snapshot().disk.site,
             summary: title.into(),
             evidence: Vec::new(),
-            fixes: Vec::new(),
-            action: None,
+            steps: Vec::new(),
+            remedy: None,
             wants_stderr: false,
             paths_wanted: Vec::new(),
             suggested_mb: None,
-            selectors,
         }
     }
 
@@ -101,14 +84,14 @@ impl<'a> Case<'a> {
 
     /// What the ads say of each job. Jobs whose ad was not read are left out.
     pub fn settings(&self) -> impl Iterator<Item = &'a HoldSettings> + use<'a> {
-        let model = self.target.context.model;
+        let model = self.target.model;
         self.group.jobs.iter().filter_map(move |job| model.ad_of(job)?.hold_settings.as_deref())
     }
 
     /// Whether `path` exists on this host. It is `None` until the disk has been asked, which this requests.
     pub fn exists_here(&mut self, path: &Path) -> Option<bool> {
         self.paths_wanted.push(path.into());
-        self.target.context.snapshot().disk.existence.get(path).copied()
+        self.target.model.snapshot().disk.existence.get(path).copied()
     }
 
     /// The failing path, unless it is relative or in the job's scratch folder, and so is not to be found here.
@@ -127,22 +110,25 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub fn step(&mut self, text: impl Into<String>) {
-        self.run(text, None);
+    pub fn manual(&mut self, text: impl Into<String>) {
+        self.steps.push(Step::manual(text));
     }
 
-    pub fn run(&mut self, text: impl Into<String>, command: Option<String>) {
-        self.fixes.push(Fix { text: text.into(), command });
+    pub fn look(&mut self, why: impl Into<String>, command: impl Into<Option<Command>>) {
+        self.steps.push(Step::look(why, command));
     }
 
-    /// A command on those of `paths` that are absolute, and so can't be read as options.
-    pub fn run_on<'p>(&mut self, text: impl Into<String>, words: &[&'p str], paths: impl IntoIterator<Item = &'p str>) {
-        let paths: Vec<&str> = paths.into_iter().filter(|path| path.starts_with('/')).take(MAX_PATHS).collect();
-        self.run(text, shell::command([words, &paths].concat()).filter(|_| !paths.is_empty()));
+    pub fn look_at<'p>(&mut self, why: impl Into<String>, words: &[&str], paths: impl IntoIterator<Item = &'p str>) {
+        self.look(why, on_paths(words, paths));
+    }
+
+    /// A manual step whose command changes the paths.
+    pub fn run_on<'p>(&mut self, text: impl Into<String>, words: &[&str], paths: impl IntoIterator<Item = &'p str>) {
+        self.steps.push(Step::run(text, on_paths(words, paths)));
     }
 
     /// Prints attributes of the first job, from the queue or from its history.
-    pub fn attributes(&self, names: &[&str]) -> Option<String> {
+    pub fn attributes(&self, names: &[&str]) -> Command {
         match self.group.stop {
             StopKind::Removed => self.target.on_one("condor_history", &[&["-limit", "1", "-af"], names].concat()),
             StopKind::Held | StopKind::Evicted => self.target.on_one("condor_q", &[&["-af"], names].concat()),
@@ -152,48 +138,37 @@ impl<'a> Case<'a> {
     pub fn read_stderr(&mut self, why: &str) {
         self.wants_stderr = true;
         match self.group.jobs.is_empty() {
-            true => self.run(format!("{why} This prints its folder and name."), self.attributes(&["Iwd", "Err"])),
-            false => self.step(why),
+            true => self.look(format!("{why} This prints its folder and name."), self.attributes(&["Iwd", "Err"])),
+            false => self.manual(why),
         }
     }
 
-    /// Runs `program` on each selection, with `ending` as it is to be typed.
-    fn run_on_jobs(&mut self, text: String, program: &'a str, selectors: &[Vec<String>], ending: &str) {
-        for (index, selector) in selectors.iter().enumerate() {
-            let words = self.target.start(program).into_iter().chain(selector.iter().map(String::as_str));
-            let command = shell::command(words).map(|command| command + ending);
-            let text = match (index, selectors.len()) {
-                (_, 1) => text.clone(),
-                (0, parts) => format!("{text} There are too many for one command, so this is part 1 of {parts}."),
-                (_, parts) => format!("Part {} of {parts}.", index + 1),
-            };
-            self.run(text, command);
+    fn held_jobs(&self) -> JobChoice {
+        if self.group.jobs.is_empty() {
+            JobChoice::Unnamed(self.group.reasons)
+        } else {
+            JobChoice::Held(self.target.refs())
         }
     }
 
-    /// The selections that also reach the jobs which a factory has still to make, and whether there are such jobs.
-    fn with_jobs_to_come(&self) -> (Vec<Vec<String>>, bool) {
-        let snapshot = self.target.context.snapshot();
+    /// The held jobs, with any that their factories have still to make.
+    fn with_jobs_to_come(&self) -> JobChoice {
+        let snapshot = self.target.model.snapshot();
         let schedd = self.group.jobs.first().and_then(|job| job.schedd.as_ref());
         let factories = snapshot.ledger.factories().iter().filter(|it| it.is_open() && it.schedd.as_ref() == schedd);
         let open: BTreeSet<i32> = factories.map(|factory| factory.cluster).collect();
         let is_growing = |job: &Job| {
-            let ad = self.target.context.model.ad_of(job);
+            let ad = self.target.model.ad_of(job);
             match ad.and_then(|ad| ad.hold_settings.as_ref()?.has_jobs_to_come) {
                 Some(has_jobs_to_come) => has_jobs_to_come,
                 None => open.contains(&job.id.cluster),
             }
         };
         let (growing, others): (Vec<_>, Vec<_>) = self.group.jobs.iter().copied().partition(|job| is_growing(job));
-        if growing.is_empty() {
-            return (self.selectors.clone(), false);
-        }
+        let held = others.iter().map(|job| job.this).collect();
+        let Some(first) = growing.first().map(|job| job.this) else { return self.held_jobs() };
         let clusters: BTreeSet<i32> = growing.iter().map(|job| job.id.cluster).collect();
-        let mut all: Vec<Vec<String>> = clusters.iter().map(|cluster| vec![cluster.to_string()]).collect();
-        if !others.is_empty() {
-            all.extend(selectors(&others, self.target.context.model));
-        }
-        (all, true)
+        JobChoice::Growing { first, clusters: clusters.into_iter().collect(), held }
     }
 
     /// The jobs are fine as they are, once the steps before are done.
@@ -201,21 +176,12 @@ impl<'a> Case<'a> {
         let them = self.them();
         match self.group.stop {
             StopKind::Held => {
-                let mut text = format!("{} {them}.", if self.fixes.is_empty() { "Release" } else { "Then release" });
-                if self.group.jobs.iter().any(|job| job.attempts > 0) {
-                    text += " A released job starts again from the beginning.";
-                }
-                if self.settings().any(|settings| settings.may_release_itself) {
-                    text += " Skip this if `periodic_release` does it for you.";
-                }
-                self.action.get_or_insert(Remedy::Release);
-                match self.target.htmap_on_held(&["release"], &[]) {
-                    Some(command) => self.run(text, Some(command)),
-                    None => self.run_on_jobs(text, "condor_release", &self.selectors.clone(), ""),
-                }
+                let after = if self.steps.is_empty() { Precondition::None } else { Precondition::EarlierSteps };
+                self.remedy.get_or_insert(Remedy::Release);
+                self.steps.push(Step::Release { jobs: self.target.queued(self.held_jobs()), after });
             }
             StopKind::Removed => self.submit_again(),
-            StopKind::Evicted => self.step(format!("HTCondor will try {them} again by itself.")),
+            StopKind::Evicted => self.manual(format!("HTCondor will try {them} again by itself.")),
         }
     }
 
@@ -228,40 +194,20 @@ impl<'a> Case<'a> {
                 self.release();
                 let is_node = self.target.is_dag();
                 let why = if is_node { " A RETRY of the node forgets the change in the queue." } else { "" };
-                self.step(format!("For next time, put {lines}.{why}"));
+                self.manual(format!("For next time, put {lines}.{why}"));
             }
             StopKind::Removed => {
-                self.step(format!("{} Put {lines}.", edit.why));
+                self.manual(format!("{} Put {lines}.", edit.why));
                 self.submit_again();
             }
-            StopKind::Evicted => self.step(format!("{} For next time, put {lines}.", edit.why)),
+            StopKind::Evicted => self.manual(format!("{} For next time, put {lines}.", edit.why)),
         }
     }
 
     fn change_in_the_queue(&mut self, edit: Edit) {
-        self.action = Some(Remedy::Edit);
-        let (selectors, is_growing) = self.with_jobs_to_come();
-        // HTMap edits only the held jobs, and only their request.
-        if edit.by_htmap.is_some() && !is_growing && edit.attributes.len() == 1 {
-            return self.run(edit.why, edit.by_htmap);
-        }
-        let mut ending = String::new();
-        for (attribute, value) in &edit.attributes {
-            let value = match value {
-                NewValue::Text(text) => shell::quote(text),
-                NewValue::WorkedOut(expression) => {
-                    self.attributes(&[expression]).map(|query| format!("\"$({query})\""))
-                }
-            };
-            let Some(value) = value else { return self.step(edit.why) };
-            ending += &format!(" {attribute} {value}");
-        }
-        let reach = if is_growing {
-            " This changes the whole cluster, to reach the jobs that are still to be made."
-        } else {
-            ""
-        };
-        self.run_on_jobs(format!("{}{reach}", edit.why), "condor_qedit", &selectors, &ending);
+        self.remedy = Some(Remedy::Edit);
+        let attributes = edit.attributes.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        self.steps.push(Step::Edit { why: edit.why, jobs: self.target.queued(self.with_jobs_to_come()), attributes });
     }
 
     /// "`request_memory = 4GB` in the submit file".
@@ -288,19 +234,19 @@ impl<'a> Case<'a> {
     /// The jobs can't be fixed in the queue. A removal can't be undone, so a guess gets no command for it.
     pub fn resubmit(&mut self) {
         if self.is_held() {
-            self.action = Some(Remedy::Resubmit);
+            self.remedy = Some(Remedy::Resubmit);
             let (them, node) = (self.them(), if self.target.is_dag() { " That fails the DAG node." } else { "" });
             if self.verdict.is_certain() {
-                let (selectors, is_growing) = self.with_jobs_to_come();
-                let them = if is_growing {
+                let choice = self.with_jobs_to_come();
+                let them = if matches!(choice, JobChoice::Growing { .. }) {
                     "the whole cluster, with its jobs that run and those still to be made"
                 } else {
                     them
                 };
-                let text = format!("A release would fail in the same way, so remove {them}.{node}");
-                self.run_on_jobs(text, "condor_rm", &selectors, "");
+                let why = format!("A release would fail in the same way, so remove {them}.{node}");
+                self.steps.push(Step::Remove { why, jobs: self.target.queued(choice) });
             } else {
-                self.step(format!(
+                self.manual(format!(
                     "If that is the cause, a release would fail in the same way, so remove {them}.{node}"
                 ));
             }
@@ -313,13 +259,20 @@ impl<'a> Case<'a> {
     fn submit_again(&mut self) {
         match self.target.map() {
             Some(map) if !map.has_log => {
-                self.run("Only then drop the map, and run it again.", htmap_command(map, &["remove", "--force"], &[]));
+                let command = htmap_command(map, &["remove", "--force"], &[]);
+                self.steps.push(Step::run("Only then drop the map, and run it again.", command));
             }
-            Some(_) => self.step("Then map these inputs again from Python. HTMap can't rerun a removed component."),
+            Some(_) => self.manual("Then map these inputs again from Python. HTMap can't rerun a removed component."),
             None if self.target.is_dag() => {
-                self.step("When the DAG has ended, submit it again. Its rescue file skips the nodes that are done.");
+                self.manual("When the DAG has ended, submit it again. Its rescue file skips the nodes that are done.");
             }
-            None => self.step(format!("Then submit {} again.", self.them())),
+            None => self.manual(format!("Then submit {} again.", self.them())),
         }
     }
+}
+
+/// A command on those of `paths` that are absolute, and so can't be read as options.
+fn on_paths<'p>(words: &[&str], paths: impl IntoIterator<Item = &'p str>) -> Option<Command> {
+    let paths: Vec<&str> = paths.into_iter().filter(|path| path.starts_with('/')).take(MAX_PATHS).collect();
+    (!paths.is_empty()).then(|| Command::new(words).args(paths))
 }

@@ -9,7 +9,9 @@ use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
+use crate::diagnose::shell::Command;
 use crate::diagnose::stderr;
+use crate::diagnose::step::Step;
 use crate::diagnose::target::Target;
 use crate::diagnose::wording::{count, list, number_ranges, quoted};
 use crate::job::{Job, Origin};
@@ -34,7 +36,7 @@ pub(crate) fn diagnose_groups(grouper: Grouper<'_>, context: Context<'_>) -> Vec
 fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
     let verdict = group.first.verdict;
     let cause = verdict.cause.rule();
-    let mut case = Case::new(group, Target { context, jobs: &group.jobs }, cause.title);
+    let mut case = Case::new(group, Target { model: context.model, jobs: &group.jobs }, cause.title);
     if let Some(rule) = verdict.rule {
         follow_rule(&mut case, rule);
     }
@@ -57,12 +59,12 @@ fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
     }
     diagnosis.suspect_path =
         case.path_here().filter(|_| case.reason.side() == Side::Submit && case.paths_wanted.is_empty()).map(Into::into);
-    Diagnosis { fixes: case.fixes, action: case.action, paths_wanted: case.paths_wanted, ..diagnosis }
+    Diagnosis { steps: case.steps, remedy: case.remedy, paths_wanted: case.paths_wanted, ..diagnosis }
 }
 
 fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {
     if let Some(advice) = &rule.advice {
-        case.run(advice, rule.command.clone());
+        case.steps.push(Step::run(advice, rule.command.as_deref().map(Command::verbatim)));
     }
     match rule.then {
         Some(Then::Release) => case.release(),
@@ -75,9 +77,11 @@ fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {
 fn add_help(case: &mut Case<'_>) {
     let Some(rule) = case.verdict.rule.filter(|rule| rule.origin.is_some()) else { return };
     if let Some(address) = rule.help.as_ref().or(case.site.help.as_ref())
-        && !case.fixes.iter().any(|fix| fix.text.contains(address))
+        && !case.steps.iter().any(
+            |step| matches!(step, Step::Manual { text, .. } | Step::Look { why: text, .. } if text.contains(address)),
+        )
     {
-        case.step(format!("For help: {address}"));
+        case.manual(format!("For help: {address}"));
     }
 }
 
@@ -117,7 +121,7 @@ fn severity(stop: StopKind, cause: RuleId) -> Option<Severity> {
 }
 
 fn evidence(case: &Case<'_>) -> Vec<String> {
-    let (group, reason, context) = (case.group, case.reason, case.target.context);
+    let (group, reason, context) = (case.group, case.reason, case.target.context());
     let mut lines = Vec::new();
     match group.first.notice.at {
         Origin::Text if reason.text.is_empty() => {}
@@ -181,7 +185,7 @@ fn several(distinct: &Distinct<'_>, noun: &str) -> Option<String> {
 /// What else was logged of the job, if it tells of something other than the cause.
 fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
     let Some(trouble) = job.trouble() else { return Vec::new() };
-    let (context, told) = (case.target.context, case.group.first.notice);
+    let (context, told) = (case.target.context(), case.group.first.notice);
     let mut judge = Judge::new(&case.site.rules);
     let earlier = trouble.setback.as_deref().filter(|&setback| {
         let verdict = judge.notice(setback).verdict;

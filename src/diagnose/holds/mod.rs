@@ -5,7 +5,6 @@ pub(crate) mod finding;
 pub(crate) mod group;
 pub(crate) mod judge;
 pub(crate) mod limit;
-mod selector;
 
 pub(crate) use finding::stopped_jobs;
 pub(crate) use judge::StopKind;

@@ -11,52 +11,61 @@ use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::holds::finding::stopped_jobs;
 use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::registry::RuleId;
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::count;
 use crate::diagnose::words::in_words;
-use crate::diagnose::{catalogue, dags, failures, shell};
+use crate::diagnose::{catalogue, dags, failures};
 use crate::event::value::Ad;
 use crate::job::{Job, Selection};
 use crate::model::Model;
 use crate::snapshot::Snapshot;
 
 /// The findings behind `text`, the root cause first. `snapshot` has no jobs, only the clock, the host and the site.
-pub(crate) fn explain(text: &str, codes: Codes, snapshot: Snapshot) -> Vec<Finding> {
-    in_words(diagnose(text, codes, snapshot))
-}
-
-fn diagnose(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<Diagnosis> {
+pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<Finding> {
     let text = mail::undo(text);
-    if let Some(rule) = catalogue::find(text.trim()) {
-        return vec![rule.advised(rule.title).seen([rule.about.into()])];
-    }
     let lines: Vec<&str> = text.lines().collect();
     let long_form = ads::whole_lines(&lines);
     let ads = ads::of_json(&text).unwrap_or_else(|| ads::of_long_form(&long_form));
     let rows = table::rows(&lines);
     jobs::add_to(&mut snapshot, &log::events(&lines), &ads, &rows);
     let model = Model::of(snapshot, Selection::default());
-    let jobs: Vec<&Job> = model.current_jobs().collect();
-    let context = Context::of(&model, &jobs);
+    in_words(diagnose(&Pasted { text: &text, lines: &lines, ads: &ads, rows: &rows }, codes, &model), &model)
+}
 
-    if let Some(dag) = dags::explain(&text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
+/// A text, and what was parsed from it.
+struct Pasted<'a> {
+    text: &'a str,
+    lines: &'a [&'a str],
+    ads: &'a [Ad<'a>],
+    rows: &'a [Row<'a>],
+}
+
+fn diagnose(&Pasted { text, lines, ads, rows }: &Pasted<'_>, codes: Codes, model: &Model) -> Vec<Diagnosis> {
+    if let Some(rule) = catalogue::find(text.trim()) {
+        return vec![rule.advised(rule.title).seen([rule.about.into()])];
+    }
+    let jobs: Vec<&Job> = model.current_jobs().collect();
+    let context = Context::of(model, &jobs);
+
+    if let Some(dag) = dags::explain(text).filter(|_| jobs.is_empty() && codes.code.is_none()) {
         return of_dagman(dag.diagnoses, &dag.hold_reasons, context);
     }
     let mut diagnoses = stopped_jobs(context, &[StopKind::Held, StopKind::Removed, StopKind::Evicted]);
     diagnoses.extend(failures::failures(context));
-    diagnoses.extend(jobs::never_matches(&lines));
-    note_counted_rows(&mut diagnoses, &rows);
+    diagnoses.extend(jobs::never_matches(lines));
+    note_counted_rows(&mut diagnoses, rows);
     worst_first(&mut diagnoses);
     if diagnoses.is_empty() {
-        diagnoses = reasons::of_ads(&ads, context);
+        diagnoses = reasons::of_ads(ads, context);
     }
-    let afs = afs_token(&diagnoses, &ads);
+    let afs = afs_token(&diagnoses, ads);
     if diagnoses.is_empty() && afs.is_none() {
         // The policies in an ad, or the requirements in an analysis, are not reasons.
         let is_about_jobs = !jobs.is_empty() || !ads.is_empty() || text.contains("Run analysis summary");
         if is_about_jobs && !text.contains("Hold reason:") {
             return vec![reasons::none_given("no job in this text is held, removed or failed", None)];
         }
-        diagnoses = of_words(&text, &lines, codes, context);
+        diagnoses = of_words(text, lines, codes, context);
         diagnoses.extend(afs_token(&diagnoses, &[]));
     }
     diagnoses.extend(afs);
@@ -102,8 +111,8 @@ fn note_counted_rows(diagnoses: &mut [Diagnosis], rows: &[Row<'_>]) {
         diagnosis
             .evidence
             .push(format!("the table counts {} with the same codes, and names none", count(others, "more job")));
-        let command = shell::command(["htlog", "holds", &format!("--user={owner}")]);
-        *diagnosis = diagnosis.clone().fix("This gives the commands for all of them.", command);
+        let command = Command::new(["htlog", "holds", &format!("--user={owner}")]);
+        *diagnosis = diagnosis.clone().look("This gives the commands for all of them.", command);
     }
 }
 

@@ -59,5 +59,5 @@ pub(super) fn never_matches(analysis: &[&str]) -> Option<Diagnosis> {
         diagnosis.seen(unmet.take(MAX_CONDITIONS_SHOWN).map(|condition| format!("no slot meets: {condition}")));
     let advice =
         "Lower the request, or drop the requirement, that no slot meets. `condor_qedit` changes it in the queue.";
-    Some(diagnosis.fix(advice, None))
+    Some(diagnosis.manual(advice))
 }

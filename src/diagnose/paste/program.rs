@@ -5,6 +5,7 @@ use rustix::process::Signal;
 use crate::diagnose::causes::UNKNOWN;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::logs::LOG_MISSING;
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::quoted;
 use crate::diagnose::{failures, stderr};
 use crate::job::Exit;
@@ -18,7 +19,7 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
         let diagnosis =
             LOG_MISSING.diagnosis("the event log can't be opened, likely since the schedd could not write it");
         let advice = "This says why, and where HTMAP_DIR should go. For a log that is not HTMap's, add its folder.";
-        return Some(diagnosis.uncertain().seen([quoted(line)]).fix(advice, Some("htlog doctor".into())));
+        return Some(diagnosis.uncertain().seen([quoted(line)]).look(advice, Command::new(["htlog", "doctor"])));
     }
     let error = find_error(text)?;
     if error.kind == ErrorKind::Killed || error.text.contains("Segmentation fault") {
@@ -36,7 +37,7 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
     let of_the_program = || {
         let summary = "this is the program's own error, and no failure of HTCondor or of storage that htlog knows";
         let diagnosis = UNKNOWN.diagnosis(summary).uncertain().seen([quoted(&error.text)]);
-        diagnosis.fix("Read the traceback from its last line up.", None)
+        diagnosis.manual("Read the traceback from its last line up.")
     };
     stderr::of_pasted_error(&error).or_else(|| is_traceback.then(of_the_program))
 }

@@ -14,6 +14,7 @@ use crate::diagnose::holds::finding::diagnose_groups;
 use crate::diagnose::holds::group::Grouper;
 use crate::diagnose::holds::judge::{Judged, StopKind};
 use crate::diagnose::registry::RuleId;
+use crate::diagnose::shell::Command;
 use crate::diagnose::wording::quoted;
 use crate::event::value::Ad;
 use crate::job::{HoldCode, Notice, Origin};
@@ -165,8 +166,8 @@ fn stop(judged: &Judged<'_>) -> StopKind {
 
 pub(super) fn none_given(summary: &str, text: Option<&str>) -> Diagnosis {
     let diagnosis = UNKNOWN.diagnosis(summary).rated(Severity::Note).uncertain();
-    diagnosis.seen(text.filter(|text| !text.is_empty()).map(quoted)).fix(
+    diagnosis.seen(text.filter(|text| !text.is_empty()).map(quoted)).look(
         "Run this in the folder that has the jobs' logs. It also covers jobs that are idle or have failed.",
-        Some("htlog status --queue".into()),
+        Command::new(["htlog", "status", "--queue"]),
     )
 }

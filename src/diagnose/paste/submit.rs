@@ -3,6 +3,8 @@
 use crate::diagnose::causes::{CREDENTIAL, SUBMIT_ERROR};
 use crate::diagnose::classify::{Classifier, is_credential_file};
 use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::quoted;
 
 /// The first error is the cause, so only so many are tried.
@@ -29,7 +31,9 @@ pub(super) fn explain(lines: &[&str]) -> Option<Diagnosis> {
         let because = if verdict.is_certain() { ":" } else { ", likely because" };
         let mut diagnosis = entry.diagnosis(format!("nothing was submitted{because} {summary}")).fact("path", path);
         diagnosis.certain = verdict.is_certain();
-        return Some(diagnosis.seen([quoted(error)]).fix(advice, rule.command.clone()));
+        return Some(
+            diagnosis.seen([quoted(error)]).step(Step::run(advice, rule.command.as_deref().map(Command::verbatim))),
+        );
     }
     let is_of_submit =
         |line: &&str| line.trim_start().starts_with("Submitting job(s)") || line.contains("submit error:");
@@ -37,5 +41,5 @@ pub(super) fn explain(lines: &[&str]) -> Option<Diagnosis> {
         .first()
         .filter(|_| lines.iter().any(is_of_submit) && !lines.iter().any(|line| line.contains("job(s) submitted")))?;
     let diagnosis = SUBMIT_ERROR.diagnosis("nothing was submitted, likely because of a line in the submit file");
-    Some(diagnosis.uncertain().seen([quoted(error)]).fix("Fix what the message names, and submit again.", None))
+    Some(diagnosis.uncertain().seen([quoted(error)]).manual("Fix what the message names, and submit again."))
 }

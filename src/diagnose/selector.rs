@@ -1,12 +1,16 @@
-//! The arguments that make a command touch exactly one group of held jobs.
+//! The arguments that make a command touch exactly the jobs of a step.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use super::step::JobChoice;
+use super::wording::list;
 use crate::event::JobId;
-use crate::job::{HoldCode, Job};
+use crate::job::{HoldCode, Job, JobRef};
 use crate::model::Model;
 
+/// It stands for the id of a job that was not pasted.
+pub(super) const PLACEHOLDER: &str = "JOB_ID";
 /// Past this many jobs, a command has a constraint instead of ids.
 const MAX_LISTED: usize = 20;
 /// A constraint that is longer is worth the search for a shorter one.
@@ -57,8 +61,35 @@ impl Procs {
     }
 }
 
-/// A list of arguments for each command that is needed. The jobs are held, and have one schedd.
-pub(super) fn selectors(jobs: &[&Job], model: &Model) -> Vec<Vec<String>> {
+/// A list of arguments for each command that is needed.
+pub(super) fn selectors(choice: &JobChoice, model: &Model) -> Vec<Vec<String>> {
+    let by_constraint = |constraint| vec![vec!["-constraint".into(), constraint]];
+    match choice {
+        JobChoice::Unnamed(_) => vec![vec![PLACEHOLDER.into()]],
+        JobChoice::Held(jobs) => of_held(jobs, model),
+        JobChoice::Growing { clusters, held, .. } => {
+            let mut all: Vec<Vec<String>> = clusters.iter().map(|cluster| vec![cluster.to_string()]).collect();
+            if !held.is_empty() {
+                all.extend(of_held(held, model));
+            }
+            all
+        }
+        JobChoice::Clusters(clusters) if clusters.is_empty() => Vec::new(),
+        JobChoice::Clusters(clusters) => vec![clusters.iter().map(i32::to_string).collect()],
+        JobChoice::Waiting(ids) if ids.len() <= MAX_LISTED => vec![ids.iter().map(JobId::to_string).collect()],
+        JobChoice::Waiting(ids) => {
+            let clusters = list(ids.chunk_by(|a, b| a.cluster == b.cluster).map(|ids| ids[0].cluster), usize::MAX);
+            by_constraint(format!("member(ClusterId, {{{clusters}}}) && (JobStatus == 1 || JobStatus == 5)"))
+        }
+        JobChoice::Requesting { clusters, attribute, most } => {
+            let clusters: Vec<String> = clusters.iter().map(i32::to_string).collect();
+            by_constraint(format!("member(ClusterId, {{{}}}) && {attribute} > {most}", clusters.join(",")))
+        }
+    }
+}
+
+fn of_held(jobs: &[JobRef], model: &Model) -> Vec<Vec<String>> {
+    let jobs: Vec<&Job> = jobs.iter().map(|&job| model.job(job)).collect();
     let mut ids: Vec<JobId> = jobs.iter().map(|job| job.id).collect();
     ids.sort_unstable();
     ids.dedup();

@@ -1,0 +1,119 @@
+//! What to do about a diagnosis, as data. `words` makes its English and its shell lines.
+
+use std::path::PathBuf;
+
+use super::shell::Command;
+use crate::event::JobId;
+use crate::job::JobRef;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// Changes attributes of jobs in the queue.
+    Edit {
+        why: String,
+        jobs: QueuedJobs,
+        attributes: Vec<(String, NewValue)>,
+    },
+    Release {
+        jobs: QueuedJobs,
+        after: Precondition,
+    },
+    /// Lets a paused factory make jobs again.
+    Unpause {
+        why: String,
+        schedd: Option<String>,
+        cluster: i32,
+    },
+    Remove {
+        why: String,
+        jobs: QueuedJobs,
+    },
+    /// Runs work again that has left the queue.
+    Resubmit {
+        why: String,
+        work: Resubmission,
+    },
+    /// Shows something, and changes nothing.
+    Look {
+        why: String,
+        command: Option<Command>,
+    },
+    /// Only a person can do it, or decide to.
+    Manual {
+        text: String,
+        command: Option<Command>,
+    },
+}
+
+/// What must be true before held jobs are released.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Precondition {
+    None,
+    /// The steps before it are done.
+    EarlierSteps,
+}
+
+/// Some jobs of one schedd.
+#[derive(Clone, Debug)]
+pub(crate) struct QueuedJobs {
+    /// `None` if commands reach the schedd with no `-name`.
+    pub schedd: Option<String>,
+    pub choice: JobChoice,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum JobChoice {
+    Held(Vec<JobRef>),
+    /// This many held jobs, whose reasons were pasted without their ids.
+    Unnamed(usize),
+    /// Whole clusters, with the jobs that their factories have still to make, and held jobs of other clusters.
+    Growing {
+        first: JobRef,
+        clusters: Vec<i32>,
+        held: Vec<JobRef>,
+    },
+    Clusters(Vec<i32>),
+    /// Idle or held jobs that no log has, in order.
+    Waiting(Vec<JobId>),
+    /// The jobs of these clusters that ask for more than `most`.
+    Requesting {
+        clusters: Vec<i32>,
+        attribute: String,
+        most: u64,
+    },
+}
+
+/// An attribute's new value.
+#[derive(Clone, Debug)]
+pub(crate) enum NewValue {
+    Number(u64),
+    /// A ClassAd expression, stored as it is.
+    Expression(String),
+    /// What an expression of the first job's attributes comes to now.
+    Evaluated(String),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Resubmission {
+    /// The failed jobs of these logs or folders, by way of `htlog rerun`.
+    Failed(Vec<PathBuf>),
+    /// The components of one map that these jobs ran.
+    Components(Vec<JobRef>),
+    /// `condor_submit_dag` with these arguments, in this folder.
+    Dag { folder: PathBuf, arguments: Vec<String> },
+}
+
+impl Step {
+    pub fn manual(text: impl Into<String>) -> Self {
+        Self::run(text, None)
+    }
+
+    /// A manual step with a command, which may change something.
+    pub fn run(text: impl Into<String>, command: impl Into<Option<Command>>) -> Self {
+        Self::Manual { text: text.into(), command: command.into() }
+    }
+
+    pub fn look(why: impl Into<String>, command: impl Into<Option<Command>>) -> Self {
+        Self::Look { why: why.into(), command: command.into() }
+    }
+}

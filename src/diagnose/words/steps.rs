@@ -1,0 +1,125 @@
+//! The English and the shell lines of a step.
+
+use crate::diagnose::finding::Fix;
+use crate::diagnose::selector::{PLACEHOLDER, selectors};
+use crate::diagnose::shell::{Command, path_argument};
+use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Resubmission, Step};
+use crate::diagnose::target::Target;
+use crate::job::{Job, JobRef};
+use crate::model::Model;
+use crate::schedd::naming;
+
+impl Step {
+    /// One fix, or several if the jobs are too many for one command.
+    pub fn fixes(&self, model: &Model) -> Vec<Fix> {
+        match self {
+            Self::Edit { why, jobs, attributes } => edit(why, jobs, attributes, model),
+            Self::Release { jobs, after } => release(jobs, *after, model),
+            Self::Unpause { why, schedd, cluster } => {
+                vec![fix(why, Some(&start("condor_release", schedd).arg(cluster.to_string())))]
+            }
+            Self::Remove { why, jobs } => in_parts(why, commands("condor_rm", jobs, model)),
+            Self::Resubmit { why, work } => vec![fix(why, resubmit(work, model).as_ref())],
+            Self::Look { why: text, command } | Self::Manual { text, command } => vec![fix(text, command.as_ref())],
+        }
+    }
+}
+
+fn fix(text: &str, command: Option<&Command>) -> Fix {
+    Fix { text: text.into(), command: command.and_then(Command::line) }
+}
+
+fn start(program: &str, schedd: &Option<String>) -> Command {
+    Command::new([program]).args(naming(schedd.as_deref()))
+}
+
+/// The commands that together run `program` on just these jobs.
+fn commands(program: &str, jobs: &QueuedJobs, model: &Model) -> Vec<Command> {
+    selectors(&jobs.choice, model).into_iter().map(|selector| start(program, &jobs.schedd).args(selector)).collect()
+}
+
+fn in_parts(text: &str, commands: Vec<Command>) -> Vec<Fix> {
+    let parts = commands.len();
+    let part = |(index, command): (usize, &Command)| {
+        let text = match (index, parts) {
+            (_, 0 | 1) => text.into(),
+            (0, _) => format!("{text} There are too many for one command, so this is part 1 of {parts}."),
+            _ => format!("Part {} of {parts}.", index + 1),
+        };
+        fix(&text, Some(command))
+    };
+    if commands.is_empty() { vec![fix(text, None)] } else { commands.iter().enumerate().map(part).collect() }
+}
+
+fn resolve<'m>(jobs: &[JobRef], model: &'m Model) -> Vec<&'m Job> {
+    jobs.iter().map(|&job| model.job(job)).collect()
+}
+
+fn held<'m>(jobs: &QueuedJobs, model: &'m Model) -> Vec<&'m Job> {
+    match &jobs.choice {
+        JobChoice::Held(held) => resolve(held, model),
+        _ => Vec::new(),
+    }
+}
+
+fn release(jobs: &QueuedJobs, after: Precondition, model: &Model) -> Vec<Fix> {
+    let held = held(jobs, model);
+    let verb = match after {
+        Precondition::None => "Release",
+        Precondition::EarlierSteps => "Then release",
+    };
+    let count = if let JobChoice::Unnamed(count) = jobs.choice { count } else { held.len() };
+    let mut text = format!("{verb} the {}.", if count > 1 { "jobs" } else { "job" });
+    if held.iter().any(|job| job.attempts > 0) {
+        text += " A released job starts again from the beginning.";
+    }
+    let mut settings = held.iter().filter_map(|job| model.ad_of(job)?.hold_settings.as_ref());
+    if settings.any(|settings| settings.may_release_itself) {
+        text += " Skip this if `periodic_release` does it for you.";
+    }
+    match (Target { model, jobs: &held }).htmap_on_held(&["release"], &[]) {
+        Some(command) => vec![fix(&text, Some(&command))],
+        None => in_parts(&text, commands("condor_release", jobs, model)),
+    }
+}
+
+fn edit(why: &str, jobs: &QueuedJobs, attributes: &[(String, NewValue)], model: &Model) -> Vec<Fix> {
+    let held = held(jobs, model);
+    if let Some(command) = (Target { model, jobs: &held }).htmap_edit(attributes) {
+        return vec![fix(why, Some(&command))];
+    }
+    let (text, first) = match &jobs.choice {
+        JobChoice::Growing { first, .. } => (
+            format!("{why} This changes the whole cluster, to reach the jobs that are still to be made."),
+            Some(model.job(*first)),
+        ),
+        _ => (why.into(), held.first().copied()),
+    };
+    let first = first.map_or(PLACEHOLDER.into(), |job| job.id.to_string());
+    let with_values = |mut command: Command| {
+        for (name, value) in attributes {
+            command = match value {
+                NewValue::Number(number) => command.args([name, &number.to_string()]),
+                NewValue::Expression(text) => command.args([name, text]),
+                NewValue::Evaluated(text) => {
+                    command.arg(name).arg_from(start("condor_q", &jobs.schedd).args([&first, "-af", text]))
+                }
+            };
+        }
+        command
+    };
+    in_parts(&text, commands("condor_qedit", jobs, model).into_iter().map(with_values).collect())
+}
+
+fn resubmit(work: &Resubmission, model: &Model) -> Option<Command> {
+    match work {
+        Resubmission::Failed(paths) => {
+            let paths: Option<Vec<String>> = paths.iter().map(|it| it.to_str().map(|_| path_argument(it))).collect();
+            Some(Command::new(["htlog", "rerun"]).args(paths?).args(["-o", "rerun.sub"]))
+        }
+        Resubmission::Components(jobs) => Target { model, jobs: &resolve(jobs, model) }.htmap_rerun(),
+        Resubmission::Dag { folder, arguments } => {
+            Some(Command::new(["condor_submit_dag"]).args(arguments).in_folder(folder))
+        }
+    }
+}
