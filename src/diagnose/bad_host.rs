@@ -131,7 +131,7 @@ fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
         let diagnosis = diagnosis
             .manual(advice.unwrap_or_else(|| BAD_HOST.advice.into()))
             .manual("Send the host's name and these counts to the pool's admins.");
-        (!is_the_jobs_fault(suspect, &victims, model)).then(|| diagnosis.about(victims.iter().map(|job| job.id)))
+        (!is_the_jobs_fault(suspect, &victims, model)).then(|| diagnosis.about(&victims))
     };
     suspects
         .filter(|(host, others)| stands_out(host, others, records.len()))

@@ -89,7 +89,7 @@ fn exception(text: &str) -> ErrorLine {
 
 fn diagnosis(target: Target<'_>, map: Components<'_>, text: &str) -> Diagnosis {
     let summary = format!("{} of map {} errored: {text}", count(target.jobs.len(), "component"), map.map.tag);
-    let diagnosis = COMPONENT_ERRORED.diagnosis(summary).about(target.jobs.iter().map(|job| job.id));
+    let diagnosis = COMPONENT_ERRORED.diagnosis(summary).about(&target.jobs);
     let components = target.components();
     diagnosis.seen([format!("components {}", number_ranges(&components, 12))]).fact("components", components)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::dags::DagIndex;
 use super::shell::Command;
 use super::step::{JobChoice, QueuedJobs};
 use crate::job::{Job, Origin, is_same_host};
@@ -24,11 +25,13 @@ pub(crate) struct Context<'a> {
     /// The jobs in question, which may be fewer than the model's. None of them is history.
     pub jobs: &'a [&'a Job],
     pub focus: Focus,
+    /// `None` where jobs are diagnosed apart from their DAGs.
+    pub dags: Option<&'a DagIndex<'a>>,
 }
 
 impl<'a> Context<'a> {
     pub fn of(model: &'a Model, jobs: &'a [&'a Job]) -> Self {
-        Self { model, jobs, focus: Focus::AllLogs }
+        Self { model, jobs, focus: Focus::AllLogs, dags: None }
     }
 
     pub fn snapshot(self) -> &'a Snapshot {

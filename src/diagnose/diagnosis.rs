@@ -1,7 +1,7 @@
 //! What a rule concludes, as data. `words` turns it into a finding.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -11,19 +11,25 @@ use super::registry::RuleId;
 use super::rule::Rule;
 use super::shell::Command;
 use super::step::Step;
-use super::wording::sentence;
+use super::subject::Subject;
+use crate::dag::NodeState;
 use crate::event::JobId;
-use crate::job::JobRef;
+use crate::job::{Job, JobRef};
+use crate::source::Log;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Diagnosis {
     pub rule: RuleId,
     pub certain: bool,
-    pub caused_by: Option<&'static str>,
+    /// The rule of another diagnosis, if this one is only its effect.
+    pub caused_by: Option<RuleId>,
     pub severity: Severity,
+    pub subject: Subject,
+    /// What happened, as a clause. Only the rule that found it writes this.
     pub summary: String,
-    pub jobs: Vec<JobId>,
+    pub impacts: Vec<Impact>,
     pub evidence: Vec<String>,
+    /// For the JSON. Nothing reads them back.
     pub facts: Map<String, Value>,
     pub steps: Vec<Step>,
     pub remedy: Option<Remedy>,
@@ -31,36 +37,51 @@ pub(crate) struct Diagnosis {
     pub stderr_wanted: Vec<JobRef>,
     /// A path on the schedd's side whose mount would tell more.
     pub suspect_path: Option<PathBuf>,
-    /// The DAG that it is about, among the snapshot's, and which of its nodes.
-    pub dag: Option<usize>,
-    pub nodes: Vec<u32>,
     /// Paths of which its fix depends on whether they exist here.
     pub paths_wanted: Vec<PathBuf>,
 }
 
+/// What a problem means for the rest of the work.
+#[derive(Clone, Debug)]
+pub(crate) enum Impact {
+    LogCannotGrow,
+    /// No job is known to have used the log, so the path may simply be wrong.
+    OnlyIfLogWasUsed,
+    /// The job is the DAGMan of this DAG.
+    StopsDag(String),
+    /// These nodes, as a phrase.
+    FailsNodes(String),
+    NodesBehind {
+        count: u64,
+        state: NodeState,
+    },
+    NodesUnfinished(u64),
+    WillBeRetried,
+    IsBeingRetried,
+}
+
 impl Rule {
-    pub fn diagnosis(&self, summary: impl AsRef<str>) -> Diagnosis {
+    pub fn diagnosis(&self, summary: impl Into<String>) -> Diagnosis {
         Diagnosis {
             rule: self.id,
             certain: true,
             caused_by: None,
             severity: self.severity,
-            summary: sentence(summary.as_ref()),
-            jobs: Vec::new(),
+            subject: Subject::default(),
+            summary: summary.into(),
+            impacts: Vec::new(),
             evidence: Vec::new(),
             facts: Map::new(),
             steps: Vec::new(),
             remedy: None,
             stderr_wanted: Vec::new(),
             suspect_path: None,
-            dag: None,
-            nodes: Vec::new(),
             paths_wanted: Vec::new(),
         }
     }
 
     /// A diagnosis whose first fix is the rule's own advice.
-    pub fn advised(&self, summary: impl AsRef<str>) -> Diagnosis {
+    pub fn advised(&self, summary: impl Into<String>) -> Diagnosis {
         self.diagnosis(summary).manual(self.advice)
     }
 }
@@ -92,9 +113,29 @@ impl Diagnosis {
         self
     }
 
-    pub fn about(mut self, jobs: impl IntoIterator<Item = JobId>) -> Self {
-        self.jobs.extend(jobs);
-        self.jobs.sort_unstable();
+    pub fn about(mut self, jobs: &[&Job]) -> Self {
+        self.subject.jobs.extend(jobs.iter().map(|job| job.this));
+        self.about_ids(jobs.iter().map(|job| job.id))
+    }
+
+    /// For jobs that the model may not have.
+    pub fn about_ids(mut self, jobs: impl IntoIterator<Item = JobId>) -> Self {
+        self.subject.job_ids.extend(jobs);
+        self.subject.job_ids.sort_unstable();
+        self
+    }
+
+    pub fn about_path(mut self, path: Option<impl AsRef<Path>>) -> Self {
+        self.subject.path = path.map(|path| path.as_ref().into());
+        self
+    }
+
+    pub fn about_log(self, log: &Log) -> Self {
+        self.about_path(Some(&log.path)).fact("path", log.name())
+    }
+
+    pub fn impact(mut self, impact: Impact) -> Self {
+        self.impacts.push(impact);
         self
     }
 
@@ -111,7 +152,7 @@ impl Diagnosis {
 /// By severity; then what stands in the way of jobs now before what is past; then by size.
 pub(super) fn worst_first(diagnoses: &mut [Diagnosis]) {
     diagnoses.sort_by_key(|diagnosis| {
-        let is_past = diagnosis.remedy.is_none() && !diagnosis.jobs.is_empty();
-        (diagnosis.severity, is_past, diagnosis.remedy.is_some(), Reverse(diagnosis.jobs.len()))
+        let is_past = diagnosis.remedy.is_none() && !diagnosis.subject.job_ids.is_empty();
+        (diagnosis.severity, is_past, diagnosis.remedy.is_some(), Reverse(diagnosis.subject.job_ids.len()))
     });
 }

@@ -105,7 +105,7 @@ fn missing(context: Context<'_>) -> Vec<Diagnosis> {
                 Some(map) => missing_of_map(context, log, &map.map.tag),
                 None => missing_file(context, log),
             };
-            diagnosis.fact("path", log.name())
+            diagnosis.about_log(log)
         })
         .collect()
 }
@@ -175,7 +175,7 @@ fn named(logs: &[&Log]) -> String {
 fn empty(context: Context<'_>) -> Option<Diagnosis> {
     let logs: Vec<&Log> = unspooled_logs(context).filter(|log| log.is_empty()).collect();
     let first = logs.first()?;
-    let diagnosis = LOG_EMPTY.diagnosis(format!("there is no event in {}", named(&logs))).fact("path", first.name());
+    let diagnosis = LOG_EMPTY.diagnosis(format!("there is no event in {}", named(&logs))).about_log(first);
     let text = "If the submit succeeded, and was not with -spool, test whether the schedd can write there.";
     Some(
         diagnosis
@@ -199,7 +199,7 @@ fn truncated(context: Context<'_>) -> Option<Diagnosis> {
     let diagnosis = LOG_TRUNCATED
         .diagnosis(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
     let text = "The disk or quota likely filled up. Free some space there; jobs shown as running may have ended.";
-    let diagnosis = diagnosis.seen(seen).fact("path", first.name()).look(text, doctor_command(first, &[]));
+    let diagnosis = diagnosis.seen(seen).about_log(first).look(text, doctor_command(first, &[]));
     Some(Diagnosis { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..diagnosis })
 }
 
@@ -223,7 +223,7 @@ fn write_failed(context: Context<'_>) -> Option<Diagnosis> {
     let log = context.snapshot().logs.get(notice.at.log()? as usize)?;
     let diagnosis =
         LOG_WRITE_FAILED.diagnosis(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
-    let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id)).fact("path", log.name());
+    let diagnosis = diagnosis.about(&jobs).about_log(log);
     let seen = format!("{}: {}", context.cite(notice.at), quoted(&notice.text));
     let text = "The disk or quota was likely full then. See that there is room now.";
     Some(diagnosis.seen([seen]).look(text, doctor_command(log, &[])))
@@ -242,7 +242,7 @@ fn no_start(context: Context<'_>) -> Option<Diagnosis> {
         false => format!("{}: it has events of a job, but not that job's submit event", log.name()),
     });
     let summary = format!("the start of {} is lost, so there may be more jobs than are shown", named(&logs));
-    Some(LOG_INCOMPLETE.advised(summary).seen(seen).fact("path", first.name()))
+    Some(LOG_INCOMPLETE.advised(summary).seen(seen).about_log(first))
 }
 
 fn no_end(context: Context<'_>) -> Option<Diagnosis> {
@@ -251,7 +251,7 @@ fn no_end(context: Context<'_>) -> Option<Diagnosis> {
     let first = jobs.first()?;
     let why = if first.is_id_reused { "a later job has its id" } else { "it has ended, but no exit status is known" };
     let diagnosis = LOG_INCOMPLETE.diagnosis(format!("it is not known how {} ended", count(jobs.len(), "job")));
-    let diagnosis = diagnosis.about(jobs.iter().map(|job| job.id));
+    let diagnosis = diagnosis.about(&jobs);
     let diagnosis =
         diagnosis.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
     Some(diagnosis.manual("Check the job's output. If the job is from an earlier run, `--since` leaves it out."))

@@ -31,6 +31,7 @@ pub(crate) mod site_holds;
 mod stderr;
 mod step;
 pub(crate) mod storage;
+mod subject;
 mod target;
 pub(crate) mod wording;
 mod words;

@@ -40,7 +40,7 @@ fn repeated_holds(context: Context<'_>) -> Option<Diagnosis> {
     let last = worst.hold().map(|hold| format!(", last for: {}", quoted(&hold.text))).unwrap_or_default();
     let diagnosis = REPEATED_HOLD.advised(format!("{} held and released again and again", count(jobs.len(), "job")));
     let seen = format!("{}: {} was held {} times{last}", context.cite(worst.at), worst.id, holds(worst));
-    Some(diagnosis.about(jobs.iter().map(|job| job.id)).seen([seen]).fact("holds", holds(worst)))
+    Some(diagnosis.about(&jobs).seen([seen]).fact("holds", holds(worst)))
 }
 
 fn long_idle<'a>(context: Context<'a>) -> Vec<Diagnosis> {
@@ -61,11 +61,7 @@ fn long_idle<'a>(context: Context<'a>) -> Vec<Diagnosis> {
         );
         let command =
             context.command("condor_q", context.model.schedd_of(first), &[&first.id.to_string(), "-better-analyze"]);
-        let diagnosis = LONG_IDLE
-            .diagnosis(summary)
-            .about(jobs.iter().map(|job| job.id))
-            .seen([seen])
-            .fact("idle_seconds", waited(first));
+        let diagnosis = LONG_IDLE.diagnosis(summary).about(&jobs).seen([seen]).fact("idle_seconds", waited(first));
         diagnosis.look("Ask the schedd which requirement no machine meets.", command)
     };
     context.groups(key).into_values().map(diagnosis).collect()

@@ -95,7 +95,7 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
     }
     let summary =
         format!("the log is behind the schedd for {}; the schedd's states are shown", count(jobs.len(), "job"));
-    let diagnosis = LOG_STALE.diagnosis(summary).seen(seen).about(jobs.iter().map(|job| job.id));
+    let diagnosis = LOG_STALE.diagnosis(summary).seen(seen).about(&jobs);
     let is_never_logged = |job: &&Job| {
         let unlogged = [HoldCode::SUBMITTED_ON_HOLD, HoldCode::SPOOLING_INPUT];
         job.logged_state() == Some(State::Idle) && job.hold().is_some_and(|hold| hold.has_code(&unlogged))
@@ -108,7 +108,7 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
     }
     let Some((first, others)) = failing.split_first() else { return Some(diagnosis.rated(Severity::Note)) };
     let fix = "The log has missed events, so condor_wait and DAGMan may wait for ever. Check the log's folder.";
-    let mut diagnosis = diagnosis.fact("path", first.name()).look(fix, doctor_command(first, &[]));
+    let mut diagnosis = diagnosis.about_log(first).look(fix, doctor_command(first, &[]));
     for log in others {
         diagnosis = diagnosis.look("A log in this folder is behind too.", doctor_command(log, &[]));
     }
@@ -122,7 +122,7 @@ fn silent(context: Context<'_>) -> Option<Diagnosis> {
     let silence = duration(snapshot.age_of(log.last_event?, log));
     let summary =
         format!("{} shown as running may have ended: the log has no event for {silence}", count(jobs.len(), "job"));
-    let diagnosis = LOG_SILENT.diagnosis(summary).uncertain().about(jobs.iter().map(|job| job.id));
+    let diagnosis = LOG_SILENT.diagnosis(summary).uncertain().about(&jobs);
     let diagnosis = diagnosis.seen([format!("{}: the last change of {}", context.cite(first.at), first.id)]).look(
         "Ask the schedd whether the job is still in the queue.",
         context.command("condor_q", model.schedd_of(first), &[&first.id.to_string()]),
@@ -140,10 +140,7 @@ fn spooled_output(context: Context<'_>) -> Vec<Diagnosis> {
         // With a bare cluster it would also fetch the jobs that are still running.
         let constraint = format!("ClusterId == {cluster} && JobStatus == 4");
         let fetch = context.command("condor_transfer_data", schedd, &["-constraint", &constraint]);
-        OUTPUT_SPOOLED
-            .diagnosis(summary)
-            .about(jobs.iter().map(|job| job.id))
-            .step(Step::run("Fetch the output and the log.", fetch))
+        OUTPUT_SPOOLED.diagnosis(summary).about(&jobs).step(Step::run("Fetch the output and the log.", fetch))
     };
     by_cluster.into_iter().map(diagnosis).collect()
 }

@@ -1,13 +1,14 @@
 //! Runs the rules on a model.
 
 use super::context::{Context, Focus};
+use super::dags::DagIndex;
 use super::diagnosis::{Diagnosis, worst_first};
 use super::finding::Finding;
 use super::holds::{StopKind, stopped_jobs};
 use super::registry::rules;
 use super::rule::{Check, Scope};
 use super::words::in_words;
-use super::{components, dags, stderr, storage};
+use super::{components, stderr, storage};
 use crate::job::Job;
 use crate::model::Model;
 
@@ -17,18 +18,16 @@ pub(crate) fn findings(model: &Model, scope: Scope) -> Vec<Finding> {
 
 /// What is wrong with the chosen jobs, their logs and their storage, worst first.
 pub(crate) fn diagnoses(model: &Model, scope: Scope) -> Vec<Diagnosis> {
-    let mut diagnoses = completed(run_rules(Context::of(model, &notable_jobs(model)), scope), Context::of(model, &[]));
-    if scope.includes(Scope::Holds) {
-        dags::add(&mut diagnoses, model, scope == Scope::All);
-    }
-    diagnoses
+    let jobs = notable_jobs(model);
+    let dags = scope.includes(Scope::Holds).then(|| DagIndex::of(model));
+    run(Context { dags: dags.as_ref(), ..Context::of(model, &jobs) }, scope)
 }
 
 /// The same for some jobs, and for one log if they share it.
 pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> Vec<Finding> {
     let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
     let context = Context { focus: Focus::Only(source), ..Context::of(model, &jobs) };
-    in_words(completed(run_rules(context, Scope::All), context), model)
+    in_words(run(context, Scope::All), model)
 }
 
 /// The findings of just those rules that can ask for a file or a disk to be looked at. They are not for showing.
@@ -48,12 +47,18 @@ fn notable_jobs(model: &Model) -> Vec<&Job> {
     model.notable_jobs().filter(|job| model.is_current(job)).collect()
 }
 
-fn run_rules(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
+fn run(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
     // What casts doubt on the states comes first.
     let mut diagnoses = check_jobs(context, |wanted| wanted == Scope::States);
     diagnoses.extend(stopped_jobs(context, stops_in(scope)));
     diagnoses.extend(check_jobs(context, |wanted| wanted != Scope::States && scope.includes(wanted)));
-    diagnoses
+    stderr::add_stderr(&mut diagnoses, context.model);
+    worst_first(&mut diagnoses);
+    storage::add_disk_facts(&mut diagnoses, context);
+    match context.dags {
+        Some(dags) => dags.link(diagnoses, context.model, scope == Scope::All),
+        None => diagnoses,
+    }
 }
 
 fn check_jobs(context: Context<'_>, is_wanted: impl Fn(Scope) -> bool) -> Vec<Diagnosis> {
@@ -74,11 +79,4 @@ fn stops_in(scope: Scope) -> &'static [StopKind] {
         Scope::Holds => &[StopKind::Held],
         Scope::All => &[StopKind::Held, StopKind::Removed, StopKind::Evicted],
     }
-}
-
-fn completed(mut diagnoses: Vec<Diagnosis>, context: Context<'_>) -> Vec<Diagnosis> {
-    stderr::add_stderr(&mut diagnoses, context.model);
-    worst_first(&mut diagnoses);
-    storage::add_disk_facts(&mut diagnoses, context);
-    diagnoses
 }

@@ -42,7 +42,7 @@ pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
 }
 
 /// The fault of the disk behind an error.
-fn storage_fault(error: &StorageError) -> Diagnosis {
+fn storage_fault(error: &StorageError, jobs: &[&Job]) -> Diagnosis {
     let rule = match error.fault {
         StorageFault::NoSpace => &NO_SPACE,
         StorageFault::Quota => &QUOTA_EXCEEDED,
@@ -53,7 +53,10 @@ fn storage_fault(error: &StorageError) -> Diagnosis {
         StorageFault::NoLocks => &NO_LOCKS,
         StorageFault::PermissionDenied => &PERMISSION_DENIED,
     };
-    let diagnosis = rule.advised(rule.title).fact("errno", error.errno.raw_os_error()).fact("path", &error.path);
+    let summary =
+        if jobs.is_empty() { rule.title.into() } else { format!("{} ({})", rule.title, count(jobs.len(), "job")) };
+    let diagnosis =
+        rule.advised(summary).about(jobs).fact("errno", error.errno.raw_os_error()).about_path(error.path.as_ref());
     let folder = error.path.as_deref().and_then(|path| Path::new(path).parent()?.to_str());
     // A job's scratch folder is on the execute host, and is gone.
     let folder = folder.filter(|folder| folder.starts_with('/') && !folder.contains("/execute/dir_"));
@@ -107,17 +110,14 @@ pub(super) struct Seen<'a> {
 
 /// Adds a finding for each fault of a disk that the errors show.
 pub(super) fn add_storage_faults<'a>(diagnoses: &mut Vec<Diagnosis>, errors: impl Iterator<Item = Seen<'a>>) {
-    let mut by_fault = BTreeMap::<StorageFault, (Diagnosis, Vec<&Job>)>::new();
+    let mut by_fault = BTreeMap::<StorageFault, (&StorageError, String, Vec<&Job>)>::new();
     for Seen { job, error, place } in errors {
         if let ErrorKind::Storage(storage) = &error.kind {
-            let first = || (storage_fault(storage).seen([format!("{place}: {}", error.text)]), Vec::new());
-            by_fault.entry(storage.fault).or_insert_with(first).1.push(job);
+            let first = || (storage, format!("{place}: {}", error.text), Vec::new());
+            by_fault.entry(storage.fault).or_insert_with(first).2.push(job);
         }
     }
-    for (mut diagnosis, jobs) in by_fault.into_values() {
-        diagnosis.summary = format!("{} ({})", diagnosis.summary, count(jobs.len(), "job"));
-        diagnoses.push(diagnosis.about(jobs.iter().map(|job| job.id)));
-    }
+    diagnoses.extend(by_fault.into_values().map(|(first, seen, jobs)| storage_fault(first, &jobs).seen([seen])));
 }
 
 /// The errors in these jobs' stderr that are a disk's.
@@ -236,7 +236,7 @@ pub(super) fn add_stderr(diagnoses: &mut Vec<Diagnosis>, model: &Model) {
 /// The finding for a pasted error, if it is of a kind that has one.
 pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Diagnosis> {
     let diagnosis = match &error.kind {
-        ErrorKind::Storage(storage) => storage_fault(storage),
+        ErrorKind::Storage(storage) => storage_fault(storage, &[]),
         ErrorKind::MissingSoftware(missing) => {
             let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
             MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).manual(software_advice(missing))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rustix::io::Errno;
 
 use super::context::{Context, Focus};
-use super::diagnosis::Diagnosis;
+use super::diagnosis::{Diagnosis, Impact};
 use super::doctor::{self, describe_place, shortages, unreadable};
 use super::finding::Severity;
 use super::logs::drop_map_steps;
@@ -78,20 +78,15 @@ pub(super) fn add_disk_facts(diagnoses: &mut Vec<Diagnosis>, context: Context<'_
 }
 
 fn is_on_same_mount(a: &Diagnosis, b: &Diagnosis) -> bool {
-    a.facts.get("mount") == b.facts.get("mount")
+    a.subject.mount == b.subject.mount
 }
 
 fn logs_in<'a>(folder: &Path, context: Context<'a>) -> Vec<&'a Log> {
     context.logs_in_focus().filter(|log| !log.is_stdin() && folder_of(context.snapshot(), log) == folder).collect()
 }
 
-fn path_of(diagnosis: &Diagnosis) -> Option<&Path> {
-    Some(Path::new(diagnosis.facts.get("path")?.as_str()?))
-}
-
 fn is_about_one_of(diagnosis: &Diagnosis, logs: &[&Log]) -> bool {
-    diagnosis.severity != Severity::Note
-        && path_of(diagnosis).is_some_and(|path| logs.iter().any(|log| log.path == path))
+    diagnosis.severity != Severity::Note && logs.iter().any(|log| diagnosis.subject.path.as_ref() == Some(&log.path))
 }
 
 fn add_what_is_there_now(diagnosis: &mut Diagnosis, snapshot: &Snapshot) {
@@ -133,21 +128,19 @@ fn with_effects(
     is_effect: impl Fn(&Diagnosis) -> bool,
 ) -> Vec<Diagnosis> {
     let effects = diagnoses.extract_if(.., |diagnosis| is_effect(diagnosis));
-    let effects: Vec<Diagnosis> =
-        effects.map(|effect| Diagnosis { caused_by: Some(cause.rule.name()), ..effect }).collect();
+    let effects: Vec<Diagnosis> = effects.map(|effect| Diagnosis { caused_by: Some(cause.rule), ..effect }).collect();
     [vec![cause], effects].concat()
 }
 
-fn out_of_room(mut cause: Diagnosis, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>) -> Vec<Diagnosis> {
+fn out_of_room(cause: Diagnosis, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>) -> Vec<Diagnosis> {
     if cause.rule == RuleId::MountUnresponsive {
         return vec![cause];
     }
     let text = "Once there is room, HTCondor logs the jobs that are still in the queue. The events that it could not \
                 write are lost, so `htlog --queue` takes those jobs' states from the schedd.";
-    cause.summary = format!("{}, so the log can't grow", cause.summary);
     let is_effect =
         |diagnosis: &Diagnosis| SIGNS_OF_NO_ROOM.contains(&diagnosis.rule) && is_about_one_of(diagnosis, logs);
-    with_effects(cause.manual(text), diagnoses, is_effect)
+    with_effects(cause.impact(Impact::LogCannotGrow).manual(text), diagnoses, is_effect)
 }
 
 /// Why the schedd did not write some of `logs`, if the doctor can tell.
@@ -160,25 +153,23 @@ fn never_written(facts: &Facts, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>, c
         return Vec::new();
     }
     if cause.severity != Severity::Error || (facts.folder.lost.is_empty() && !facts.folder.has_unlogged_map) {
-        // With no job known to have used the folder, the path may simply be wrong.
         if cause.rule != RuleId::PermissionDenied {
-            cause.summary = format!("{}. That matters only if jobs were submitted with this log", cause.summary);
-            diagnoses.push(cause.rated(Severity::Note).uncertain());
+            diagnoses.push(cause.impact(Impact::OnlyIfLogWasUsed).rated(Severity::Note).uncertain());
         }
         return Vec::new();
     }
     // These come first, since the move changes where HTMap looks for the maps.
     cause.steps.splice(..0, drop_map_steps(context, &unwritten));
-    let (place, jobs) = (&facts.folder.place, cause.jobs.clone());
+    let (place, jobs) = (&facts.folder.place, cause.subject.job_ids.clone());
     let is_there = |path: &Path| {
         let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);
         path.starts_with(&place.path) || path.starts_with(mount.map_or(&place.real, |mount| &mount.point))
     };
     let is_effect = |diagnosis: &Diagnosis| {
         let is_hold_of_lost_jobs = HOLDS_OF_NO_ACCESS.contains(&diagnosis.rule)
-            && diagnosis.jobs.iter().all(|job| jobs.binary_search(job).is_ok());
+            && diagnosis.subject.job_ids.iter().all(|job| jobs.binary_search(job).is_ok());
         (SIGNS_OF_NO_LOG.contains(&diagnosis.rule) && is_about_one_of(diagnosis, &unwritten))
-            || (is_hold_of_lost_jobs && path_of(diagnosis).is_some_and(is_there))
+            || (is_hold_of_lost_jobs && diagnosis.subject.path.as_deref().is_some_and(is_there))
     };
     with_effects(cause, diagnoses, is_effect)
 }

@@ -2,25 +2,53 @@
 
 mod steps;
 
-use super::diagnosis::Diagnosis;
+use super::diagnosis::{Diagnosis, Impact};
 use super::finding::Finding;
+use super::registry::RuleId;
+use super::wording::{count, sentence};
 use crate::model::Model;
 
 impl Diagnosis {
-    pub fn into_finding(self, model: &Model) -> Finding {
+    pub fn into_finding(mut self, model: &Model) -> Finding {
+        for (name, path) in [("path", &self.subject.path), ("mount", &self.subject.mount)] {
+            if let Some(path) = path {
+                self.facts.entry(name).or_insert_with(|| path.to_string_lossy().into());
+            }
+        }
         Finding {
             id: self.rule.name(),
             rule: self.rule,
             certain: self.certain,
-            caused_by: self.caused_by,
+            caused_by: self.caused_by.map(RuleId::name),
             severity: self.severity,
-            summary: self.summary,
-            jobs: self.jobs,
+            summary: self.sentence(),
+            fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
+            jobs: self.subject.job_ids,
             evidence: self.evidence,
             facts: self.facts,
-            fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
             action: self.remedy,
         }
+    }
+
+    pub(super) fn sentence(&self) -> String {
+        let mut text = sentence(&self.summary);
+        for impact in &self.impacts {
+            text += &match impact {
+                Impact::LogCannotGrow => ", so the log can't grow".into(),
+                Impact::OnlyIfLogWasUsed => ". That matters only if jobs were submitted with this log".into(),
+                Impact::StopsDag(dag) => format!("; this is the DAGMan of {dag}, so no node will start"),
+                Impact::FailsNodes(nodes) => format!("; that failed {nodes}"),
+                &Impact::NodesBehind { count: nodes, state } => {
+                    let verb = if nodes == 1 { "is" } else { "are" };
+                    let them = if self.subject.nodes.len() == 1 { "it" } else { "them" };
+                    format!("; {} {verb} {state} behind {them}", count(nodes, "node"))
+                }
+                &Impact::NodesUnfinished(nodes) => format!("; {} did not finish", count(nodes, "node")),
+                Impact::WillBeRetried => "; DAGMan will try again".into(),
+                Impact::IsBeingRetried => "; DAGMan is still trying".into(),
+            };
+        }
+        text
     }
 }
 

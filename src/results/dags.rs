@@ -1,14 +1,13 @@
 //! What `dags` gives.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use crate::dag::{DagOutcome, Folded, NodeCounts, NodeState, NodeStatus, fold};
 use crate::diagnose::{self, Finding, Fix, Scope};
 use crate::event::JobId;
-use crate::job::{Job, State};
+use crate::job::{Job, JobRef};
 use crate::model::{Dag, Model, Unit};
 
 /// The DAGs of an inspection, as `htlog dags --json` prints them.
@@ -88,23 +87,20 @@ pub(crate) struct Drawing {
 
 impl Dags {
     pub(crate) fn of(model: &Model, listed: &[NodeState]) -> Self {
-        let mut findings = diagnose::diagnoses(model, Scope::All);
-        let is_of_a_dag = |job: &&Job| model.place_of(job).is_some_and(|(workflow, _)| workflow.is_dag());
-        let others: FxHashSet<JobId> = model.current_jobs().filter(|job| !is_of_a_dag(job)).map(Job::id).collect();
-        findings.retain(|it| it.dag.is_some() || it.jobs.is_empty() || !it.jobs.iter().all(|id| others.contains(id)));
+        let mut diagnoses = diagnose::diagnoses(model, Scope::All);
+        let is_of_a_dag = |&job: &JobRef| model.place_of(model.job(job)).is_some_and(|(workflow, _)| workflow.is_dag());
+        diagnoses.retain(|it| it.subject.jobs.is_empty() || it.subject.jobs.iter().any(is_of_a_dag));
 
         let links = &model.snapshot().dags;
+        let mut findings = Vec::new();
         let mut by_dag = BTreeMap::<usize, Vec<Finding>>::new();
-        let dag_of = |job: &Job| Some((job.id, Dag::of(model, model.place_of(job)?.0)?.index()?));
-        let troubled = model.current_jobs().filter(|job| job.state != State::Succeeded);
-        let dags_of_jobs: FxHashMap<JobId, usize> = troubled.filter_map(dag_of).collect();
-        for finding in &findings {
-            // One error may be that of nodes of several DAGs.
-            let of_jobs = finding.jobs.iter().filter_map(|id| dags_of_jobs.get(id)).filter(|_| finding.dag.is_none());
-            let dags: BTreeSet<usize> = finding.dag.iter().chain(of_jobs).flat_map(|&dag| links.upward(dag)).collect();
+        for diagnosis in diagnoses {
+            let dags = diagnosis.subject.dags(model);
+            let finding = diagnosis.into_finding(model);
             for dag in dags {
-                by_dag.entry(dag).or_default().push(finding.clone().into_finding(model));
+                by_dag.entry(dag).or_default().push(finding.clone());
             }
+            findings.push(finding);
         }
         let record = |dag: Dag<'_>| {
             let parent = dag.index().and_then(|index| links.parents.get(&index));
@@ -125,7 +121,7 @@ impl Dags {
         };
         let mut dags: Vec<DagRecord> = Dag::all(model).map(record).collect();
         dags.sort_by(|a, b| (a.parent.is_some(), &a.file).cmp(&(b.parent.is_some(), &b.file)));
-        Self { dags, findings: diagnose::in_words(findings, model) }
+        Self { dags, findings }
     }
 
     pub(crate) fn listed(&self) -> impl Iterator<Item = &NodeRow> {

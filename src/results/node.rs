@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::dags::NodeRow;
 use crate::dag::{DagFiles, Failure, Graph, Node, NodeId, NodeState, NodeStatus, Script, Step};
 use crate::diagnose::wording::list;
-use crate::diagnose::{self, Finding, Scope};
+use crate::diagnose::{self, Diagnosis, Finding, Scope};
 use crate::event::JobId;
 use crate::job::{Counts, Job};
 use crate::model::{Dag, Model, Unit};
@@ -143,12 +143,12 @@ fn findings(model: &Model, dag: Dag<'_>, id: NodeId, obstacles: &[NodeId]) -> Ve
     let links = &model.snapshot().dags;
     let is_wanted = |node: &NodeId| *node == id || obstacles.binary_search(node).is_ok();
     let mut findings = diagnose::diagnoses(model, Scope::All);
-    findings.retain(|finding| {
-        let mut above = finding.dag.iter().flat_map(|&own| links.upward(own)).filter_map(|it| links.parents.get(&it));
+    findings.retain(|Diagnosis { subject, .. }| {
+        let mut above = subject.dag.iter().flat_map(|&own| links.upward(own)).filter_map(|it| links.parents.get(&it));
         let is_of_sub_dag = above.any(|parent| Some(parent.dag) == dag.index() && is_wanted(&parent.node));
-        let is_ours = finding.dag.is_some() && finding.dag == dag.index();
-        let stopped_it = finding.nodes.is_empty() && dag.state.nodes[id as usize].state != NodeState::Succeeded;
-        is_of_sub_dag || (is_ours && (stopped_it || finding.nodes.iter().any(is_wanted)))
+        let is_ours = subject.dag.is_some() && subject.dag == dag.index();
+        let stopped_it = subject.nodes.is_empty() && dag.state.nodes[id as usize].state != NodeState::Succeeded;
+        is_of_sub_dag || (is_ours && (stopped_it || subject.nodes.iter().any(is_wanted)))
     });
     diagnose::in_words(findings, model)
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use rustc_hash::FxHashSet;
 
 use crate::dag::{DagFiles, DagOutcome, DagState, Failure, Node, NodeId, NodeState, NodeStatus, Quote, Role, names};
-use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::diagnosis::{Diagnosis, Impact};
 use crate::diagnose::shell::path_argument;
 use crate::diagnose::step::{Resubmission, Step};
 use crate::diagnose::wording::{count, list, quoted};
@@ -64,14 +64,13 @@ impl<'a> DagContext<'a> {
         self.files.graph.as_ref().map_or(0, |graph| self.state.behind(graph, ids, state))
     }
 
-    /// Ends the summary with `; 10 nodes are blocked behind it`, and names the nodes among the facts.
+    /// Makes the nodes its subject, and counts those that are in `state_behind` because of them.
     pub fn about_nodes(self, mut diagnosis: Diagnosis, ids: &[NodeId], state_behind: NodeState) -> Diagnosis {
         let behind = self.behind(ids, state_behind);
         if behind > 0 {
-            let (verb, them) = (if behind == 1 { "is" } else { "are" }, if ids.len() == 1 { "it" } else { "them" });
-            diagnosis.summary += &format!("; {} {verb} {state_behind} behind {them}", count(behind, "node"));
+            diagnosis.impacts.push(Impact::NodesBehind { count: behind, state: state_behind });
         }
-        diagnosis.nodes = ids.to_vec();
+        diagnosis.subject.nodes = ids.to_vec();
         let names: Vec<&str> = ids.iter().map(|&id| &*self.state.nodes[id as usize].name).collect();
         self.named_in(diagnosis).fact("nodes", names).fact(state_behind.name(), behind)
     }

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::context::DagContext;
 use crate::dag::{Failure, NodeId, NodeState, NodeStatus, Quote, Script, Step as Stage, Stop};
 use crate::diagnose::causes::{SUBMIT_ERROR, SUBMIT_REFUSED};
-use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::diagnosis::{Diagnosis, Impact};
 use crate::diagnose::failures::JOB_FAILED;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
@@ -213,7 +213,7 @@ fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
         Some(file) => format!("The nodes log is not here, so the job's stderr was not found. {file} names it."),
         None => "The nodes log is not here, so the job's stderr was not found.".to_owned(),
     };
-    with_exit(diagnosis.about(jobs).seen(seen), failure.exit).manual(text)
+    with_exit(diagnosis.about_ids(jobs).seen(seen), failure.exit).manual(text)
 }
 
 fn unexplained(dag: DagContext<'_>, ids: &[NodeId]) -> Diagnosis {
@@ -234,8 +234,8 @@ fn failing_submission(dag: DagContext<'_>) -> Option<Diagnosis> {
     let (id, error) = waiting.filter_map(with_error).next()?;
     let failure = Failure { detail: Some(error), ..Failure::new(Stage::Submit, None, 0) };
     let mut diagnosis = submission(dag, &[id], &failure).rated(Severity::Warning);
-    diagnosis.summary += "; DAGMan is still trying";
-    diagnosis.nodes = vec![id];
+    diagnosis.impacts.push(Impact::IsBeingRetried);
+    diagnosis.subject.nodes = vec![id];
     Some(diagnosis)
 }
 

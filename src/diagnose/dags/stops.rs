@@ -4,13 +4,13 @@ use super::context::DagContext;
 use super::invalid::{self, words_of};
 use crate::dag::{NodeState, Stop, names};
 use crate::diagnose::causes::DAG_ABORTED;
-use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::diagnosis::{Diagnosis, Impact};
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell::Command;
 use crate::diagnose::step::Step;
-use crate::diagnose::wording::{count, excerpt};
+use crate::diagnose::wording::excerpt;
 
 pub(crate) const DAG_HALTED: Rule = Rule {
     id: RuleId::DagHalted,
@@ -38,7 +38,7 @@ pub(in crate::diagnose) fn aborted(dag: DagContext<'_>) -> Vec<Diagnosis> {
 fn with_unfinished(mut diagnosis: Diagnosis, dag: DagContext<'_>) -> Diagnosis {
     let left = dag.state.counts.get(NodeState::Blocked);
     if left > 0 && dag.state.is_over {
-        diagnosis.summary += &format!("; {} did not finish", count(left, "node"));
+        diagnosis.impacts.push(Impact::NodesUnfinished(left));
     }
     diagnosis
 }

@@ -61,7 +61,7 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Dia
     } else {
         rule.diagnosis(rule.title)
     };
-    diagnosis = diagnosis.about(lost.iter().map(|job| job.id)).seen([on_mount(place)]).seen(lost_logs(&lost));
+    diagnosis = diagnosis.about_ids(lost.iter().map(|job| job.id)).seen([on_mount(place)]).seen(lost_logs(&lost));
     if afs.is_open == Some(false) {
         diagnosis.evidence.push("its access list lets no one write there without a token".into());
     }

@@ -3,7 +3,7 @@
 use rustix::io::Errno;
 
 use super::describe::on_mount;
-use super::room::failed_with;
+use super::room::{failed_with, io_error};
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::RuleId;
@@ -95,13 +95,24 @@ pub(crate) const NFS_SOFT_MOUNT: Rule = Rule {
             errno 5 on files that exist, when many jobs run at once.",
     advice: "Ask the admins to mount it with `hard`, or at least with `timeo=600,retrans=2`. Until then run fewer \
              jobs at once.",
-    checks: &[Check::Place(|rule, folder, _| {
-        let place = Some(&folder.place).filter(|place| place.is_soft_nfs())?;
-        let options = place.mount.as_ref()?.options_named(&["soft", "softerr", "timeo", "retrans"]).join(",");
-        let seen = format!("its options include {options}; timeo is in tenths of a second");
-        Some(rule.advised(rule.title).seen([on_mount(place), seen]))
-    })],
+    checks: &[Check::Place(|_, folder, _| soft_mount(&folder.place, io_error(&folder.place).is_some()))],
 };
+
+/// A soft mount is only a risk, until it has given an error.
+pub(super) fn soft_mount(place: &Place, has_failed: bool) -> Option<Diagnosis> {
+    if !place.is_soft_nfs() {
+        return None;
+    }
+    let options = place.mount.as_ref()?.options_named(&["soft", "softerr", "timeo", "retrans"]).join(",");
+    let seen = [on_mount(place), format!("its options include {options}; timeo is in tenths of a second")];
+    let rule = &NFS_SOFT_MOUNT;
+    if !has_failed {
+        return Some(rule.advised(rule.title).seen(seen));
+    }
+    let summary = "the NFS server is likely slow or down, and this soft mount turns that into I/O errors";
+    let diagnosis = rule.diagnosis(summary).rated(Severity::Error).uncertain().seen(seen);
+    Some(diagnosis.manual("Try again in a minute.").manual(rule.advice))
+}
 
 /// The finding if `probe` failed, other than for lack of room.
 fn failed(rule: &Rule, summary: &str, place: &Place, probe: Probe) -> Option<Diagnosis> {

@@ -7,7 +7,6 @@ use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::registry::{RuleId, rules};
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::step::Step;
 use crate::snapshot::doctor::{LogFolder, Setting};
 use crate::storage::Place;
 
@@ -30,39 +29,27 @@ pub(super) fn judge(folder: &LogFolder, setting: &Setting) -> Vec<Diagnosis> {
 /// Why a log at `place` could not be read. With no `errno`, the read never returned.
 pub(in crate::diagnose) fn unreadable(place: &Place, errno: Option<Errno>) -> Vec<Diagnosis> {
     let folder = LogFolder::of(Place { unresponsive: errno.is_none(), ..place.clone() });
-    let check = |rule: &Rule| check(rule, &folder, &Setting::default());
     let seen = errno.map(|errno| format!("reading it failed: {errno}"));
     let diagnoses = match errno {
-        None => [check(&fitness::MOUNT_UNRESPONSIVE), check(&fitness::NFS_SOFT_MOUNT)],
+        None => [check(&fitness::MOUNT_UNRESPONSIVE, &folder, &Setting::default()), fitness::soft_mount(place, false)],
         Some(Errno::ACCESS) => [Some(room::closed(place, "read").seen(seen)), None],
-        Some(_) => [Some(room::broken(place).seen(seen)), check(&fitness::NFS_SOFT_MOUNT)],
+        Some(_) => [Some(room::broken(place).seen(seen)), fitness::soft_mount(place, true)],
     };
     in_order(diagnoses.into_iter().flatten().collect(), &folder)
 }
 
 fn in_order(mut diagnoses: Vec<Diagnosis>, folder: &LogFolder) -> Vec<Diagnosis> {
-    blame_a_soft_mount(&mut diagnoses);
     for index in 0..diagnoses.len() {
         let is_cause =
             |cause: &&Diagnosis| cause.severity == Severity::Error && explains(cause, &diagnoses[index], folder);
-        diagnoses[index].caused_by = diagnoses.iter().find(is_cause).map(|cause| cause.rule.name());
+        diagnoses[index].caused_by = diagnoses.iter().find(is_cause).map(|cause| cause.rule);
     }
     diagnoses.sort_by_key(|diagnosis| (diagnosis.severity, diagnosis.caused_by.is_some()));
-    let path = folder.place.path.to_string_lossy();
-    let mount = folder.place.mount.as_ref().map(|mount| mount.point.to_string_lossy());
-    diagnoses.into_iter().map(|diagnosis| diagnosis.fact("path", &path).fact("mount", &mount)).collect()
-}
-
-/// A soft mount is only a risk, until it has given an error.
-fn blame_a_soft_mount(diagnoses: &mut [Diagnosis]) {
-    if diagnoses.iter().any(|diagnosis| diagnosis.rule == RuleId::IoError)
-        && let Some(soft) = diagnoses.iter_mut().find(|diagnosis| diagnosis.rule == RuleId::NfsSoftMount)
-    {
-        soft.severity = Severity::Error;
-        soft.certain = false;
-        soft.steps.insert(0, Step::manual("Try again in a minute."));
-        soft.summary = "The NFS server is likely slow or down, and this soft mount turns that into I/O errors".into();
+    for diagnosis in &mut diagnoses {
+        diagnosis.subject.path = Some(folder.place.path.clone());
+        diagnosis.subject.mount = folder.place.mount.as_ref().map(|mount| mount.point.clone());
     }
+    diagnoses
 }
 
 fn explains(cause: &Diagnosis, effect: &Diagnosis, folder: &LogFolder) -> bool {

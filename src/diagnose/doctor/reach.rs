@@ -55,7 +55,7 @@ fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diag
         _ => return None,
     };
     let diagnosis =
-        diagnosis.about(lost.iter().map(|job| job.id)).seen([on_mount(place), setting.schedd_evidence.clone()]);
+        diagnosis.about_ids(lost.iter().map(|job| job.id)).seen([on_mount(place), setting.schedd_evidence.clone()]);
     Some(diagnosis.seen(lost_logs(&lost)).seen(consequence(setting)))
 }
 

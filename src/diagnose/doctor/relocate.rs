@@ -51,7 +51,7 @@ fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> V
         text += " That is based on the mount table, so it may not be yours to write.";
     }
     for flaw in choice.flaws.iter().filter(|flaw| flaw.rule != RuleId::AfsNeedsToken) {
-        text += &format!(" It has a warning of its own: {} ({}).", flaw.summary, flaw.rule.name());
+        text += &format!(" It has a warning of its own: {} ({}).", flaw.sentence(), flaw.rule.name());
     }
     let mut steps = vec![Step::run(text, Command::new(["mkdir", "-p", &path]))];
     steps.extend(setting.htmap.map(|origin| tell_htmap(origin, &path)));
@@ -90,7 +90,7 @@ fn tell_htmap(origin: Origin, path: &str) -> Step {
 
 /// Jobs that run are left alone: they may yet give their results.
 fn remove_lost_jobs(fault: &Diagnosis, facts: &Facts) -> Option<Step> {
-    let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.jobs.contains(&job.id));
+    let waiting = facts.folder.lost.iter().filter(|job| job.is_waiting && fault.subject.job_ids.contains(&job.id));
     let mut ids: Vec<_> = waiting.map(|job| job.id).collect();
     // A map's jobs are removed with the map, by steps of their own.
     if ids.is_empty() || !fault.certain || facts.folder.has_unlogged_map {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use self::groups::{Failure, by_error};
 use super::context::Context;
+use super::dags::Nodes;
 use super::diagnosis::Diagnosis;
 use super::finding::Severity;
 use super::registry::RuleId;
@@ -92,18 +93,12 @@ enum Errors<'a> {
 fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[PathBuf]) -> Diagnosis {
     let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
     let error = if let Errors::One(error) = errors { Some(error) } else { None };
-    let failed = format!("{} failed", count(jobs.len(), "job"));
-    let how = exit.map(|exit| format!(" with {}", describe_exit(exit))).unwrap_or_default();
-    let summary = match errors {
-        Errors::One(error) if error.is_recognised => {
-            let how = exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
-            format!("{failed}{how}: {}", excerpt(&error.text, LONGEST_ERROR))
-        }
-        Errors::One(error) => format!("{failed}{how}, after: {}", excerpt(&error.text, LONGEST_ERROR)),
-        Errors::Various => format!("{failed}{how}, with other errors; `htlog jobs --state failed` lists each"),
-        Errors::None => format!("{failed}{how}"),
+    let nodes = context.dags.and_then(|dags| dags.nodes_of(jobs.iter().map(|job| job.this)));
+    let summary = match nodes.filter(|nodes| !nodes.ids.is_empty()) {
+        Some(nodes) => summary_of_nodes(context, &nodes, jobs, exit, error),
+        None => summary_of_jobs(jobs, exit, errors),
     };
-    let mut diagnosis = JOB_FAILED.diagnosis(summary).about(jobs.iter().map(|job| job.id));
+    let mut diagnosis = JOB_FAILED.diagnosis(summary).about(&jobs);
     let reading = stderr::quote(&mut diagnosis, context.model, jobs);
     diagnosis = diagnosis.seen(items(context, jobs)).seen(ending(context, jobs));
     if reading.is_none() && context.snapshot().job_files.is_incomplete {
@@ -121,6 +116,45 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
     }
     diagnosis.steps.extend(run_again(context, jobs, rerun));
     diagnosis
+}
+
+fn with_exit(exit: Option<Exit>) -> String {
+    exit.map(|exit| format!(" with {}", describe_exit(exit))).unwrap_or_default()
+}
+
+fn summary_of_jobs(jobs: &[&Job], exit: Option<Exit>, errors: Errors<'_>) -> String {
+    let failed = format!("{} failed", count(jobs.len(), "job"));
+    let how = with_exit(exit);
+    match errors {
+        Errors::One(error) if error.is_recognised => {
+            let how = exit.map(|exit| format!(" with {exit}")).unwrap_or_default();
+            format!("{failed}{how}: {}", excerpt(&error.text, LONGEST_ERROR))
+        }
+        Errors::One(error) => format!("{failed}{how}, after: {}", excerpt(&error.text, LONGEST_ERROR)),
+        Errors::Various => format!("{failed}{how}, with other errors; `htlog jobs --state failed` lists each"),
+        Errors::None => format!("{failed}{how}"),
+    }
+}
+
+fn summary_of_nodes(
+    context: Context<'_>,
+    Nodes { dag, ids, .. }: &Nodes<'_>,
+    jobs: &[&Job],
+    exit: Option<Exit>,
+    error: Option<&ErrorLine>,
+) -> String {
+    let mut failed = format!("{} failed{}", dag.nodes(ids), dag.times(ids));
+    if jobs.len() > ids.len() {
+        failed += &format!(" in {}", count(jobs.len(), "job"));
+    }
+    let file = context.snapshot().job_files.of(jobs[0]).and_then(|facts| facts.stderr_file());
+    let Some((error, file)) = error.zip(file) else { return failed + &with_exit(exit) };
+    let quoted = format!("`{}` ({})", excerpt(&error.text, LONGEST_ERROR), file.cite());
+    if error.is_recognised {
+        format!("{failed} with {quoted}")
+    } else {
+        format!("{failed}{}, after {quoted}", with_exit(exit))
+    }
 }
 
 /// The finding for an exit code or a signal alone, as when it is pasted.
@@ -201,8 +235,7 @@ fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
 fn dag_failures(context: Context<'_>) -> Vec<Diagnosis> {
     let diagnosis = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
         let diagnosis = JOB_FAILED.diagnosis(format!("{summary} with {}", describe_exit(exit))).manual(advice);
-        let diagnosis =
-            diagnosis.about(jobs.iter().map(|job| job.id)).seen(ending(context, jobs)).seen(items(context, jobs));
+        let diagnosis = diagnosis.about(&jobs).seen(ending(context, jobs)).seen(items(context, jobs));
         diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())
     };
     let mut diagnoses = Vec::new();

@@ -50,7 +50,7 @@ fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
     }
     add_help(&mut case);
 
-    let mut diagnosis = cause.diagnosis(summary(&case)).about(group.jobs.iter().map(|job| job.id));
+    let mut diagnosis = cause.diagnosis(summary(&case)).about(&group.jobs);
     diagnosis.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
     diagnosis.certain = verdict.is_certain();
     diagnosis = with_facts(diagnosis.seen(evidence(&case)), &case);
@@ -216,7 +216,7 @@ fn with_facts(diagnosis: Diagnosis, case: &Case<'_>) -> Diagnosis {
         .fact("code", notice.code)
         .fact("subcode", notice.subcode)
         .fact("errno", reason.errno().map(|errno| errno.raw_os_error()))
-        .fact("path", reason.path())
+        .about_path(reason.path())
         .fact("url", url)
         .fact("http_status", http_status)
         .fact("limit_mb", whole(if case.verdict.cause == RuleId::RequestTooHigh { sizes.cap() } else { sizes.limit }))

@@ -12,6 +12,7 @@ use crate::diagnose::holds::finding::stopped_jobs;
 use crate::diagnose::holds::judge::StopKind;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::count;
 use crate::diagnose::words::in_words;
 use crate::diagnose::{catalogue, dags, failures};
@@ -103,7 +104,7 @@ fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> V
 /// A row of `condor_q -hold-codes` names only the oldest of its jobs, so the commands reach only that one.
 fn note_counted_rows(diagnoses: &mut [Diagnosis], rows: &[Row<'_>]) {
     for diagnosis in diagnoses {
-        let is_its = |row: &&Row<'_>| row.id.is_some_and(|id| diagnosis.jobs.binary_search(&id).is_ok());
+        let is_its = |row: &&Row<'_>| row.id.is_some_and(|id| diagnosis.subject.job_ids.binary_search(&id).is_ok());
         let counted: Vec<&Row<'_>> = rows.iter().filter(|row| row.count > Some(1)).filter(is_its).collect();
         let Some(owner) = counted.first().and_then(|row| row.owner) else { continue };
         let others: u64 =
@@ -112,7 +113,7 @@ fn note_counted_rows(diagnoses: &mut [Diagnosis], rows: &[Row<'_>]) {
             .evidence
             .push(format!("the table counts {} with the same codes, and names none", count(others, "more job")));
         let command = Command::new(["htlog", "holds", &format!("--user={owner}")]);
-        *diagnosis = diagnosis.clone().look("This gives the commands for all of them.", command);
+        diagnosis.steps.push(Step::look("This gives the commands for all of them.", command));
     }
 }
 
@@ -124,7 +125,7 @@ fn afs_token(diagnoses: &[Diagnosis], ads: &[Ad<'_>]) -> Option<Diagnosis> {
         matches!(diagnosis.rule, RuleId::UserLogInit | RuleId::IwdInaccessible | RuleId::PermissionDenied)
     };
     let mut refused =
-        diagnoses.iter().filter(is_about_access).filter_map(|diagnosis| diagnosis.facts.get("path")?.as_str());
+        diagnoses.iter().filter(is_about_access).filter_map(|diagnosis| diagnosis.subject.path.as_ref()?.to_str());
     let seen = match log {
         Some(log) => format!("the job's log is {log}, and its ad has no SendCredential = true"),
         None => format!("{} is on AFS", refused.find(|path| path.starts_with("/afs/"))?),

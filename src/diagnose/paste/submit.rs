@@ -29,7 +29,7 @@ pub(super) fn explain(lines: &[&str]) -> Option<Diagnosis> {
             advice = "Make it, for a proxy with `voms-proxy-init`, and submit again.";
         }
         let because = if verdict.is_certain() { ":" } else { ", likely because" };
-        let mut diagnosis = entry.diagnosis(format!("nothing was submitted{because} {summary}")).fact("path", path);
+        let mut diagnosis = entry.diagnosis(format!("nothing was submitted{because} {summary}")).about_path(path);
         diagnosis.certain = verdict.is_certain();
         return Some(
             diagnosis.seen([quoted(error)]).step(Step::run(advice, rule.command.as_deref().map(Command::verbatim))),
