@@ -10,7 +10,7 @@ use super::doctor::sites::site_holds;
 use super::doctor::{self, Losses, Request};
 use super::options::AskQueue;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::{Diagnosis, StopKind, storage};
+use crate::diagnose::{Needs, StopKind, storage};
 use crate::job::Job;
 use crate::model::Model;
 use crate::os;
@@ -57,11 +57,11 @@ struct UnwrittenLog {
 }
 
 impl DiskRequests {
-    pub fn of(model: &Model, findings: &[Diagnosis], ask: AskQueue) -> Self {
+    pub fn of(model: &Model, needs: &Needs, ask: AskQueue) -> Self {
         let snapshot = model.snapshot();
         let mut requests = Self::of_growing_logs(model, ask);
-        requests.paths.extend(findings.iter().filter_map(|finding| finding.suspect_path.clone()).take(MAX_PLACES));
-        requests.looked_for = findings.iter().flat_map(|it| &it.paths_wanted).take(MAX_LOOKED_FOR).cloned().collect();
+        requests.paths.extend(needs.mounts.iter().take(MAX_PLACES).cloned());
+        requests.looked_for = needs.existence.iter().take(MAX_LOOKED_FOR).cloned().collect();
         let stopped = model.jobs().find(|job| StopKind::of(job).is_some());
         requests.stopped_at = stopped.map(|job| model.schedd_of(job).map(String::from));
         for error in storage::read_errors(snapshot).take(MAX_PLACES) {

@@ -59,12 +59,11 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
     read_outputs(model)
 }
 
-/// Reads the files and looks at the disks that the findings so far point to.
+/// Reads the files and looks at the disks that the rules need.
 pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
-    let has_findings = options.scope != Scope::States;
-    let findings = if has_findings { diagnose::draft_findings(&model, options.scope) } else { Vec::new() };
-    let disk = has_findings.then(|| DiskRequests::of(&model, &findings, options.ask));
-    if let Some(files) = FileRequests::of(&model, &findings, options).map(FileRequests::run) {
+    let needs = diagnose::needs(&model, options.scope);
+    let disk = (options.scope != Scope::States).then(|| DiskRequests::of(&model, &needs, options.ask));
+    if let Some(files) = FileRequests::of(&model, &needs, options).map(FileRequests::run) {
         model = model.with_job_files(files);
     }
     match disk {

@@ -25,7 +25,7 @@ pub(crate) const BAD_HOST: Rule = Rule {
     about: "Its rate of failed, held and evicted jobs is at least twice that of the other hosts, and chance would give \
             such a gap in under one run of a thousand. A job counts once on each host, however often it ran there.",
     advice: "Avoid the host with a `requirements` line, and tell the pool's admins.",
-    checks: &[Check::Jobs { scope: Scope::Usage, run: bad_hosts }],
+    checks: &[Check::jobs(Scope::Usage, bad_hosts)],
 };
 
 /// How jobs fared on one host.

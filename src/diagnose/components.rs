@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::diagnosis::Diagnosis;
-use super::failures::groups::{Failure, by_error};
+use super::failures::{
+    self,
+    groups::{Failure, by_error},
+};
 use super::rule::{Check, Rule, Scope};
 use super::stderr::{self, Seen};
 use super::step::Step;
@@ -26,10 +29,10 @@ pub(crate) const COMPONENT_ERRORED: Rule = Rule {
     title: "a map's function raised an exception, or left no output",
     about: "HTMap stores the exception as the component's output and exits 0, so the log shows a success.",
     advice: "`htmap errors TAG` prints the tracebacks. Fix the function and map again; a rerun uses the old function.",
-    checks: &[Check::Jobs { scope: Scope::All, run: errors }],
+    checks: &[Check::Jobs { scope: Scope::All, needs: failures::stderr_of_failed, run: errors }],
 };
 
-pub(super) fn errors(context: Context<'_>) -> Vec<Diagnosis> {
+fn errors(context: Context<'_>) -> Vec<Diagnosis> {
     if context.snapshot().maps.is_empty() {
         return Vec::new();
     }
@@ -73,12 +76,13 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
     for (text, jobs) in &without_output {
         let target = Target { model: context.model, jobs };
         let advice = "See that HTMAP_DIR has room, and run these components again.";
-        let diagnosis = diagnosis(target, map, text).step(target.rerun(advice));
-        diagnoses.push(Diagnosis { stderr_wanted: stderr::first_few(jobs), ..diagnosis });
+        let diagnosis = stderr::with_stderr(diagnosis(target, map, text), context.model, stderr::first_few(jobs));
+        diagnoses.push(diagnosis.step(target.rerun(advice)));
     }
     let place = |job| context.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
     let seen = failures.iter().map(|&Failure { job, error, .. }| Seen { job, error, place: place(job) });
-    stderr::add_storage_faults(&mut diagnoses, seen);
+    let read = without_output.values().flat_map(|jobs| stderr::first_few(jobs)).copied();
+    stderr::add_storage_faults(&mut diagnoses, seen.chain(stderr::storage_errors(context.model, read)));
     diagnoses
 }
 

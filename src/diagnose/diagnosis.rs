@@ -1,7 +1,7 @@
 //! What a rule concludes, as data. `words` turns it into a finding.
 
 use std::cmp::Reverse;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -14,7 +14,7 @@ use super::step::Step;
 use super::subject::Subject;
 use crate::dag::NodeState;
 use crate::event::JobId;
-use crate::job::{Job, JobRef};
+use crate::job::Job;
 use crate::source::Log;
 
 #[derive(Clone, Debug)]
@@ -33,12 +33,6 @@ pub(crate) struct Diagnosis {
     pub facts: Map<String, Value>,
     pub steps: Vec<Step>,
     pub remedy: Option<Remedy>,
-    /// Jobs whose stderr would tell more.
-    pub stderr_wanted: Vec<JobRef>,
-    /// A path on the schedd's side whose mount would tell more.
-    pub suspect_path: Option<PathBuf>,
-    /// Paths of which its fix depends on whether they exist here.
-    pub paths_wanted: Vec<PathBuf>,
 }
 
 /// What a problem means for the rest of the work.
@@ -74,9 +68,6 @@ impl Rule {
             facts: Map::new(),
             steps: Vec::new(),
             remedy: None,
-            stderr_wanted: Vec::new(),
-            suspect_path: None,
-            paths_wanted: Vec::new(),
         }
     }
 

@@ -21,7 +21,7 @@ pub(crate) const FACTORY_PAUSED: Rule = Rule {
             does an error in its submit description. If the cluster then leaves the queue, its other jobs never run, \
             and this is an error.",
     advice: "Release the cluster. If the reason is an error, remove it, fix the submit file and submit again.",
-    checks: &[Check::Jobs { scope: Scope::Holds, run: stopped_factories }],
+    checks: &[Check::jobs(Scope::Holds, stopped_factories)],
 };
 
 /// The factories in focus whose work has not succeeded, each with that work.

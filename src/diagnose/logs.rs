@@ -6,10 +6,12 @@ use super::context::Context;
 use super::diagnosis::Diagnosis;
 use super::factories;
 use super::finding::Severity;
+use super::needs::Needs;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::shell::Command;
 use super::step::{JobChoice, Step};
+use super::storage::here_and_now;
 use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
 use crate::job::{Job, Notice, State};
@@ -25,7 +27,7 @@ pub(crate) const LOG_MISSING: Rule = Rule {
     about: "The schedd writes the log, on its own host and as you. If it can't, the jobs usually run anyway and their \
             events are lost. HTMap then raises `JobEventLog not initialized`.",
     advice: "Check the path. If it is right, run `htlog doctor` on its folder, or with no path for HTMAP_DIR.",
-    checks: &[Check::Jobs { scope: Scope::States, run: missing }],
+    checks: &[Check::jobs(Scope::States, missing)],
 };
 
 pub(crate) const LOG_EMPTY: Rule = Rule {
@@ -35,7 +37,7 @@ pub(crate) const LOG_EMPTY: Rule = Rule {
     about: "`condor_submit` makes the file, and the schedd writes the events. An empty log means that the submit \
             failed, that it used `-spool`, or that the schedd can't write this file.",
     advice: "If a submit succeeded, run `htlog doctor --probe-schedd` on the log's folder.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(empty(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(empty(context)))],
 };
 
 pub(crate) const LOG_DAMAGED: Rule = Rule {
@@ -46,7 +48,7 @@ pub(crate) const LOG_DAMAGED: Rule = Rule {
             their writes. Every intact event is still read. It is only a note if no event can have been lost.",
     advice: "A job's state may be out of date: `htlog status --queue` asks the schedd. `htlog doctor` tests the \
              folder.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(damaged(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(damaged(context)))],
 };
 
 pub(crate) const LOG_TRUNCATED: Rule = Rule {
@@ -56,7 +58,11 @@ pub(crate) const LOG_TRUNCATED: Rule = Rule {
     about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then \
             look as if they ran on. A copy that was cut short looks the same.",
     advice: "Free some space where the log is. HTCondor then logs what it still can.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(truncated(context)) }],
+    checks: &[Check::Jobs {
+        scope: Scope::States,
+        needs: mount_of_cut_log,
+        run: |context| Vec::from_iter(truncated(context)),
+    }],
 };
 
 pub(crate) const LOG_WRITE_FAILED: Rule = Rule {
@@ -66,7 +72,7 @@ pub(crate) const LOG_WRITE_FAILED: Rule = Rule {
     about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be \
             lost too.",
     advice: "See that the log's folder has room, with `htlog doctor`.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(write_failed(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(write_failed(context)))],
 };
 
 pub(crate) const LOG_INCOMPLETE: Rule = Rule {
@@ -77,9 +83,9 @@ pub(crate) const LOG_INCOMPLETE: Rule = Rule {
             Or a job's end is not in it, though the job has left the queue. Such a log does not prove success.",
     advice: "Ask the schedd for the jobs that it still has, with `htlog --queue` or `htlog --mine`.",
     checks: &[
-        Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(no_start(context)) },
-        Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(no_end(context)) },
-        Check::Jobs { scope: Scope::Holds, run: factories::unseen_jobs },
+        Check::jobs(Scope::States, |context| Vec::from_iter(no_start(context))),
+        Check::jobs(Scope::States, |context| Vec::from_iter(no_end(context))),
+        Check::jobs(Scope::Holds, factories::unseen_jobs),
     ],
 };
 
@@ -184,8 +190,16 @@ fn empty(context: Context<'_>) -> Option<Diagnosis> {
     )
 }
 
+fn cut_logs(context: Context<'_>) -> impl Iterator<Item = &Log> {
+    context.logs_in_focus().filter(move |log| log.cut_at(context.snapshot().now).is_some())
+}
+
+fn mount_of_cut_log(context: Context<'_>, needs: &mut Needs) {
+    needs.mounts.extend(cut_logs(context).next().filter(|log| !log.is_stdin()).map(|log| log.path.clone()));
+}
+
 fn truncated(context: Context<'_>) -> Option<Diagnosis> {
-    let logs: Vec<&Log> = context.logs_in_focus().filter(|log| log.cut_at(context.snapshot().now).is_some()).collect();
+    let logs: Vec<&Log> = cut_logs(context).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| {
         let quiet = duration(context.snapshot().now.saturating_sub(log.written()).unsigned_abs());
@@ -200,7 +214,7 @@ fn truncated(context: Context<'_>) -> Option<Diagnosis> {
         .diagnosis(format!("the last record of {} is cut short, so later events are missing", named(&logs)));
     let text = "The disk or quota likely filled up. Free some space there; jobs shown as running may have ended.";
     let diagnosis = diagnosis.seen(seen).about_log(first).look(text, doctor_command(first, &[]));
-    Some(Diagnosis { suspect_path: (!first.is_stdin()).then(|| first.path.clone()), ..diagnosis })
+    Some(diagnosis.seen(here_and_now(&first.path, RuleId::LogTruncated, context.snapshot())))
 }
 
 fn damaged(context: Context<'_>) -> Option<Diagnosis> {

@@ -21,7 +21,7 @@ pub(crate) const NEVER_MATCHES: Rule = Rule {
             not give this. Machines that are switched off, that start on demand, or that are in another pool are not \
             counted.",
     advice: "Lower the request, or drop the requirement, that no slot meets. `condor_qedit` changes it in the queue.",
-    checks: &[Check::Jobs { scope: Scope::All, run: never_matches }],
+    checks: &[Check::jobs(Scope::All, never_matches)],
 };
 
 /// Why no slot can run the job, if it is idle and that is so.

@@ -20,7 +20,7 @@ pub(crate) const REPEATED_HOLD: Rule = Rule {
     title: "a job is released and held again and again",
     about: "A person or a `periodic_release` frees the job with nothing fixed, and each try uses up machine time.",
     advice: "Fix the cause before the next release. If `periodic_release` does it, limit it with `NumHolds < 3`.",
-    checks: &[Check::Jobs { scope: Scope::Holds, run: |context| Vec::from_iter(repeated_holds(context)) }],
+    checks: &[Check::jobs(Scope::Holds, |context| Vec::from_iter(repeated_holds(context)))],
 };
 
 pub(crate) const LONG_IDLE: Rule = Rule {
@@ -29,7 +29,7 @@ pub(crate) const LONG_IDLE: Rule = Rule {
     title: "a job has not started in 6 hours or more",
     about: "No machine fits its requests, or other users come first. A job that was submitted on hold also looks idle in its log.",
     advice: "`condor_q -better-analyze JOB` says which requirement no machine meets.",
-    checks: &[Check::Jobs { scope: Scope::All, run: long_idle }],
+    checks: &[Check::jobs(Scope::All, long_idle)],
 };
 
 fn repeated_holds(context: Context<'_>) -> Option<Diagnosis> {

@@ -25,7 +25,7 @@ pub(crate) const LOG_STALE: Rule = Rule {
             logged, which is only a note. Otherwise the log has missed events.",
     advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, \
              may wait for ever.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(stale(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(stale(context)))],
 };
 
 pub(crate) const LOG_SILENT: Rule = Rule {
@@ -35,7 +35,7 @@ pub(crate) const LOG_SILENT: Rule = Rule {
     about: "A long job can run that long with no event. But the job may also have ended with its events lost, or the \
             log may be a copy, which is only a note. Its run time is counted to its last event.",
     advice: "Ask the schedd whether the job is still there, with `condor_q JOB`.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(silent(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(silent(context)))],
 };
 
 pub(crate) const SCHEDD_UNREACHABLE: Rule = Rule {
@@ -44,7 +44,7 @@ pub(crate) const SCHEDD_UNREACHABLE: Rule = Rule {
     title: "the schedd could not be asked",
     about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",
     advice: "Try again later, or use `--no-queue` not to ask.",
-    checks: &[Check::Jobs { scope: Scope::States, run: |context| Vec::from_iter(unreachable(context)) }],
+    checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(unreachable(context)))],
 };
 
 pub(crate) const OUTPUT_SPOOLED: Rule = Rule {
@@ -54,7 +54,7 @@ pub(crate) const OUTPUT_SPOOLED: Rule = Rule {
     about: "A job that was submitted with `-spool` or `-remote` leaves its output and its log on the schedd's host. \
             The schedd deletes them after some days, ten by default.",
     advice: "Fetch them with `condor_transfer_data CLUSTER`.",
-    checks: &[Check::Jobs { scope: Scope::All, run: spooled_output }],
+    checks: &[Check::jobs(Scope::All, spooled_output)],
 };
 
 fn unreachable(context: Context<'_>) -> Option<Diagnosis> {

@@ -5,6 +5,7 @@ use super::dags::DagContext;
 use super::diagnosis::Diagnosis;
 use super::finding::Severity;
 use super::holds::case::Case;
+use super::needs::{HoldNeeds, Needs};
 use super::registry::RuleId;
 use crate::snapshot::doctor::{LogFolder, Setting};
 
@@ -23,13 +24,24 @@ pub(crate) struct Rule {
 #[derive(Clone, Copy)]
 pub(crate) enum Check {
     /// Looks at the jobs and their logs, in the commands that want `scope`.
-    Jobs { scope: Scope, run: fn(Context<'_>) -> Vec<Diagnosis> },
+    Jobs { scope: Scope, needs: fn(Context<'_>, &mut Needs), run: fn(Context<'_>) -> Vec<Diagnosis> },
     /// Writes the steps for a group of held, removed or evicted jobs that `classify` gave this cause.
-    Hold { advise: fn(&mut Case<'_>) },
+    Hold { needs: HoldNeeds, advise: fn(&mut Case<'_>) },
     /// Looks at DAGMan's own files.
     Dag(fn(DagContext<'_>) -> Vec<Diagnosis>),
     /// Looks at a folder where a log is, or could be.
     Place(fn(&Rule, &LogFolder, &Setting) -> Option<Diagnosis>),
+}
+
+impl Check {
+    /// A check that needs only the logs and the queue.
+    pub const fn jobs(scope: Scope, run: fn(Context<'_>) -> Vec<Diagnosis>) -> Self {
+        Self::Jobs { scope, needs: |_, _| {}, run }
+    }
+
+    pub const fn hold(advise: fn(&mut Case<'_>)) -> Self {
+        Self::Hold { needs: HoldNeeds::Mount, advise }
+    }
 }
 
 /// Which findings a command wants.
@@ -61,9 +73,9 @@ pub(crate) enum Section {
 
 impl Rule {
     /// `None` unless it is a cause of holds.
-    pub fn hold_advice(&self) -> Option<fn(&mut Case<'_>)> {
+    pub fn hold_check(&self) -> Option<(HoldNeeds, fn(&mut Case<'_>))> {
         self.checks.iter().find_map(|check| match *check {
-            Check::Hold { advise } => Some(advise),
+            Check::Hold { needs, advise } => Some((needs, advise)),
             _ => None,
         })
     }

@@ -5,10 +5,11 @@ use super::dags::DagIndex;
 use super::diagnosis::{Diagnosis, worst_first};
 use super::finding::Finding;
 use super::holds::{StopKind, stopped_jobs};
+use super::needs::Needs;
 use super::registry::rules;
 use super::rule::{Check, Scope};
 use super::words::in_words;
-use super::{components, stderr, storage};
+use super::{holds, storage};
 use crate::job::Job;
 use crate::model::Model;
 
@@ -30,16 +31,20 @@ pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> 
     in_words(run(context, Scope::All), model)
 }
 
-/// The findings of just those rules that can ask for a file or a disk to be looked at. They are not for showing.
-pub(crate) fn draft_findings(model: &Model, scope: Scope) -> Vec<Diagnosis> {
+/// What the rules of `scope` need to have read.
+pub(crate) fn needs(model: &Model, scope: Scope) -> Needs {
     let jobs = notable_jobs(model);
     let context = Context::of(model, &jobs);
-    let mut diagnoses = check_jobs(context, |wanted| wanted == Scope::States);
-    diagnoses.extend(stopped_jobs(context, stops_in(scope)));
-    if scope == Scope::All {
-        diagnoses.extend(components::errors(context));
+    let mut needs = Needs::default();
+    for check in rules().flat_map(|rule| rule.checks) {
+        if let Check::Jobs { scope: wanted, needs: add, .. } = *check
+            && scope.includes(wanted)
+        {
+            add(context, &mut needs);
+        }
     }
-    diagnoses
+    holds::add_needs(context, stops_in(scope), &mut needs);
+    needs
 }
 
 /// Most jobs simply succeed, and only the rule about hosts needs those.
@@ -52,9 +57,8 @@ fn run(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
     let mut diagnoses = check_jobs(context, |wanted| wanted == Scope::States);
     diagnoses.extend(stopped_jobs(context, stops_in(scope)));
     diagnoses.extend(check_jobs(context, |wanted| wanted != Scope::States && scope.includes(wanted)));
-    stderr::add_stderr(&mut diagnoses, context.model);
     worst_first(&mut diagnoses);
-    storage::add_disk_facts(&mut diagnoses, context);
+    storage::link(&mut diagnoses, context);
     match context.dags {
         Some(dags) => dags.link(diagnoses, context.model, scope == Scope::All),
         None => diagnoses,
@@ -64,7 +68,7 @@ fn run(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
 fn check_jobs(context: Context<'_>, is_wanted: impl Fn(Scope) -> bool) -> Vec<Diagnosis> {
     let mut diagnoses = Vec::new();
     for check in rules().flat_map(|rule| rule.checks) {
-        if let Check::Jobs { scope, run } = *check
+        if let Check::Jobs { scope, run, .. } = *check
             && is_wanted(scope)
         {
             diagnoses.extend(run(context));

@@ -14,7 +14,7 @@ use super::shell::Command;
 use super::step::Step;
 use super::target::Target;
 use super::wording::count;
-use crate::job::{Job, JobRef};
+use crate::job::Job;
 use crate::model::Model;
 use crate::snapshot::{StderrFacts, StderrFile};
 use crate::stderr::{ErrorKind, ErrorLine, MissingSoftware, Software, StorageError, StorageFault};
@@ -37,8 +37,8 @@ pub(crate) const MISSING_SOFTWARE: Rule = Rule {
     checks: &[],
 };
 
-pub(super) fn first_few(jobs: &[&Job]) -> Vec<JobRef> {
-    jobs.iter().take(MAX_READ).map(|job| job.this).collect()
+pub(super) fn first_few<'s, 'j>(jobs: &'s [&'j Job]) -> &'s [&'j Job] {
+    &jobs[..jobs.len().min(MAX_READ)]
 }
 
 /// The fault of the disk behind an error.
@@ -216,21 +216,15 @@ pub(super) fn where_to_find(model: &Model, job: &Job) -> Step {
     Step::look("Read the job's stderr. This prints where it is.", command)
 }
 
-/// Adds what the jobs' stderr says to each finding that asked for it, with a first step.
-pub(super) fn add_stderr(diagnoses: &mut Vec<Diagnosis>, model: &Model) {
-    let mut read = Vec::new();
-    for diagnosis in diagnoses.iter_mut().filter(|diagnosis| !diagnosis.stderr_wanted.is_empty()) {
-        let jobs: Vec<&Job> = diagnosis.stderr_wanted.iter().map(|&job| model.job(job)).collect();
-        // A job that never ran has no stderr.
-        if jobs.iter().all(|job| job.attempts == 0) {
-            continue;
-        }
-        let reading = quote(diagnosis, model, &jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
-        let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
-        diagnosis.steps.insert(0, advice.map_or(reading, Step::manual));
-        read.extend(jobs);
+/// Adds what the jobs' stderr says, and the step that it calls for.
+pub(super) fn with_stderr(mut diagnosis: Diagnosis, model: &Model, jobs: &[&Job]) -> Diagnosis {
+    // A job that never ran has no stderr.
+    if jobs.iter().all(|job| job.attempts == 0) {
+        return diagnosis;
     }
-    add_storage_faults(diagnoses, storage_errors(model, read.into_iter()));
+    let reading = quote(&mut diagnosis, model, jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
+    let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
+    diagnosis.step(advice.map_or(reading, Step::manual))
 }
 
 /// The finding for a pasted error, if it is of a kind that has one.

@@ -1,4 +1,4 @@
-//! Adds what the disks say to the findings about jobs and logs, and puts a cause before its effects.
+//! Finds the faults of the logs' storage, and links each to its effects.
 
 use std::path::{Path, PathBuf};
 
@@ -52,11 +52,8 @@ pub(crate) fn is_any_log_stopped(Snapshot { disk, .. }: &Snapshot) -> bool {
 }
 
 /// `findings` are in their order. The faults of the logs' storage go before them, each with its effects after it.
-pub(super) fn add_disk_facts(diagnoses: &mut Vec<Diagnosis>, context: Context<'_>) {
+pub(super) fn link(diagnoses: &mut Vec<Diagnosis>, context: Context<'_>) {
     let disk = &context.snapshot().disk;
-    for diagnosis in diagnoses.iter_mut() {
-        add_what_is_there_now(diagnosis, context.snapshot());
-    }
     // A hold that names the log is the surest word on it.
     let has_faults = !disk.unwritten.is_empty();
     let mut leading: Vec<Diagnosis> =
@@ -89,19 +86,17 @@ fn is_about_one_of(diagnosis: &Diagnosis, logs: &[&Log]) -> bool {
     diagnosis.severity != Severity::Note && logs.iter().any(|log| diagnosis.subject.path.as_ref() == Some(&log.path))
 }
 
-fn add_what_is_there_now(diagnosis: &mut Diagnosis, snapshot: &Snapshot) {
-    let place = diagnosis.suspect_path.as_ref().and_then(|path| snapshot.disk.places.get(path));
+/// What this host sees at a path that failed.
+pub(super) fn here_and_now(path: &Path, rule: RuleId, snapshot: &Snapshot) -> Option<String> {
     // With no folder of that name here, the path is another machine's.
-    let Some(place) = place.filter(|place| place.unresponsive || place.is_near()) else { return };
+    let place = snapshot.disk.places.get(path).filter(|place| place.unresponsive || place.is_near())?;
     let path = place.path.display();
-    diagnosis.evidence.push(match diagnosis.rule {
+    Some(match rule {
         _ if place.unresponsive => format!("here and now, {path} does not answer"),
-        RuleId::InputMissing | RuleId::ExecutableMissing if place.exists => format!("here and now, {path} exists"),
-        RuleId::InputMissing | RuleId::ExecutableMissing if place.is_absent => {
-            format!("here and now, {path} does not exist")
-        }
+        RuleId::ExecutableMissing if place.exists => format!("here and now, {path} exists"),
+        RuleId::ExecutableMissing if place.is_absent => format!("here and now, {path} does not exist"),
         _ => format!("here and now, {}", describe_place(place)),
-    });
+    })
 }
 
 /// Why some inputs can't be read: each kind of fault once for a mount.

@@ -309,10 +309,10 @@ impl Watcher {
         }
         if is_time_to_look {
             let (started, model) = (Instant::now(), &self.inspection.model);
-            let findings = diagnose::draft_findings(model, self.options.scope);
+            let needs = diagnose::needs(model, self.options.scope);
             let (files, disk) = (
-                FileRequests::of(model, &findings, &self.options).map(FileRequests::into_owned),
-                DiskRequests::of(model, &findings, self.options.ask),
+                FileRequests::of(model, &needs, &self.options).map(FileRequests::into_owned),
+                DiskRequests::of(model, &needs, self.options.ask),
             );
             self.cost_of_look = started.elapsed();
             self.look.start(|| (files.map(FileRequests::run), disk.run()));

@@ -17,7 +17,7 @@ fn read_sites(path: &Path) -> Result<Vec<Site>, Error> {
     let sites = os::read_settings(path).map_err(Problem::from).and_then(|text| Site::parse(&text, path));
     let sites = sites.map_err(|problem| Error::new(path, problem))?;
     for rule in sites.iter().flat_map(Site::rules) {
-        if let (None, Some(origin)) = (rule.cause.rule().hold_advice(), &rule.origin) {
+        if let (None, Some(origin)) = (rule.cause.rule().hold_check(), &rule.origin) {
             let (line, id) = (origin.line, rule.cause.name());
             let why = format!("line {line}: {id} is not a cause of holds; `htlog explain --list` has those first");
             return Err(Error::new(path, Problem::Other(why)));

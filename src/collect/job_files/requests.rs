@@ -12,7 +12,7 @@ use super::nodes::NodeDescription;
 use super::paths::tidy;
 use super::submit_files::may_be_submit_file;
 use crate::collect::options::Options;
-use crate::diagnose::{Diagnosis, Scope};
+use crate::diagnose::Needs;
 use crate::job::{FactoryState, Job, JobRef, Name, State};
 use crate::model::{Dag, Model};
 use crate::submit::Launch;
@@ -22,7 +22,7 @@ const MAX_OTHER_FOLDERS: usize = 32;
 
 impl<'m> FileRequests<'m> {
     /// `None` if no file is wanted.
-    pub fn of(model: &'m Model, findings: &[Diagnosis], options: &Options) -> Option<Self> {
+    pub fn of(model: &'m Model, wanted: &Needs, options: &Options) -> Option<Self> {
         // By `JobRef`.
         let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
         let note_need = |job: &Job| needs[job.this.index()] = need_of(job, model, options);
@@ -31,7 +31,7 @@ impl<'m> FileRequests<'m> {
         } else {
             model.notable_jobs().for_each(note_need);
         }
-        for job in findings.iter().flat_map(|finding| &finding.stderr_wanted) {
+        for job in &wanted.stderr {
             needs[job.index()] = Some(Need::Stderr);
         }
         if options.programs {
@@ -81,12 +81,14 @@ fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
     let is_shown = options.timeline.is_some();
     let has_stderr =
         has_failed || (job.attempts > 0 && (is_shown || matches!(job.state, State::Held | State::Removed)));
-    match options.scope {
-        _ if !is_chosen => None,
-        _ if options.commands || options.errors => Some(if has_stderr { Need::Stderr } else { Need::Command }),
-        _ if model.is_history(job) && job.state == State::Failed => None,
-        Scope::All => Some(Need::Stderr),
-        Scope::States | Scope::Holds | Scope::Usage => Some(Need::Command),
+    if !is_chosen {
+        None
+    } else if options.commands || options.errors {
+        Some(if has_stderr { Need::Stderr } else { Need::Command })
+    } else if model.is_history(job) && job.state == State::Failed {
+        None
+    } else {
+        Some(Need::Command)
     }
 }
 

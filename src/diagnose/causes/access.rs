@@ -17,7 +17,7 @@ pub(crate) const USER_LOG_INIT: Rule = Rule {
             in the log itself. Since HTCondor 8.9.4 such a job usually runs, and its events are lost.",
     advice: "Run `htlog doctor` on the log's folder. It says why, and names a place for the log or for \
             HTMAP_DIR.",
-    checks: &[Check::Hold { advise: user_log_init }],
+    checks: &[Check::hold(user_log_init)],
 };
 
 fn user_log_init(case: &mut Case<'_>) {
@@ -38,7 +38,7 @@ pub(crate) const IWD_INACCESSIBLE: Rule = Rule {
     about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is closed \
             to the schedd, or is on a disk that the schedd's host lacks. The log may never show this hold.",
     advice: "Bring the folder back and release the job, or submit from a folder that the schedd shares.",
-    checks: &[Check::Hold { advise: iwd_inaccessible }],
+    checks: &[Check::hold(iwd_inaccessible)],
 };
 
 fn iwd_inaccessible(case: &mut Case<'_>) {
@@ -61,7 +61,7 @@ pub(crate) const ACCOUNT: Rule = Rule {
     about: "The account is unknown on that host, its directory service did not answer, or the job asks for a \
             Unix group that you are not in.",
     advice: "Check your groups with `id`. If they are right, send the hold's text to the pool's admins.",
-    checks: &[Check::Hold { advise: account }],
+    checks: &[Check::hold(account)],
 };
 
 fn account(case: &mut Case<'_>) {
@@ -77,7 +77,7 @@ pub(crate) const CREDENTIAL: Rule = Rule {
     about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A proxy in /tmp \
             is not seen by a schedd on another host.",
     advice: "Renew the credential, keep it where the schedd can read it, and release the job.",
-    checks: &[Check::Hold { advise: credential }],
+    checks: &[Check::hold(credential)],
 };
 
 fn credential(case: &mut Case<'_>) {

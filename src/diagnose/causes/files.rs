@@ -7,6 +7,7 @@ use crate::diagnose::classify::Operation;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::MAX_PATHS;
+use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::wording::{count, list};
@@ -18,19 +19,28 @@ pub(crate) const INPUT_MISSING: Rule = Rule {
     about: "A file in `transfer_input_files`, the executable or the job's stdin was not there when the schedd \
             came to send it. Relative names start at the job's `initialdir`.",
     advice: "Put the file there and release the job. If its name is wrong, fix the submit file and resubmit.",
-    checks: &[Check::Hold { advise: input_missing }],
+    checks: &[Check::Hold { needs: HoldNeeds::Existence(inputs), advise: input_missing }],
 };
+
+fn named_inputs<'a>(case: &Case<'a>) -> Vec<&'a str> {
+    case.group.paths.items.iter().copied().filter(|path| path.starts_with('/')).take(MAX_PATHS).collect()
+}
+
+/// HTCondor names only the first file that it lacks, so the jobs' other inputs come after those that it named.
+fn inputs<'a>(case: &Case<'a>) -> Vec<&'a str> {
+    let mut paths = named_inputs(case);
+    let all = case.settings().flat_map(|settings| &settings.inputs).filter_map(|path| path.to_str());
+    let others: BTreeSet<&str> = all.take(MAX_PATHS).filter(|path| !paths.contains(path)).collect();
+    paths.extend(others);
+    paths
+}
 
 fn input_missing(case: &mut Case<'_>) {
     case.name_the_path();
-    // HTCondor names only the first file that it lacks, so the job's other inputs are looked for too.
-    let named = case.group.paths.items.iter().copied().filter(|path| path.starts_with('/'));
-    let mut missing: Vec<&str> = named.take(MAX_PATHS).collect();
-    let inputs = case.settings().flat_map(|settings| &settings.inputs).filter_map(|path| path.to_str());
-    let others: BTreeSet<&str> = inputs.take(MAX_PATHS).filter(|path| !missing.contains(path)).collect();
-    let mut is_here = |path: &&str| case.exists_here(Path::new(path));
-    let are_all_here = missing.iter().filter(|path| is_here(path) == Some(true)).count() == missing.len();
-    let also_missing: Vec<&str> = others.into_iter().filter(|path| is_here(path) == Some(false)).collect();
+    let mut missing = named_inputs(case);
+    let are_all_here = missing.iter().all(|path| case.exists_here(path) == Some(true));
+    let others = inputs(case).into_iter().skip(missing.len());
+    let also_missing: Vec<&str> = others.filter(|path| case.exists_here(path) == Some(false)).collect();
     if !also_missing.is_empty() {
         case.evidence.push(format!("also missing here: {}", list(&also_missing, 5)));
         missing.extend(&also_missing);
@@ -62,7 +72,7 @@ pub(crate) const OUTPUT_MISSING: Rule = Rule {
             program crashed before it wrote the file. Otherwise it wrote it under another name or in another \
             folder.",
     advice: "Read the job's stderr. Fix the program or the file's name, and run the job again.",
-    checks: &[Check::Hold { advise: output_missing }],
+    checks: &[Check::Hold { needs: HoldNeeds::Stderr, advise: output_missing }],
 };
 
 fn output_missing(case: &mut Case<'_>) {
@@ -79,13 +89,18 @@ pub(crate) const OUTPUT_DIR_MISSING: Rule = Rule {
     about: "The folder of `output`, `error` or a `transfer_output_remaps` entry is absent, and HTCondor did not \
             make it. It may also be on a filesystem that the writing host has not mounted.",
     advice: "Make the folder and release the job.",
-    checks: &[Check::Hold { advise: output_dir_missing }],
+    checks: &[Check::Hold { needs: HoldNeeds::Existence(output_folders), advise: output_dir_missing }],
 };
+
+fn output_folders<'a>(case: &Case<'a>) -> Vec<&'a str> {
+    let paths = case.group.paths.items.iter().filter(|path| path.starts_with('/'));
+    let folders: BTreeSet<&str> = paths.filter_map(|&path| Path::new(path).parent()?.to_str()).collect();
+    folders.into_iter().collect()
+}
 
 fn output_dir_missing(case: &mut Case<'_>) {
     case.name_the_path();
-    let paths = case.group.paths.items.iter().filter(|path| path.starts_with('/'));
-    let folders: BTreeSet<&str> = paths.filter_map(|path| Path::new(path).parent()?.to_str()).collect();
+    let folders = output_folders(case);
     let (writer, way_out) = match case.reason.operation() {
         Some(Operation::OpenStdout) => ("the execute host", "set `should_transfer_files = YES`"),
         _ => ("the schedd's host", "send the output to a folder that it has"),
@@ -97,9 +112,7 @@ fn output_dir_missing(case: &mut Case<'_>) {
         );
         return case.resubmit();
     }
-    let folders: Vec<&str> = folders.into_iter().collect();
-    let exists = |folder: &&&str| case.exists_here(Path::new(folder)) == Some(true);
-    if !folders.is_empty() && folders.iter().take(MAX_PATHS).filter(exists).count() == folders.len() {
+    if !folders.is_empty() && folders.iter().all(|folder| case.exists_here(folder) == Some(true)) {
         case.manual(format!(
             "The folder exists here now. If it was there before the hold, {writer} has not mounted it: {way_out}, \
              and submit again. If you made it since, go on."

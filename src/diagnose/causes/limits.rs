@@ -23,7 +23,7 @@ pub(crate) const MEMORY_EXCEEDED: Rule = Rule {
             far below the limit, since it is sampled only now and then, so never ask for less than the limit.",
     advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
             `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
-    checks: &[Check::Hold { advise: |case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory) }],
+    checks: &[Check::hold(|case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory))],
 };
 
 pub(crate) const DISK_EXCEEDED: Rule = Rule {
@@ -33,7 +33,7 @@ pub(crate) const DISK_EXCEEDED: Rule = Rule {
     about: "The job's folder on the execute host outgrew `request_disk` or the site's limit for one job. Input, \
             unpacked archives, temporary files and output all count.",
     advice: "Raise `request_disk`, whose unit is KB unless one is given, and release the job.",
-    checks: &[Check::Hold { advise: |case| exceeded(case, &ResourceRequest::DISK, Topic::Disk) }],
+    checks: &[Check::hold(|case| exceeded(case, &ResourceRequest::DISK, Topic::Disk))],
 };
 
 fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
@@ -168,7 +168,7 @@ pub(crate) const RUNTIME_EXCEEDED: Rule = Rule {
     about: "The limit is the submit file's own, the site's, or a remote batch system's. A released job starts \
             again from the beginning, so it will hit the same limit unless it checkpoints.",
     advice: "Raise the limit if it is yours to raise. Otherwise split the work, or make it checkpoint.",
-    checks: &[Check::Hold { advise: runtime_exceeded }],
+    checks: &[Check::hold(runtime_exceeded)],
 };
 
 /// The shortest limit that is advised, in seconds.

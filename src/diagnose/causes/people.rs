@@ -19,7 +19,7 @@ pub(crate) const USER_REQUEST: Rule = Rule {
     about: "A person or a script ran `condor_hold`, `condor_rm` or the like. If the user named is not you, an \
             admin did.",
     advice: "Release the job when you are ready. If an admin held it, ask why first.",
-    checks: &[Check::Hold { advise: user_request }],
+    checks: &[Check::hold(user_request)],
 };
 
 fn user_request(case: &mut Case<'_>) {
@@ -55,7 +55,7 @@ pub(crate) const SUBMITTED_ON_HOLD: Rule = Rule {
     title: "the submit file says `hold = true`",
     about: "No event is logged for this hold, so the log alone shows the job as idle.",
     advice: "Release the job when you are ready.",
-    checks: &[Check::Hold { advise: |case| case.release() }],
+    checks: &[Check::hold(|case| case.release())],
 };
 
 pub(crate) const SPOOLING: Rule = Rule {
@@ -65,7 +65,7 @@ pub(crate) const SPOOLING: Rule = Rule {
     about: "A job submitted with `-spool` or `-remote` is held until its input has reached the schedd. It is no \
             failure.",
     advice: "Wait: this clears by itself. If the submit was interrupted, remove the job and submit it again.",
-    checks: &[Check::Hold { advise: |case| case.manual(SPOOLING.advice) }],
+    checks: &[Check::hold(|case| case.manual(SPOOLING.advice))],
 };
 
 pub(crate) const DAG_ABORTED: Rule = Rule {
@@ -75,7 +75,7 @@ pub(crate) const DAG_ABORTED: Rule = Rule {
     about: "DAGMan removes jobs when another job of their node fails, when `ABORT-DAG-ON` fires, or when the \
             DAG itself is removed. The schedd then adds \"by user\" and your name, though you typed nothing.",
     advice: "Run `htlog dags` to see which node failed. Fix that, and submit the DAG again.",
-    checks: &[Check::Hold { advise: dag_aborted }, Check::Dag(dags::stops::aborted)],
+    checks: &[Check::hold(dag_aborted), Check::Dag(dags::stops::aborted)],
 };
 
 fn dag_aborted(case: &mut Case<'_>) {
@@ -93,9 +93,7 @@ pub(crate) const DAG_INVALID: Rule = Rule {
             in a place that DAGMan does not accept.",
     advice: "Fix the line that `htlog dags` shows, and submit the DAG again.",
     checks: &[
-        Check::Hold {
-            advise: |case| case.look("See the line that DAGMan refused, and fix it.", Command::new(["htlog", "dags"])),
-        },
+        Check::hold(|case| case.look("See the line that DAGMan refused, and fix it.", Command::new(["htlog", "dags"]))),
         Check::Dag(dags::invalid::diagnoses),
     ],
 };

@@ -9,6 +9,7 @@ use crate::diagnose::dags;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::judge::StopKind;
+use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::selector::PLACEHOLDER;
@@ -24,7 +25,7 @@ pub(crate) const SUBMIT_ERROR: Rule = Rule {
             lacks, a `cron_` line does not parse, or a file to transfer has a name that HTCondor does not \
             accept.",
     advice: "Fix the submit file, and submit again.",
-    checks: &[Check::Hold { advise: submit_error }, Check::Dag(dags::nodes::not_submitted)],
+    checks: &[Check::hold(submit_error), Check::Dag(dags::nodes::not_submitted)],
 };
 
 fn submit_error(case: &mut Case<'_>) {
@@ -52,7 +53,7 @@ pub(crate) const SUBMIT_REFUSED: Rule = Rule {
     about: "The schedd is the service that keeps the queue. It refuses jobs past its limits, from an unknown \
             account, or against a rule of the site. No job was made, so there is none to release or remove.",
     advice: "Do what the message asks, and submit again.",
-    checks: &[Check::Hold { advise: |case| case.manual(SUBMIT_REFUSED.advice) }, Check::Dag(dags::nodes::refused)],
+    checks: &[Check::hold(|case| case.manual(SUBMIT_REFUSED.advice)), Check::Dag(dags::nodes::refused)],
 };
 
 pub(crate) const JOB_EXIT_POLICY: Rule = Rule {
@@ -62,7 +63,7 @@ pub(crate) const JOB_EXIT_POLICY: Rule = Rule {
     about: "The program failed, or ended too soon. HTMap sets this policy, so for a map it means that Python \
             itself crashed or could not start.",
     advice: "Read the job's stderr, fix what it shows, and release the job.",
-    checks: &[Check::Hold { advise: job_exit_policy }],
+    checks: &[Check::Hold { needs: HoldNeeds::Stderr, advise: job_exit_policy }],
 };
 
 fn job_exit_policy(case: &mut Case<'_>) {
@@ -85,7 +86,7 @@ pub(crate) const TOO_MANY_RESTARTS: Rule = Rule {
     about: "Something ended each earlier attempt: an eviction, a crash or a failed transfer.",
     advice: "See what ended the attempts with `htlog show`. Then resubmit, since a release does not reset the \
             count.",
-    checks: &[Check::Hold { advise: too_many_restarts }],
+    checks: &[Check::hold(too_many_restarts)],
 };
 
 fn too_many_restarts(case: &mut Case<'_>) {
@@ -105,7 +106,7 @@ pub(crate) const POLICY_OTHER: Rule = Rule {
             test CPU use, time spent idle or held, or a missed start time.",
     advice: "Read the expression. If it is yours, fix it; if it is the site's, its docs or help desk say what it \
             wants.",
-    checks: &[Check::Hold { advise: policy_other }],
+    checks: &[Check::hold(policy_other)],
 };
 
 fn policy_other(case: &mut Case<'_>) {
@@ -171,7 +172,7 @@ pub(crate) const UNKNOWN: Rule = Rule {
     about: "No rule fits the text, so it is shown whole. Sites write their own messages, and can add rules for \
             them.",
     advice: "Send the text, with the job's id, to your pool's help desk.",
-    checks: &[Check::Hold { advise: unknown }],
+    checks: &[Check::hold(unknown)],
 };
 
 fn unknown(case: &mut Case<'_>) {

@@ -2,6 +2,7 @@
 
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
+use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell::Command;
@@ -14,7 +15,7 @@ pub(crate) const EXECUTABLE_MISSING: Rule = Rule {
     about: "With `transfer_executable = false`, or in a container, the path must exist on the execute host or \
             in the image. A conda environment in your home may not be mounted there.",
     advice: "Fix `executable`, or have HTCondor transfer it, and resubmit.",
-    checks: &[Check::Hold { advise: executable_missing }],
+    checks: &[Check::hold(executable_missing)],
 };
 
 fn executable_missing(case: &mut Case<'_>) {
@@ -33,7 +34,7 @@ pub(crate) const EXECUTABLE_FORMAT: Rule = Rule {
     about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host \
             has. Windows line ends break that line. A binary must be built for the host's processor.",
     advice: "Add the `#!` line, or run `dos2unix` on the script, and release the job.",
-    checks: &[Check::Hold { advise: executable_format }],
+    checks: &[Check::hold(executable_format)],
 };
 
 fn executable_format(case: &mut Case<'_>) {
@@ -59,7 +60,7 @@ pub(crate) const CONTAINER_IMAGE: Rule = Rule {
     about: "The name or tag is wrong, the image is private or for another processor, or the registry limits \
             pulls.",
     advice: "Check the image's name and tag, and that it can be pulled with no login.",
-    checks: &[Check::Hold { advise: container_image }],
+    checks: &[Check::hold(container_image)],
 };
 
 fn container_image(case: &mut Case<'_>) {
@@ -82,7 +83,7 @@ pub(crate) const CONTAINER_RUNTIME: Rule = Rule {
     title: "Docker or Apptainer failed on the execute host",
     about: "The fault is usually that one host's, and not the job's or the image's.",
     advice: "Release the job so that it tries another host. If it fails everywhere, tell the pool's admins.",
-    checks: &[Check::Hold { advise: try_another_host }],
+    checks: &[Check::hold(try_another_host)],
 };
 
 pub(crate) const HOST_FAILURE: Rule = Rule {
@@ -93,7 +94,7 @@ pub(crate) const HOST_FAILURE: Rule = Rule {
             tries another host by itself.",
     advice: "If the job is held, release it. If this keeps happening, tell the pool's admins which hosts it \
             names.",
-    checks: &[Check::Hold { advise: try_another_host }],
+    checks: &[Check::hold(try_another_host)],
 };
 
 pub(crate) const HOOK_FAILED: Rule = Rule {
@@ -104,7 +105,7 @@ pub(crate) const HOOK_FAILED: Rule = Rule {
             or POST script.",
     advice: "Fix the script if it is yours. For a site's hook, send the text to the admins. Then release the \
             job.",
-    checks: &[Check::Hold { advise: hook_failed }],
+    checks: &[Check::hold(hook_failed)],
 };
 
 fn hook_failed(case: &mut Case<'_>) {
@@ -128,7 +129,7 @@ pub(crate) const CHECKPOINT_FAILED: Rule = Rule {
     about: "The job did not exit with its `checkpoint_exit_code`, or its checkpoint files could not be sent \
             back.",
     advice: "Read the job's stderr, and check `checkpoint_exit_code` and `transfer_checkpoint_files`.",
-    checks: &[Check::Hold { advise: checkpoint_failed }],
+    checks: &[Check::Hold { needs: HoldNeeds::Stderr, advise: checkpoint_failed }],
 };
 
 fn checkpoint_failed(case: &mut Case<'_>) {
@@ -145,7 +146,7 @@ pub(crate) const CHECKPOINTED: Rule = Rule {
     title: "the job saved its state, and goes on",
     about: "The job made a checkpoint and left its slot. It goes on from that checkpoint, and no work is lost.",
     advice: "Nothing need be done.",
-    checks: &[Check::Hold { advise: checkpointed }],
+    checks: &[Check::hold(checkpointed)],
 };
 
 fn checkpointed(case: &mut Case<'_>) {

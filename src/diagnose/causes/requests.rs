@@ -92,7 +92,7 @@ pub(crate) const REQUEST_TOO_HIGH: Rule = Rule {
     about: "Some sites hold a job that leaves most of its memory or disk unused, or that asks for more than one \
             job may have. A larger request makes this worse.",
     advice: "Lower the request, and release the job. `htlog usage` shows what your other jobs used.",
-    checks: &[Check::Hold { advise: request_too_high }],
+    checks: &[Check::hold(request_too_high)],
 };
 
 /// A lowered request is this much more than the use.

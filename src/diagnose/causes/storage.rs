@@ -33,10 +33,7 @@ pub(crate) const PERMISSION_DENIED: Rule = Rule {
     about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the \
             schedd has no token of yours, whatever the permissions say.",
     advice: "Fix the permissions of the file and of the folders above it, or use a folder of your own.",
-    checks: &[
-        Check::Hold { advise: permission_denied },
-        Check::Place(|_, folder, _| room::permission_denied(&folder.place)),
-    ],
+    checks: &[Check::hold(permission_denied), Check::Place(|_, folder, _| room::permission_denied(&folder.place))],
 };
 
 fn permission_denied(case: &mut Case<'_>) {
@@ -74,7 +71,7 @@ pub(crate) const NO_SPACE: Rule = Rule {
     about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, \
             and jobs that have ended look as if they ran on for ever.",
     advice: "Free some space, or write somewhere else.",
-    checks: &[Check::Hold { advise: no_space }, Check::Place(|_, folder, _| room::no_space(&folder.place))],
+    checks: &[Check::hold(no_space), Check::Place(|_, folder, _| room::no_space(&folder.place))],
 };
 
 fn no_space(case: &mut Case<'_>) {
@@ -93,7 +90,7 @@ pub(crate) const QUOTA_EXCEEDED: Rule = Rule {
     about: "A write failed with errno 122. This is your share of a filesystem, in bytes or in files. It has \
             nothing to do with `request_disk`.",
     advice: "Delete or move files, or ask for a larger quota. `quota -s` shows it, and on AFS `fs listquota`.",
-    checks: &[Check::Hold { advise: quota_exceeded }, Check::Place(|_, folder, _| room::quota_exceeded(&folder.place))],
+    checks: &[Check::hold(quota_exceeded), Check::Place(|_, folder, _| room::quota_exceeded(&folder.place))],
 };
 
 fn quota_exceeded(case: &mut Case<'_>) {
@@ -114,7 +111,7 @@ pub(crate) const DIRECTORY_FULL: Rule = Rule {
     about: "An AFS folder holds some 16,000 to 25,000 entries, and fewer if their names are long. Past that, a \
             new file fails with \"File too large\", though no file is large and the quota is free.",
     advice: "Move files out of the folder, and give each cluster a folder of its own.",
-    checks: &[Check::Hold { advise: directory_full }, Check::Place(|_, folder, _| room::directory_full(&folder.place))],
+    checks: &[Check::hold(directory_full), Check::Place(|_, folder, _| room::directory_full(&folder.place))],
 };
 
 fn directory_full(case: &mut Case<'_>) {
@@ -131,7 +128,7 @@ pub(crate) const IO_ERROR: Rule = Rule {
             slow reply becomes an I/O error, so it shows only when many jobs run at once.",
     advice: "Run `htlog doctor` on the folder. If the mount is soft, ask the admins for `hard`, and run fewer \
             jobs at once.",
-    checks: &[Check::Hold { advise: io_error }, Check::Place(|_, folder, _| room::io_error(&folder.place))],
+    checks: &[Check::hold(io_error), Check::Place(|_, folder, _| room::io_error(&folder.place))],
 };
 
 fn io_error(case: &mut Case<'_>) {

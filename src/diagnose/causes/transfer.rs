@@ -19,7 +19,7 @@ pub(crate) const URL_TRANSFER_FAILED: Rule = Rule {
     about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is a \
             matter of access, and a timeout or a 5xx is usually temporary.",
     advice: "Try the URL yourself. Fix it and resubmit, or release the job if the fault is over.",
-    checks: &[Check::Hold { advise: url_transfer_failed }],
+    checks: &[Check::hold(url_transfer_failed)],
 };
 
 fn url_transfer_failed(case: &mut Case<'_>) {
@@ -48,7 +48,7 @@ pub(crate) const TRANSFER_NETWORK: Rule = Rule {
     title: "the connection between the schedd and the execute host failed",
     about: "HTCondor's own file transfer broke off, and no file was at fault. It is usually temporary.",
     advice: "Release the job. If it comes back, tell the pool's admins which hosts it names.",
-    checks: &[Check::Hold { advise: transfer_network }],
+    checks: &[Check::hold(transfer_network)],
 };
 
 fn transfer_network(case: &mut Case<'_>) {
@@ -62,7 +62,7 @@ pub(crate) const TRANSFER_TOO_LARGE: Rule = Rule {
     title: "the files to transfer are over their size limit",
     about: "The limit is `max_transfer_input_mb` or `max_transfer_output_mb`, from the submit file or the site.",
     advice: "Transfer less, move large files by URL, or raise the limit if the site allows.",
-    checks: &[Check::Hold { advise: transfer_too_large }],
+    checks: &[Check::hold(transfer_too_large)],
 };
 
 fn transfer_too_large(case: &mut Case<'_>) {
@@ -100,7 +100,7 @@ pub(crate) const GRID_ERROR: Rule = Rule {
     about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service \
             failed, and named no better cause.",
     advice: "Check `grid_resource` and whether the site is down. Then release the job, or write to the site.",
-    checks: &[Check::Hold { advise: grid_error }],
+    checks: &[Check::hold(grid_error)],
 };
 
 fn grid_error(case: &mut Case<'_>) {

@@ -11,6 +11,7 @@ use super::context::Context;
 use super::dags::Nodes;
 use super::diagnosis::Diagnosis;
 use super::finding::Severity;
+use super::needs::Needs;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::step::{Resubmission, Step};
@@ -43,8 +44,17 @@ pub(crate) const JOB_FAILED: Rule = Rule {
     about: "HTCondor calls such a job completed. Jobs are grouped by the error in their stderr. A job that went on \
             to succeed on a retry or a rerun, or that its POST script passed, is not counted.",
     advice: "Fix the error in the job's stderr. Then `htlog rerun` writes a submit file for just the failed jobs.",
-    checks: &[Check::Jobs { scope: Scope::All, run: failures }, Check::Dag(dags::nodes::failed)],
+    checks: &[
+        Check::Jobs { scope: Scope::All, needs: stderr_of_failed, run: failures },
+        Check::Dag(dags::nodes::failed),
+    ],
 };
+
+pub(super) fn stderr_of_failed(context: Context<'_>, needs: &mut Needs) {
+    // Its submit file may yet call another exit code a success, or 0 a failure.
+    let may_have_failed = |job: &&&Job| job.state == State::Failed || job.exit.is_some_and(|exit| !exit.is_success());
+    needs.stderr.extend(context.jobs.iter().filter(may_have_failed).map(|job| job.this));
+}
 
 pub(crate) fn failures(context: Context<'_>) -> Vec<Diagnosis> {
     let mut diagnoses = dag_failures(context);

@@ -1,7 +1,7 @@
 //! One group of stopped jobs, as a cause sees it while it writes the fix.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::group::Group;
 use super::judge::StopKind;
@@ -12,6 +12,7 @@ use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::step::{JobChoice, NewValue, Precondition, Step};
 use crate::diagnose::target::{Target, htmap_command};
 use crate::job::{HoldSettings, Job};
+use crate::model::Model;
 
 /// A command lists at most this many paths.
 pub(crate) const MAX_PATHS: usize = 50;
@@ -41,27 +42,22 @@ pub(crate) struct Case<'a> {
     pub evidence: Vec<String>,
     pub steps: Vec<Step>,
     pub remedy: Option<Remedy>,
-    pub wants_stderr: bool,
-    /// Paths of which the fix needs to know whether they exist here.
-    pub paths_wanted: Vec<PathBuf>,
     /// A new request that was worked out, in MB.
     pub suggested_mb: Option<u64>,
 }
 
 impl<'a> Case<'a> {
-    pub fn new(group: &'a Group<'a>, target: Target<'a>, title: &str) -> Self {
+    pub fn new(group: &'a Group<'a>, model: &'a Model) -> Self {
         Self {
             group,
             reason: group.first.reason,
             verdict: group.first.verdict,
-            target,
-            site: &target.model.snapshot().disk.site,
-            summary: title.into(),
+            target: Target { model, jobs: &group.jobs },
+            site: &model.snapshot().disk.site,
+            summary: group.first.verdict.cause.rule().title.into(),
             evidence: Vec::new(),
             steps: Vec::new(),
             remedy: None,
-            wants_stderr: false,
-            paths_wanted: Vec::new(),
             suggested_mb: None,
         }
     }
@@ -88,10 +84,9 @@ impl<'a> Case<'a> {
         self.group.jobs.iter().filter_map(move |job| model.ad_of(job)?.hold_settings.as_deref())
     }
 
-    /// Whether `path` exists on this host. It is `None` until the disk has been asked, which this requests.
-    pub fn exists_here(&mut self, path: &Path) -> Option<bool> {
-        self.paths_wanted.push(path.into());
-        self.target.model.snapshot().disk.existence.get(path).copied()
+    /// Whether `path` exists on this host. It is `None` if the rule did not ask, or the disk did not answer.
+    pub fn exists_here(&self, path: &str) -> Option<bool> {
+        self.target.model.snapshot().disk.existence.get(Path::new(path)).copied()
     }
 
     /// The failing path, unless it is relative or in the job's scratch folder, and so is not to be found here.
@@ -136,7 +131,6 @@ impl<'a> Case<'a> {
     }
 
     pub fn read_stderr(&mut self, why: &str) {
-        self.wants_stderr = true;
         match self.group.jobs.is_empty() {
             true => self.look(format!("{why} This prints its folder and name."), self.attributes(&["Iwd", "Err"])),
             false => self.manual(why),

@@ -1,5 +1,7 @@
 //! A finding for each group of stopped jobs.
 
+use std::path::{Path, PathBuf};
+
 use super::case::Case;
 use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
 use super::judge::{Judge, StopKind};
@@ -8,16 +10,33 @@ use crate::diagnose::codes;
 use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::finding::Severity;
+use crate::diagnose::needs::{HoldNeeds, Needs};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
 use crate::diagnose::stderr;
 use crate::diagnose::step::Step;
-use crate::diagnose::target::Target;
+use crate::diagnose::storage::here_and_now;
 use crate::diagnose::wording::{count, list, number_ranges, quoted};
 use crate::job::{Job, Origin};
 
-/// A finding for each group of jobs that stopped in one of these ways.
+/// A diagnosis for each group of jobs that stopped in one of these ways.
 pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Diagnosis> {
+    diagnose_groups(&groups(context, wanted), context)
+}
+
+/// Adds what the causes of those groups need to have read.
+pub(crate) fn add_needs(context: Context<'_>, wanted: &[StopKind], needs: &mut Needs) {
+    for group in &groups(context, wanted) {
+        let case = Case::new(group, context.model);
+        needs.stderr.extend(jobs_to_read(&case).iter().map(|job| job.this));
+        needs.mounts.extend(path_to_look_at(&case).map(PathBuf::from));
+        if let HoldNeeds::Existence(paths) = needs_of(&case) {
+            needs.existence.extend(paths(&case).into_iter().map(PathBuf::from));
+        }
+    }
+}
+
+fn groups<'a>(context: Context<'a>, wanted: &[StopKind]) -> Vec<Group<'a>> {
     let mut grouper = Grouper::new(context);
     for &job in context.jobs {
         if let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop))
@@ -26,22 +45,45 @@ pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Dia
             grouper.add(judged, stop, Some(job));
         }
     }
-    diagnose_groups(grouper, context)
+    grouper.finish()
 }
 
-pub(crate) fn diagnose_groups(grouper: Grouper<'_>, context: Context<'_>) -> Vec<Diagnosis> {
-    grouper.finish().iter().map(|group| diagnosis(group, context)).collect()
+fn needs_of(case: &Case<'_>) -> HoldNeeds {
+    case.verdict.cause.rule().hold_check().map_or(HoldNeeds::Mount, |(needs, _)| needs)
 }
 
-fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
-    let verdict = group.first.verdict;
+fn jobs_to_read<'a>(case: &Case<'a>) -> &'a [&'a Job] {
+    let is_wanted = matches!(needs_of(case), HoldNeeds::Stderr) || case.target.map().is_some();
+    if is_wanted { stderr::first_few(&case.group.jobs) } else { &[] }
+}
+
+fn path_to_look_at<'a>(case: &Case<'a>) -> Option<&'a str> {
+    match needs_of(case) {
+        HoldNeeds::Mount | HoldNeeds::Stderr if case.reason.side() == Side::Submit => case.path_here(),
+        _ => None,
+    }
+}
+
+pub(crate) fn diagnose_groups(groups: &[Group<'_>], context: Context<'_>) -> Vec<Diagnosis> {
+    let mut diagnoses = Vec::new();
+    let mut read: Vec<&Job> = Vec::new();
+    for group in groups {
+        let case = Case::new(group, context.model);
+        read.extend(jobs_to_read(&case));
+        diagnoses.push(diagnose(case));
+    }
+    stderr::add_storage_faults(&mut diagnoses, stderr::storage_errors(context.model, read.into_iter()));
+    diagnoses
+}
+
+fn diagnose(mut case: Case<'_>) -> Diagnosis {
+    let (group, verdict, model) = (case.group, case.verdict, case.target.model);
     let cause = verdict.cause.rule();
-    let mut case = Case::new(group, Target { model: context.model, jobs: &group.jobs }, cause.title);
     if let Some(rule) = verdict.rule {
         follow_rule(&mut case, rule);
     }
     if verdict.rule.is_none_or(|rule| rule.then.is_none())
-        && let Some(advise) = cause.hold_advice()
+        && let Some((_, advise)) = cause.hold_check()
     {
         advise(&mut case);
     }
@@ -50,16 +92,16 @@ fn diagnosis(group: &Group<'_>, context: Context<'_>) -> Diagnosis {
     }
     add_help(&mut case);
 
-    let mut diagnosis = cause.diagnosis(summary(&case)).about(&group.jobs);
+    let mut diagnosis = cause.diagnosis(summary(&case)).about(&group.jobs).seen(evidence(&case));
     diagnosis.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
     diagnosis.certain = verdict.is_certain();
-    diagnosis = with_facts(diagnosis.seen(evidence(&case)), &case);
-    if case.wants_stderr || case.target.map().is_some() {
-        diagnosis.stderr_wanted = stderr::first_few(&group.jobs);
+    diagnosis.remedy = case.remedy;
+    diagnosis = stderr::with_stderr(with_facts(diagnosis, &case), model, jobs_to_read(&case));
+    if let Some(path) = path_to_look_at(&case) {
+        diagnosis.evidence.extend(here_and_now(Path::new(path), verdict.cause, model.snapshot()));
     }
-    diagnosis.suspect_path =
-        case.path_here().filter(|_| case.reason.side() == Side::Submit && case.paths_wanted.is_empty()).map(Into::into);
-    Diagnosis { steps: case.steps, remedy: case.remedy, paths_wanted: case.paths_wanted, ..diagnosis }
+    diagnosis.steps.append(&mut case.steps);
+    diagnosis
 }
 
 fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {

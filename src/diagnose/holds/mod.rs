@@ -6,5 +6,5 @@ pub(crate) mod group;
 pub(crate) mod judge;
 pub(crate) mod limit;
 
-pub(crate) use finding::stopped_jobs;
+pub(crate) use finding::{add_needs, stopped_jobs};
 pub(crate) use judge::StopKind;

@@ -145,7 +145,7 @@ fn diagnoses(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Jud
             grouper.add(judged, stop(&judged), None);
         }
     }
-    let mut diagnoses = diagnose_groups(grouper, context);
+    let mut diagnoses = diagnose_groups(&grouper.finish(), context);
     worst_first(&mut diagnoses);
     diagnoses.sort_by_key(|diagnosis| (diagnosis.rule == RuleId::Unknown, diagnosis.severity, !diagnosis.certain));
     diagnoses
