@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::graph::{Edge, Fault, Graph, Inline, Limit, Node, NodeId, Place, Problem, Role, Script, Work};
 use super::lines::{Block, Statement, Statements};
 use super::syntax::{self, Command, Keyword, NodeLine, Retry, ScriptKind, Setting, Word};
-use crate::os;
+use crate::os::{self, without_dots};
 
 pub(super) const JOIN_NAME: &str = "_condor_join_node";
 const MAX_FAULTS: usize = 20;
@@ -91,7 +91,7 @@ impl Scope {
     }
 
     fn folder_with(&self, below: Option<&str>) -> Arc<Path> {
-        below.map_or(self.folder.clone(), |below| tidy(&self.folder.join(below)).into())
+        below.map_or(self.folder.clone(), |below| without_dots(&self.folder.join(below)).into())
     }
 }
 
@@ -135,11 +135,6 @@ struct Builder<'a> {
 
 fn within(limit: Limit, amount: usize) -> Result<(), Problem> {
     if amount > limit.most() { Err(Problem::OverLimit(limit)) } else { Ok(()) }
-}
-
-/// `path` with no `.` in it.
-pub(super) fn tidy(path: &Path) -> PathBuf {
-    path.components().filter(|part| *part != Component::CurDir).collect()
 }
 
 impl Builder<'_> {
@@ -186,7 +181,7 @@ impl Builder<'_> {
     }
 
     fn read_file(&mut self, file: &Path, scope: &mut Scope) -> Result<(), Problem> {
-        let file = tidy(file);
+        let file = without_dots(file);
         if self.open.contains(&file) {
             return Err(Problem::Circle(file));
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::build::{Sources, tidy};
+use super::build::Sources;
 use super::graph::{Graph, Node, Place, Problem, Work};
 use super::launch::Launch;
 use super::metrics::Metrics;
@@ -14,6 +14,7 @@ use super::record::Trouble;
 use super::rescue::Rescue;
 use super::run::Run;
 use super::status_file::StatusFile;
+use crate::os::without_dots;
 use crate::source::{self, Error};
 use crate::stderr::Stderr;
 
@@ -63,7 +64,7 @@ impl DagFiles {
 
     /// `path`, which starts in the submit folder, as a path that starts where the user is.
     pub fn reach(&self, path: &Path) -> PathBuf {
-        let below = tidy(path);
+        let below = without_dots(path);
         if below.as_os_str().is_empty() { self.folder.clone() } else { self.folder.join(below) }
     }
 

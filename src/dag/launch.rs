@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::build::tidy;
+use crate::os::without_dots;
 
 /// The options that `condor_submit_dag` passes on under the same name, and that a resumed run should keep.
 const KEPT_WITH_VALUE: [&str; 6] = ["-MaxJobs", "-MaxIdle", "-MaxPre", "-MaxPost", "-Priority", "-Config"];
@@ -58,7 +58,7 @@ impl Launch {
 
     /// The folder that `condor_submit_dag` ran in, given where the first DAG file is now.
     pub fn folder(&self, dag: &Path) -> Option<PathBuf> {
-        let typed = tidy(self.files.first()?);
+        let typed = without_dots(self.files.first()?);
         if typed.is_absolute() || typed.starts_with("..") {
             return None;
         }

@@ -1,6 +1,7 @@
 //! The machine we run on: its name, its user, and calls to it that must not hang us.
 
 pub(crate) mod command;
+mod paths;
 mod requests;
 mod stalls;
 mod threads;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
+pub(crate) use paths::{tidy, without_dots};
 pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress, within};
 pub(crate) use stalls::{absolute, is_unresponsive};
 pub(crate) use threads::both;

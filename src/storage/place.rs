@@ -9,8 +9,8 @@ use super::filesystem::Filesystem;
 use super::mounts::{Mount, MountTable};
 use super::probe::{Outcome, Probe};
 use super::quota::Quota;
-use super::resolve::{DanglingLink, normalized};
-use crate::os::absolute;
+use super::resolve::DanglingLink;
+use crate::os::{absolute, tidy};
 
 /// What is free to a user who is not root. `None` where the filesystem doesn't count it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -48,7 +48,7 @@ impl Place {
     /// By a mount table alone, touching no disk.
     pub fn in_table(path: &Path, table: &MountTable) -> Self {
         let path = absolute(path);
-        let real = normalized(&path);
+        let real = tidy(&path);
         Self { mount: table.mount_of(&real).cloned(), path, real, ..Self::default() }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
-use crate::os::absolute;
+use crate::os::{absolute, tidy};
 
 /// As many as the kernel follows.
 const MAX_LINKS: usize = 40;
@@ -39,26 +39,11 @@ fn names(path: &Path, source: Option<DanglingLink>) -> Vec<Name> {
     path.iter().rev().map(|text| Name { text: text.into(), source: source.clone() }).collect()
 }
 
-fn push(path: &mut PathBuf, name: &Name) {
-    if name.text == ".." {
-        path.pop();
-    } else if name.text != "." {
-        path.push(&name.text);
-    }
-}
-
 /// Where `base` and then `names` lead, if none of them is a link.
 fn joined(base: &Path, names: &[Name]) -> PathBuf {
     let mut path = base.to_owned();
-    for name in names.iter().rev() {
-        push(&mut path, name);
-    }
-    path
-}
-
-/// `path` with no `..` in it. No disk is touched.
-pub(super) fn normalized(path: &Path) -> PathBuf {
-    joined(Path::new(""), &names(path, None))
+    path.extend(names.iter().rev().map(|name| &name.text));
+    tidy(&path)
 }
 
 /// `path` with its symlinks resolved, even if it, or a link's target, doesn't exist yet.
@@ -71,8 +56,7 @@ pub(super) fn resolve(path: &Path, on_link: &dyn Fn(&Path)) -> Resolved {
     let (mut existing, mut pending) = (PathBuf::new(), names(path, None));
     let mut links = 0;
     while let Some(name) = pending.pop() {
-        let mut next = existing.clone();
-        push(&mut next, &name);
+        let next = tidy(&existing.join(&name.text));
         let error = match next.read_link() {
             Ok(target) if links < MAX_LINKS => {
                 links += 1;

@@ -1,22 +1,11 @@
 //! Paths in a folder that may have been copied or moved since its jobs ran.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
+
+pub(super) use crate::os::tidy;
 
 /// How many folders above a log's own are searched.
 pub(super) const FOLDERS_ABOVE: usize = 3;
-
-/// Without `.`, and without each `name/..`. No disk is asked, so that it works for a path that is gone.
-pub(super) fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::with_capacity(path.as_os_str().len());
-    for component in path.components() {
-        match component {
-            Component::CurDir => {}
-            Component::ParentDir if tidy.file_name().is_some() => drop(tidy.pop()),
-            _ => tidy.push(component),
-        }
-    }
-    tidy
-}
 
 /// What was under one folder is now under another.
 #[derive(Clone, Debug, PartialEq)]
