@@ -19,8 +19,9 @@ pub fn log(text: &str) {
     }
 }
 
-/// Parses `Name = value` lines.
+/// Parses an expression, and `Name = value` lines.
 pub fn classad(text: &str) {
+    crate::event::expression::Expression::parse(text).and_then(|expression| expression.evaluate());
     for (_, value) in classad::long_form(text) {
         serde_json::to_vec(&value).expect("a value serializes");
     }

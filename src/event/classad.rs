@@ -7,11 +7,9 @@ use nom::character::complete::{char, multispace0};
 use nom::sequence::{delimited, terminated};
 use nom::{IResult, Parser};
 
+use super::expression::{Expression, Kind};
 use super::syntax::{Lines, integer};
 use super::value::Value;
-
-/// Lists and ads that nest deeper than this stay text.
-pub(super) const MAX_NESTING: usize = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Syntax {
@@ -37,25 +35,27 @@ pub(crate) fn long_form(text: &str) -> impl Iterator<Item = (&str, Value<'_>)> {
 }
 
 pub(super) fn value(text: &str, syntax: Syntax) -> Value<'_> {
-    nested(text, syntax, 0)
+    let text = text.trim_ascii();
+    if text.starts_with(['{', '['])
+        && let Some(expression) = Expression::parse(text)
+    {
+        return of_expression(&expression, syntax);
+    }
+    scalar(text, syntax)
 }
 
-fn nested(text: &str, syntax: Syntax, depth: usize) -> Value<'_> {
-    let text = text.trim_ascii();
-    let inside = |open: char, close: char| text.strip_prefix(open)?.strip_suffix(close);
+fn of_expression<'t>(expression: &Expression<'t>, syntax: Syntax) -> Value<'t> {
+    match &expression.kind {
+        Kind::List(items) => Value::List(items.iter().map(|item| of_expression(item, syntax)).collect()),
+        Kind::Ad(pairs) => Value::Ad(pairs.iter().map(|(name, value)| (*name, of_expression(value, syntax))).collect()),
+        _ => scalar(expression.text, syntax),
+    }
+}
+
+fn scalar(text: &str, syntax: Syntax) -> Value<'_> {
     let literal = match text.as_bytes().first() {
-        Some(b'"') => inside('"', '"').and_then(|inner| string(inner, syntax)).map(Value::Text),
+        Some(b'"') => text[1..].strip_suffix('"').and_then(|inner| string(inner, syntax)).map(Value::Text),
         Some(b'0'..=b'9' | b'-' | b'+' | b'.') => number(text),
-        Some(b'{') if depth < MAX_NESTING => inside('{', '}').and_then(|inner| {
-            let items = split(inner, b',')?.into_iter();
-            Some(Value::List(items.map(|item| nested(item, syntax, depth + 1)).collect()))
-        }),
-        Some(b'[') if depth < MAX_NESTING => inside('[', ']').and_then(|inner| {
-            let pairs = split(inner, b';')?
-                .into_iter()
-                .map(|item| assignment(item).map(|(name, text)| (name, nested(text, syntax, depth + 1))));
-            pairs.collect::<Option<_>>().map(Value::Ad)
-        }),
         _ if text.eq_ignore_ascii_case("true") => Some(true.into()),
         _ if text.eq_ignore_ascii_case("false") => Some(false.into()),
         _ if text.eq_ignore_ascii_case("undefined") => Some(Value::Undefined),
@@ -109,28 +109,6 @@ pub(super) fn unescape(text: &str) -> Cow<'_, str> {
         });
     }
     String::from_utf8_lossy(&plain).into_owned().into()
-}
-
-/// Splits at separators that are outside strings and brackets. Fails if those don't balance.
-fn split(text: &str, separator: u8) -> Option<Vec<&str>> {
-    let (mut items, mut start, mut depth) = (Vec::new(), 0, 0_usize);
-    let (mut quoted, mut escaped) = (false, false);
-    for (at, byte) in text.bytes().enumerate() {
-        match byte {
-            b'"' if !escaped => quoted = !quoted,
-            _ if quoted => {}
-            b'{' | b'[' | b'(' => depth += 1,
-            b'}' | b']' | b')' => depth = depth.checked_sub(1)?,
-            _ if byte == separator && depth == 0 => {
-                items.push(&text[start..at]);
-                start = at + 1;
-            }
-            _ => {}
-        }
-        escaped = quoted && byte == b'\\' && !escaped;
-    }
-    items.extend(Some(&text[start..]).filter(|last| !last.trim_ascii().is_empty()));
-    (depth == 0 && !quoted).then_some(items)
 }
 
 /// `text` as a string literal, for a constraint.

@@ -6,7 +6,8 @@ use std::fmt;
 use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::classad::{self, MAX_NESTING};
+use super::classad;
+use super::expression::MAX_NESTING;
 use super::syntax::{find_byte, integer, split_plain};
 use super::value::{Ad, Value};
 

@@ -6,6 +6,7 @@ pub(crate) mod classad;
 mod damage;
 #[cfg(test)]
 pub(crate) mod edits;
+pub(crate) mod expression;
 mod frame;
 mod header;
 mod id;

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::classad::{self, MAX_NESTING};
+use super::classad;
+use super::expression::MAX_NESTING;
 use super::syntax::{find_byte, integer, split_plain};
 use super::value::{Ad, Value};
 

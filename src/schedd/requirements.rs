@@ -1,14 +1,7 @@
 //! A job's `Requirements` as clauses that a slot can be tested against by itself. No I/O.
 
-use nom::branch::alt;
-use nom::bytes::complete::{tag, take_while, take_while1};
-use nom::character::complete::{anychar, char, none_of, satisfy};
-use nom::combinator::{all_consuming, recognize};
-use nom::multi::{many0, many0_count};
-use nom::sequence::{delimited, preceded};
-use nom::{IResult, Parser};
-
 use crate::event::classad;
+use crate::event::expression::{Expression, Kind, Operator};
 use crate::event::value::{Ad, Value};
 use crate::job::usage::Resource;
 
@@ -40,44 +33,23 @@ pub(super) fn total_of(resource: Resource) -> String {
     format!("(TotalSlot{0} ?: {0})", slot_attribute(resource))
 }
 
-/// Strings, names, numbers, `&&`, `||`, and single characters.
-fn tokens(expression: &str) -> Option<Vec<&str>> {
-    let escaped = alt((preceded(char('\\'), anychar), none_of("\"")));
-    let string = recognize(delimited(char('"'), many0_count(escaped), char('"')));
-    let is_in_a_word = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '.';
-    let word = recognize((satisfy(is_in_a_word), take_while(is_in_a_word)));
-    let token = alt((string, word, take_while1(char::is_whitespace), tag("&&"), tag("||"), recognize(none_of("\""))));
-    let parsed: IResult<&str, Vec<&str>> = all_consuming(many0(token)).parse(expression.trim());
-    parsed.ok().map(|(_, tokens)| tokens).filter(|_| expression.len() <= MAX_LENGTH)
+/// Adds the parts of `expression` that must all be true.
+fn add_conjuncts<'e, 't>(expression: &'e Expression<'t>, conjuncts: &mut Vec<&'e Expression<'t>>) {
+    if let Kind::Binary(left, Operator::And, right) = &expression.kind {
+        add_conjuncts(left, conjuncts);
+        add_conjuncts(right, conjuncts);
+    } else {
+        conjuncts.push(expression);
+    }
 }
 
-/// The parts that must all be true.
-fn conjuncts<'t>(tokens: &'t [&'t str], depth_left: usize) -> Vec<&'t [&'t str]> {
-    let is_blank = |token: &&&str| token.trim().is_empty();
-    let (before, after) =
-        (tokens.iter().take_while(is_blank).count(), tokens.iter().rev().take_while(is_blank).count());
-    let tokens = tokens.get(before..tokens.len() - after).unwrap_or_default();
-    let (mut depth, mut ands, mut outermost) = (0_i32, Vec::new(), 0);
-    for (at, &token) in tokens.iter().enumerate() {
-        depth -= i32::from(matches!(token, ")" | "]" | "}"));
-        if depth == 0 {
-            outermost += 1;
-            // These bind more loosely than `&&`. The `?` of `=?=` does not.
-            if token == "||" || (token == "?" && tokens.get(at + 1) != Some(&"=")) {
-                return vec![tokens];
-            }
-            ands.extend((token == "&&").then_some(at));
-        }
-        depth += i32::from(matches!(token, "(" | "[" | "{"));
-    }
-    match (tokens, depth_left.checked_sub(1)) {
-        (["(", inner @ .., ")"], Some(depth_left)) if outermost == 2 => conjuncts(inner, depth_left),
-        (_, Some(depth_left)) if !ands.is_empty() => {
-            let starts = [0].into_iter().chain(ands.iter().map(|at| at + 1));
-            let ends = ands.iter().copied().chain([tokens.len()]);
-            starts.zip(ends).flat_map(|(start, end)| conjuncts(&tokens[start..end], depth_left)).collect()
-        }
-        _ => vec![tokens],
+/// The attributes in `expression`, as slices of its text and in order. `None` if it can't be judged.
+fn references<'t>(expression: &Expression<'t>) -> Option<Vec<&'t str>> {
+    match &expression.kind {
+        Kind::Name(_) => Some(vec![expression.bare_text]),
+        Kind::Call(name, _) if UNJUDGED.iter().any(|it| it.eq_ignore_ascii_case(name)) => None,
+        Kind::Ad(_) | Kind::Other => None,
+        kind => Some(kind.children().into_iter().map(references).collect::<Option<Vec<_>>>()?.concat()),
     }
 }
 
@@ -97,47 +69,51 @@ fn of_job(value: Option<&Value<'_>>, job: &Ad<'_>, depth: usize) -> Option<Strin
         Some(Value::Integer(number)) => format!("({number})"),
         Some(Value::Real(number)) => format!("({number:?})"),
         Some(Value::Text(text)) => classad::quote(text),
-        Some(Value::Expression(text)) if depth < MAX_DEPTH => on_slot(&tokens(text)?, job, depth + 1)?,
+        Some(Value::Expression(text)) if depth < MAX_DEPTH => on_slot(&Expression::parse(text)?, job, depth + 1)?,
         Some(_) => return None,
     })
 }
 
 /// A name with no scope is the job's if the job has it, and else the slot's.
-fn on_slot(tokens: &[&str], job: &Ad<'_>, depth: usize) -> Option<String> {
-    let mut text = String::from("(");
-    for (at, &token) in tokens.iter().enumerate() {
-        let is_name = token.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
-        if UNJUDGED.iter().any(|name| name.eq_ignore_ascii_case(token)) || token == "[" || text.len() > MAX_LENGTH {
-            return None;
-        } else if !is_name || tokens.get(at + 1) == Some(&"(") {
-            text += token;
-        } else if let Some(name) = scoped(token, "TARGET") {
+fn on_slot(expression: &Expression<'_>, job: &Ad<'_>, depth: usize) -> Option<String> {
+    let mut text = String::new();
+    let mut rest = expression.bare_text;
+    for reference in references(expression)? {
+        let start = reference.as_ptr().addr() - rest.as_ptr().addr();
+        text += &rest[..start];
+        rest = &rest[start + reference.len()..];
+        if let Some(name) = scoped(reference, "TARGET") {
             text += &of_slot(name);
-        } else if let Some(name) = scoped(token, "MY").or(job.get(token).map(|_| token)) {
+        } else if let Some(name) = scoped(reference, "MY").or(job.get(reference).map(|_| reference)) {
             text += &of_job(job.get(name), job, depth)?;
         } else {
-            text += &of_slot(token);
+            text += &of_slot(reference);
+        }
+        if text.len() > MAX_LENGTH {
+            return None;
         }
     }
-    Some(text + ")")
+    Some(format!("({text}{rest})"))
 }
 
 /// The clauses that can be judged. The others are left out, so no verdict rests on them.
 pub(super) fn clauses(job: &Ad<'_>) -> Vec<Clause> {
-    let expression = match job.get("Requirements") {
-        Some(Value::Expression(text)) => text,
+    let text = match job.get("Requirements") {
+        Some(Value::Expression(text)) if text.len() <= MAX_LENGTH => text,
         Some(Value::Bool(false)) => "false",
         _ => return Vec::new(),
     };
-    let tokens = tokens(expression).unwrap_or_default();
-    let clause = |tokens: &[&str]| {
-        let text = tokens.concat();
+    let Some(expression) = Expression::parse(text) else { return Vec::new() };
+    let mut conjuncts = Vec::new();
+    add_conjuncts(&expression, &mut conjuncts);
+    let clause = |conjunct: &Expression<'_>| {
+        let text = conjunct.bare_text.to_owned();
         let tests = |&it: &Resource| {
             text.eq_ignore_ascii_case(&format!("TARGET.{} >= {}", slot_attribute(it), request_attribute(it)))
         };
-        Some(Clause { on_slot: on_slot(tokens, job, 0)?, resource: Resource::ALL.into_iter().find(tests), text })
+        Some(Clause { on_slot: on_slot(conjunct, job, 0)?, resource: Resource::ALL.into_iter().find(tests), text })
     };
-    conjuncts(&tokens, MAX_DEPTH * 4).into_iter().filter(|tokens| !tokens.is_empty()).filter_map(clause).collect()
+    conjuncts.into_iter().filter_map(clause).collect()
 }
 
 #[cfg(test)]

@@ -7,7 +7,6 @@ mod by_code;
 mod by_file;
 mod classifier;
 pub(crate) mod errno;
-mod expression;
 pub(crate) mod figures;
 mod frames;
 pub(crate) mod policy;

@@ -1,10 +1,12 @@
 //! What a policy expression is about, by the attributes that it tests and what it compares them with.
 
-use super::expression::{Expression, IF_THEN_ELSE, Kind, Operator};
 use crate::diagnose::registry::RuleId;
+use crate::event::expression::{Expression, IF_THEN_ELSE, Kind, Operator};
 
 /// The ways in which one expression can be true are followed up to this number.
 const MAX_ALTERNATIVES: usize = 64;
+/// Real policies have a few hundred bytes. A longer one than this is not read.
+const MAX_BYTES: usize = 16 * 1024;
 
 /// What a policy or a rule is about. Where one condition tests several, the first here is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
@@ -208,6 +210,9 @@ pub(crate) struct Test<'t> {
 
 /// The tests of which any one makes the expression true. There are none if it can't be read.
 pub(crate) fn tests(expression: &str) -> Vec<Test<'_>> {
+    if expression.len() > MAX_BYTES {
+        return Vec::new();
+    }
     let Some(expression) = Expression::parse(expression) else { return Vec::new() };
     let mut tests: Vec<Test<'_>> = Vec::new();
     for test in conditions(&expression, false).unwrap_or_default().into_iter().map(Condition::test) {
@@ -221,7 +226,7 @@ pub(crate) fn tests(expression: &str) -> Vec<Test<'_>> {
 /// The ways for `expression` to be true, or to be false if `is_negated`. `None` if there are too many.
 fn conditions<'t>(expression: &Expression<'t>, is_negated: bool) -> Option<Vec<Condition<'t>>> {
     let found = match &expression.kind {
-        Kind::Not(inside) => conditions(inside, !is_negated)?,
+        Kind::Unary('!', inside) => conditions(inside, !is_negated)?,
         Kind::Name(_) if expression.is_named(if is_negated { "true" } else { "false" }) => Vec::new(),
         Kind::Name(_) if expression.is_named("undefined") => Vec::new(),
         Kind::Binary(left, operator @ (Operator::And | Operator::Or), right) => {
@@ -274,7 +279,8 @@ fn measures(expression: &Expression<'_>, grows: bool, found: &mut Vec<(Measure, 
                 measures(argument, grows, found);
             }
         }
-        Kind::Number(_) | Kind::String | Kind::Not(_) => {}
+        Kind::Unary('-', inside) => measures(inside, !grows, found),
+        _ => {}
     }
 }
 
