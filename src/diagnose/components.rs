@@ -11,9 +11,9 @@ use super::failures::{
 use super::rule::{Check, Rule, Scope};
 use super::stderr::{self, Seen};
 use super::step::Step;
-use super::target::{Target, htmap_command};
-use super::wording::{count, excerpt, number_ranges};
-use super::{RuleId, Severity};
+use super::target::Target;
+use super::wording::excerpt;
+use super::{RuleId, Severity, htmap};
 use crate::htmap::Output;
 use crate::job::Job;
 use crate::model::{Components, Outcome};
@@ -39,8 +39,9 @@ fn errors(context: Context<'_>) -> Vec<Diagnosis> {
     let is_errored = |job: &Job| {
         context.model.place_of(job).and_then(|(_, unit)| unit).is_some_and(|it| it.outcome == Outcome::Failed)
     };
-    let by_map = context.groups(|job| Some(context.map_of(job).filter(|_| is_errored(job))?.map.source));
-    by_map.values().filter_map(|jobs| Some(errors_of(context, context.map_of(jobs[0])?, jobs))).flatten().collect()
+    let map_of = |job: &Job| context.model.as_map(context.model.place_of(job)?.0);
+    let by_map = context.groups(|job| Some(map_of(job).filter(|_| is_errored(job))?.map.source));
+    by_map.values().filter_map(|jobs| Some(errors_of(context, map_of(jobs[0])?, jobs))).flatten().collect()
 }
 
 fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec<Diagnosis> {
@@ -65,19 +66,22 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
                 texts.push(&failure.error.text);
             }
         }
-        let diagnosis = diagnosis(target, map, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
+        let diagnosis = diagnosis(target, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
         let mut diagnosis = diagnosis.fact("exception", &error.text);
         diagnosis.steps.extend(stderr::advice(error).map(Step::manual));
         let why =
             "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.";
-        diagnoses
-            .push(diagnosis.look("Read the traceback.", htmap_command(map, &["errors"], &[])).step(target.rerun(why)));
+        diagnoses.push(
+            diagnosis
+                .look("Read the traceback.", htmap::command(map, &["errors"], &[]))
+                .step(htmap::rerun(&target, why)),
+        );
     }
     for (text, jobs) in &without_output {
         let target = Target { model: context.model, jobs };
         let advice = "See that HTMAP_DIR has room, and run these components again.";
-        let diagnosis = stderr::with_stderr(diagnosis(target, map, text), context.model, stderr::first_few(jobs));
-        diagnoses.push(diagnosis.step(target.rerun(advice)));
+        let diagnosis = stderr::with_stderr(diagnosis(target, text), context.model, stderr::first_few(jobs));
+        diagnoses.push(diagnosis.step(htmap::rerun(&target, advice)));
     }
     let place = |job| context.model.component_of(job).map_or("a component".into(), |it| format!("component {it}"));
     let seen = failures.iter().map(|&Failure { job, error, .. }| Seen { job, error, place: place(job) });
@@ -91,9 +95,7 @@ fn exception(text: &str) -> ErrorLine {
     ErrorLine::of_message(excerpt(text, LONGEST_EXCEPTION))
 }
 
-fn diagnosis(target: Target<'_>, map: Components<'_>, text: &str) -> Diagnosis {
-    let summary = format!("{} of map {} errored: {text}", count(target.jobs.len(), "component"), map.map.tag);
-    let diagnosis = COMPONENT_ERRORED.diagnosis(summary).about(&target.jobs);
-    let components = target.components();
-    diagnosis.seen([format!("components {}", number_ranges(&components, 12))]).fact("components", components)
+fn diagnosis(target: Target<'_>, text: &str) -> Diagnosis {
+    let diagnosis = COMPONENT_ERRORED.diagnosis(format!("{} errored: {text}", target.units())).about(target.jobs);
+    diagnosis.seen(target.unit_names()).fact("components", htmap::component_numbers(&target))
 }

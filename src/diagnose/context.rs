@@ -6,7 +6,7 @@ use super::dags::DagIndex;
 use super::shell::Command;
 use super::step::{JobChoice, QueuedJobs};
 use crate::job::{Job, Origin, is_same_host};
-use crate::model::{Components, Model};
+use crate::model::Model;
 use crate::schedd::naming;
 use crate::snapshot::Snapshot;
 use crate::source::Log;
@@ -55,10 +55,6 @@ impl<'a> Context<'a> {
             }
         }
         groups
-    }
-
-    pub fn map_of(self, job: &Job) -> Option<Components<'a>> {
-        self.model.as_map(self.model.place_of(job)?.0)
     }
 
     /// An HTCondor command, sent to that schedd.

@@ -4,16 +4,14 @@ use std::collections::BTreeSet;
 
 use super::context::Context;
 use super::diagnosis::Diagnosis;
-use super::factories;
 use super::finding::Severity;
 use super::needs::Needs;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::shell::Command;
-use super::step::{JobChoice, Step};
 use super::storage::here_and_now;
-use super::target::htmap_command;
 use super::wording::{count, duration, list, quoted};
+use super::{factories, workflow};
 use crate::job::{Job, Notice, State};
 use crate::source::Log;
 
@@ -104,19 +102,12 @@ fn unspooled_logs(context: Context<'_>) -> impl Iterator<Item = &Log> {
 }
 
 fn missing(context: Context<'_>) -> Vec<Diagnosis> {
-    unspooled_logs(context)
-        .filter(|log| log.is_missing())
-        .map(move |log| {
-            let diagnosis = match context.model.map_of(Some(log.source)) {
-                Some(map) => missing_of_map(context, log, &map.map.tag),
-                None => missing_file(context, log),
-            };
-            diagnosis.about_log(log)
-        })
-        .collect()
+    let diagnose =
+        |log| workflow::missing_log(context, log).unwrap_or_else(|| missing_file(context, log)).about_log(log);
+    unspooled_logs(context).filter(|log| log.is_missing()).map(diagnose).collect()
 }
 
-const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";
+pub(super) const PROVE: &str = "whether the schedd can write there. This submits one held job, and removes it.";
 
 fn missing_file(context: Context<'_>, log: &Log) -> Diagnosis {
     let (snapshot, name) = (context.snapshot(), log.name());
@@ -144,31 +135,6 @@ fn missing_file(context: Context<'_>, log: &Log) -> Diagnosis {
         return diagnosis.seen([seen]).manual("Check the path against the `log =` line of the submit file.");
     }
     diagnosis.look(format!("Check the path. If jobs were submitted with this log, test {PROVE}"), probe)
-}
-
-fn missing_of_map(context: Context<'_>, log: &Log, tag: &str) -> Diagnosis {
-    let mut diagnosis = LOG_MISSING
-        .diagnosis(format!("map {tag} has no event log, so the schedd likely could not write it"))
-        .seen([format!("{} does not exist; HTMap raises `JobEventLog not initialized` for this map", log.name())])
-        .look(format!("If no other finding says why, test {PROVE}"), doctor_command(log, &["--probe-schedd"]));
-    diagnosis.steps.extend(drop_map_steps(context, &[log]));
-    diagnosis
-}
-
-/// How to be rid of the maps, of one `HTMAP_DIR`, that have some of these logs, which were never written.
-pub(super) fn drop_map_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Step> {
-    let maps: Vec<_> = logs.iter().filter_map(|log| context.model.map_of(Some(log.source))).collect();
-    let Some((&first, others)) = maps.split_first() else { return Vec::new() };
-    let clusters = JobChoice::Clusters(maps.iter().flat_map(|map| &map.map.clusters).copied().collect());
-    let queued = context.model.jobs().find(|job| job.source == Some(first.map.source));
-    let jobs = context.queued(queued.and_then(|job| context.model.schedd_of(job)), clusters);
-    let tags: Vec<&str> = others.iter().map(|map| map.map.tag.as_str()).filter(|tag| !tag.starts_with('-')).collect();
-    let drop_maps = htmap_command(first, &["remove", "--force"], &tags);
-    let why = "A map with no log can't be saved, and HTMap's commands fail on it. Remove its jobs.".into();
-    vec![
-        Step::Remove { why, jobs },
-        Step::run("Only then drop the map. Run it again from a place that works.", drop_maps),
-    ]
 }
 
 fn named(logs: &[&Log]) -> String {

@@ -8,8 +8,8 @@ use super::context::{Context, Focus};
 use super::diagnosis::{Diagnosis, Impact};
 use super::doctor::{self, describe_place, shortages, unreadable};
 use super::finding::Severity;
-use super::logs::drop_map_steps;
 use super::registry::RuleId;
+use super::workflow::discard_steps;
 use crate::snapshot::Snapshot;
 use crate::snapshot::doctor::Facts;
 use crate::source::{Error, Log, Problem};
@@ -154,7 +154,7 @@ fn never_written(facts: &Facts, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>, c
         return Vec::new();
     }
     // These come first, since the move changes where HTMap looks for the maps.
-    cause.steps.splice(..0, drop_map_steps(context, &unwritten));
+    cause.steps.splice(..0, discard_steps(context, &unwritten));
     let (place, jobs) = (&facts.folder.place, cause.subject.job_ids.clone());
     let is_there = |path: &Path| {
         let mount = place.mount.as_ref().filter(|mount| mount.filesystem == Filesystem::Afs);

@@ -44,7 +44,7 @@ pub(crate) const IWD_INACCESSIBLE: Rule = Rule {
 fn iwd_inaccessible(case: &mut Case<'_>) {
     case.name_the_path();
     let path = case.path_here();
-    if case.target.map().is_some() || path.is_some_and(|path| path.starts_with("/tmp/")) {
+    if !case.target.terms().has_users_folder || path.is_some_and(|path| path.starts_with("/tmp/")) {
         let text = "The schedd's host likely has no such folder. Find one that it shares.";
         case.look_at(text, &["htlog", "doctor"], path);
         return case.resubmit();

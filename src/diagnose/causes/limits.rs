@@ -93,7 +93,10 @@ fn after_raising(case: &mut Case<'_>, request: &ResourceRequest, new: u64) {
     let has_retry_requests = case.settings().any(|settings| settings.has_retry_requests);
     if has_retry_requests {
         case.manual(format!("Its `retry_{}` was not enough. Raise or remove that line too.", request.line));
-    } else if is_by_htcondor(case) && case.reason.subcode == Some(OUT_OF_MEMORY) && case.target.map().is_none() {
+    } else if is_by_htcondor(case)
+        && case.reason.subcode == Some(OUT_OF_MEMORY)
+        && case.target.terms().takes_submit_commands
+    {
         let line = format!("retry_request_memory = {}", request.spell(new));
         case.manual(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
     }

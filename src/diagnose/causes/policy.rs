@@ -68,8 +68,8 @@ pub(crate) const JOB_EXIT_POLICY: Rule = Rule {
 
 fn job_exit_policy(case: &mut Case<'_>) {
     let is_in_words = matches!(case.reason.statement, Statement::Words(_)) && case.group.has_one_text;
-    if case.target.map().is_some() {
-        case.summary = "Python crashed, or could not start".into();
+    if let Some(meaning) = case.target.terms().exit_policy {
+        case.summary = meaning.into();
     } else if case.verdict.topic == Some(Topic::ShortRun) {
         case.summary = "the program ended too soon".into();
     } else if let Some(code) = figures::exit_code(case.reason.text).filter(|_| is_in_words) {

@@ -14,7 +14,7 @@ use super::registry::{RuleId, rules};
 use super::rule::Check;
 use super::step::Step;
 use crate::dag::{DagFiles, DagOutcome, DagState, NodeState, NodeStatus};
-use crate::model::Dag;
+use crate::model::{Dag, Model};
 pub(super) use context::DagContext;
 pub(super) use index::{DagIndex, Nodes};
 
@@ -63,4 +63,15 @@ fn own_diagnoses(dag: DagContext<'_>) -> Vec<Diagnosis> {
         (diagnosis.rule != RuleId::DagInvalid, step.is_none(), step)
     });
     diagnoses
+}
+
+/// `None` if nothing of it has failed, or if it is a sub-DAG, which goes on with its parent.
+pub(super) fn rerun_step(dag: Dag<'_>, model: &Model) -> Option<Step> {
+    let has_parent = dag.index().is_some_and(|index| model.snapshot().dags.parents.contains_key(&index));
+    if has_parent || dag.is_history() {
+        return None;
+    }
+    let name = dag.path.display();
+    let text = format!("Submit the DAG of {name} again with condor_submit_dag. Its own file was not found.");
+    resume(dag).or((dag.files.is_none() && dag.workflow.has_failure).then(|| Step::manual(text)))
 }

@@ -1,7 +1,6 @@
 //! Jobs whose program failed, grouped by their error.
 
 pub(super) mod groups;
-pub(super) mod rerun;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,12 +13,12 @@ use super::finding::Severity;
 use super::needs::Needs;
 use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
-use super::step::{Resubmission, Step};
+use super::step::Step;
 use super::target::Target;
 use super::wording::{count, duration, excerpt, number};
+use super::workflow::{Family, kind_of};
 use super::{dags, stderr};
 use crate::job::{Exit, Job, State, describe_exit};
-use crate::model::Kind;
 use crate::stderr::{ErrorKind, ErrorLine};
 
 /// Past this many different errors, the rest are grouped by their exit code.
@@ -60,8 +59,8 @@ pub(crate) fn failures(context: Context<'_>) -> Vec<Diagnosis> {
     let mut diagnoses = dag_failures(context);
     let has_failed = |job: &&Job| match job.exit {
         _ if job.state != State::Failed || context.model.is_manager(job) => false,
-        // A map's job exits 0 though its function raised, and that has a finding of its own.
-        Some(exit) => !exit.is_success() || context.map_of(job).is_none(),
+        // An error that a wrapper caught has a rule of its own.
+        Some(exit) => !exit.is_success() || !kind_of(context.model, Some(job)).terms().has_wrapper,
         None => false,
     };
     let mut failed: Vec<&Job> = context.jobs.iter().copied().filter(has_failed).collect();
@@ -124,7 +123,7 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
             diagnosis.steps.extend(exit.and_then(|exit| exit_advice(exit, error)));
         }
     }
-    diagnosis.steps.extend(run_again(context, jobs, rerun));
+    diagnosis.steps.extend(Target { model: context.model, jobs }.after_failure(rerun));
     diagnosis
 }
 
@@ -215,23 +214,9 @@ fn ending(context: Context<'_>, jobs: &[&Job]) -> [String; 1] {
     [format!("{}: {} ended after {}{host}", context.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
 }
 
-fn run_again(context: Context<'_>, jobs: &[&Job], rerun: &[PathBuf]) -> Option<Step> {
-    match context.model.place_of(jobs[0])?.0.kind {
-        Kind::Map { .. } => {
-            Some(Target { model: context.model, jobs }.rerun("When that is fixed, run these components again."))
-        }
-        Kind::Cluster { .. } if context.snapshot().job_files.of(jobs[0])?.can_be_rerun() => {
-            let why = "When that is fixed, this writes a submit file for just the jobs that failed.".into();
-            Some(Step::Resubmit { why, work: Resubmission::Failed(rerun.into()) })
-        }
-        _ => None,
-    }
-}
-
 /// The logs that `htlog rerun` must read for these jobs, or their folder if they are many.
 fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
-    let is_of_a_cluster =
-        |job: &&&Job| context.model.place_of(job).is_some_and(|(it, _)| matches!(it.kind, Kind::Cluster { .. }));
+    let is_of_a_cluster = |job: &&&Job| kind_of(context.model, Some(job)).family() == Family::Clusters;
     let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
         sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();

@@ -10,7 +10,7 @@ use crate::diagnose::finding::Remedy;
 use crate::diagnose::shell::Command;
 use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::step::{JobChoice, NewValue, Precondition, Step};
-use crate::diagnose::target::{Target, htmap_command};
+use crate::diagnose::target::Target;
 use crate::job::{HoldSettings, Job};
 use crate::model::Model;
 
@@ -186,9 +186,7 @@ impl<'a> Case<'a> {
             StopKind::Held => {
                 self.change_in_the_queue(edit);
                 self.release();
-                let is_node = self.target.is_dag();
-                let why = if is_node { " A RETRY of the node forgets the change in the queue." } else { "" };
-                self.manual(format!("For next time, put {lines}.{why}"));
+                self.manual(format!("For next time, put {lines}.{}", self.target.terms().after_edit));
             }
             StopKind::Removed => {
                 self.manual(format!("{} Put {lines}.", edit.why));
@@ -209,27 +207,20 @@ impl<'a> Case<'a> {
         if edit.lines.is_empty() {
             return format!("the new request in {}", self.submit_file());
         }
-        let is_map = self.target.map().is_some();
-        let spell = |(name, value): &(&str, String)| match is_map {
-            true => format!("`{name}={value:?}`"),
-            false => format!("`{name} = {value}`"),
-        };
+        let spell = |(name, value): &(&str, String)| format!("`{}`", self.target.kind().setting(name, value));
         format!("{} in {}", edit.lines.iter().map(spell).collect::<Vec<_>>().join(" and "), self.submit_file())
     }
 
     pub fn submit_file(&self) -> &'static str {
-        match self.target.map() {
-            Some(_) => "the map's MapOptions",
-            None if self.target.is_dag() => "the node's submit file",
-            None => "the submit file",
-        }
+        self.target.terms().submit_file
     }
 
     /// The jobs can't be fixed in the queue. A removal can't be undone, so a guess gets no command for it.
     pub fn resubmit(&mut self) {
         if self.is_held() {
             self.remedy = Some(Remedy::Resubmit);
-            let (them, node) = (self.them(), if self.target.is_dag() { " That fails the DAG node." } else { "" });
+            let them = self.them();
+            let caveat = self.target.terms().after_removal;
             if self.verdict.is_certain() {
                 let choice = self.with_jobs_to_come();
                 let them = if matches!(choice, JobChoice::Growing { .. }) {
@@ -237,11 +228,11 @@ impl<'a> Case<'a> {
                 } else {
                     them
                 };
-                let why = format!("A release would fail in the same way, so remove {them}.{node}");
+                let why = format!("A release would fail in the same way, so remove {them}.{caveat}");
                 self.steps.push(Step::Remove { why, jobs: self.target.queued(choice) });
             } else {
                 self.manual(format!(
-                    "If that is the cause, a release would fail in the same way, so remove {them}.{node}"
+                    "If that is the cause, a release would fail in the same way, so remove {them}.{caveat}"
                 ));
             }
         }
@@ -251,17 +242,7 @@ impl<'a> Case<'a> {
     }
 
     fn submit_again(&mut self) {
-        match self.target.map() {
-            Some(map) if !map.has_log => {
-                let command = htmap_command(map, &["remove", "--force"], &[]);
-                self.steps.push(Step::run("Only then drop the map, and run it again.", command));
-            }
-            Some(_) => self.manual("Then map these inputs again from Python. HTMap can't rerun a removed component."),
-            None if self.target.is_dag() => {
-                self.manual("When the DAG has ended, submit it again. Its rescue file skips the nodes that are done.");
-            }
-            None => self.manual(format!("Then submit {} again.", self.them())),
-        }
+        self.steps.push(self.target.after_removal(self.them()));
     }
 }
 

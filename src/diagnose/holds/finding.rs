@@ -16,7 +16,7 @@ use crate::diagnose::shell::Command;
 use crate::diagnose::stderr;
 use crate::diagnose::step::Step;
 use crate::diagnose::storage::here_and_now;
-use crate::diagnose::wording::{count, list, number_ranges, quoted};
+use crate::diagnose::wording::{count, list, quoted};
 use crate::job::{Job, Origin};
 
 /// A diagnosis for each group of jobs that stopped in one of these ways.
@@ -53,7 +53,7 @@ fn needs_of(case: &Case<'_>) -> HoldNeeds {
 }
 
 fn jobs_to_read<'a>(case: &Case<'a>) -> &'a [&'a Job] {
-    let is_wanted = matches!(needs_of(case), HoldNeeds::Stderr) || case.target.map().is_some();
+    let is_wanted = matches!(needs_of(case), HoldNeeds::Stderr) || case.target.terms().has_wrapper;
     if is_wanted { stderr::first_few(&case.group.jobs) } else { &[] }
 }
 
@@ -128,12 +128,7 @@ fn add_help(case: &mut Case<'_>) {
 }
 
 fn summary(case: &Case<'_>) -> String {
-    let jobs = case.group.jobs.len();
-    let subject = match case.target.map() {
-        _ if jobs == 0 => None,
-        Some(components) => Some(format!("{} of map {}", count(jobs, "component"), components.map.tag)),
-        None => Some(count(jobs, "job")),
-    };
+    let subject = (!case.group.jobs.is_empty()).then(|| case.target.units());
     let (verb, cause) = (case.group.stop.verb(), &case.summary);
     match (subject, matches!(case.verdict.certainty, Certainty::Likely | Certainty::Vague)) {
         (Some(subject), false) => format!("{subject} {verb}: {cause}"),
@@ -197,10 +192,7 @@ fn evidence(case: &Case<'_>) -> Vec<String> {
     if !reason.is_in_scratch() {
         lines.extend(several(&group.paths, "path"));
     }
-    let components = case.target.components();
-    if !components.is_empty() {
-        lines.push(format!("components {}", number_ranges(&components, 12)));
-    }
+    lines.extend(case.target.unit_names());
     lines
 }
 

@@ -10,6 +10,7 @@ use super::limit::{Excess, resource_exceeded};
 use crate::diagnose::classify::{Author, Certainty, HoldRule, Operation, Side, Statement, Topic, figures};
 use crate::diagnose::context::Context;
 use crate::diagnose::registry::RuleId;
+use crate::diagnose::workflow::{Family, kind_of};
 use crate::job::{HoldCode, Job};
 
 /// Paths and hosts are told apart up to this many in a group.
@@ -73,8 +74,7 @@ struct Key<'a> {
     rule: Option<*const HoldRule>,
     variant: Variant<'a>,
     schedd: Option<&'a str>,
-    map: Option<u32>,
-    is_node: bool,
+    family: Family,
 }
 
 pub(crate) struct Grouper<'a> {
@@ -102,8 +102,7 @@ impl<'a> Grouper<'a> {
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
             variant: self.variant(&judged, excess),
             schedd: job.and_then(|job| self.context.model.schedd_of(job)),
-            map: job.and_then(|job| self.context.map_of(job)).map(|components| components.map.source),
-            is_node: job.is_some_and(|job| job.node.is_some()),
+            family: kind_of(self.context.model, job).family(),
         };
         let place = *self.places.entry(key).or_insert(self.groups.len());
         if place == self.groups.len() {

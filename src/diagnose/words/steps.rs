@@ -1,6 +1,7 @@
 //! The English and the shell lines of a step.
 
 use crate::diagnose::finding::Fix;
+use crate::diagnose::htmap;
 use crate::diagnose::selector::{PLACEHOLDER, selectors};
 use crate::diagnose::shell::{Command, path_argument};
 use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Resubmission, Step};
@@ -77,7 +78,7 @@ fn release(jobs: &QueuedJobs, after: Precondition, model: &Model) -> Vec<Fix> {
     if settings.any(|settings| settings.may_release_itself) {
         text += " Skip this if `periodic_release` does it for you.";
     }
-    match (Target { model, jobs: &held }).htmap_on_held(&["release"], &[]) {
+    match (Target { model, jobs: &held }).own_release() {
         Some(command) => vec![fix(&text, Some(&command))],
         None => in_parts(&text, commands("condor_release", jobs, model)),
     }
@@ -85,7 +86,7 @@ fn release(jobs: &QueuedJobs, after: Precondition, model: &Model) -> Vec<Fix> {
 
 fn edit(why: &str, jobs: &QueuedJobs, attributes: &[(String, NewValue)], model: &Model) -> Vec<Fix> {
     let held = held(jobs, model);
-    if let Some(command) = (Target { model, jobs: &held }).htmap_edit(attributes) {
+    if let Some(command) = (Target { model, jobs: &held }).own_edit(attributes) {
         return vec![fix(why, Some(&command))];
     }
     let (text, first) = match &jobs.choice {
@@ -117,7 +118,7 @@ fn resubmit(work: &Resubmission, model: &Model) -> Option<Command> {
             let paths: Option<Vec<String>> = paths.iter().map(|it| it.to_str().map(|_| path_argument(it))).collect();
             Some(Command::new(["htlog", "rerun"]).args(paths?).args(["-o", "rerun.sub"]))
         }
-        Resubmission::Components(jobs) => Target { model, jobs: &resolve(jobs, model) }.htmap_rerun(),
+        Resubmission::Components(jobs) => htmap::rerun_command(&Target { model, jobs: &resolve(jobs, model) }),
         Resubmission::Dag { folder, arguments } => {
             Some(Command::new(["condor_submit_dag"]).args(arguments).in_folder(folder))
         }

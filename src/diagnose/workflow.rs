@@ -1,0 +1,199 @@
+//! All that differs between kinds of workflow, so that no rule has to ask which kind it has.
+
+use std::path::PathBuf;
+
+use super::context::Context;
+use super::diagnosis::Diagnosis;
+use super::finding::Fix;
+use super::shell::Command;
+use super::step::{NewValue, Resubmission, Step};
+use super::target::Target;
+use super::wording::{count, number_ranges};
+use super::{dags, htmap};
+use crate::job::Job;
+use crate::model::{Dag, Kind, Model, Outcome, Workflow};
+use crate::source::Log;
+
+/// The differences that are only words, or yes and no.
+pub(super) struct Terms {
+    /// Where a request is changed for good.
+    pub submit_file: &'static str,
+    /// Whether that is a file in which any submit command can be put.
+    pub takes_submit_commands: bool,
+    /// What an edit in the queue, and a removal, mean for the rest of the work. Each starts with a space.
+    pub after_edit: &'static str,
+    pub after_removal: &'static str,
+    /// What it means if `on_exit_hold` fires, where the user did not write that policy.
+    pub exit_policy: Option<&'static str>,
+    /// Whether a wrapper runs the user's code. Its exit code 0 then proves nothing, and its stderr always matters.
+    pub has_wrapper: bool,
+    /// Whether the user chose the job's working folder, and so can bring it back.
+    pub has_users_folder: bool,
+}
+
+const CLUSTER: Terms = Terms {
+    submit_file: "the submit file",
+    takes_submit_commands: true,
+    after_edit: "",
+    after_removal: "",
+    exit_policy: None,
+    has_wrapper: false,
+    has_users_folder: true,
+};
+
+const DAG: Terms = Terms {
+    submit_file: "the node's submit file",
+    after_edit: " A RETRY of the node forgets the change in the queue.",
+    after_removal: " That fails the DAG node.",
+    ..CLUSTER
+};
+
+const MAP: Terms = Terms {
+    submit_file: "the map's MapOptions",
+    takes_submit_commands: false,
+    exit_policy: Some("Python crashed, or could not start"),
+    has_wrapper: true,
+    has_users_folder: false,
+    ..CLUSTER
+};
+
+/// A node whose DAG is not known, as when its job is pasted.
+static UNKNOWN_DAG: Kind = Kind::Dag { file: PathBuf::new() };
+static UNKNOWN_CLUSTER: Kind = Kind::Cluster { schedd: None, cluster: 0 };
+
+pub(super) fn kind_of<'m>(model: &'m Model, job: Option<&Job>) -> &'m Kind {
+    match job.and_then(|job| model.place_of(job)).map(|(workflow, _)| &workflow.kind) {
+        Some(Kind::Cluster { .. }) | None if job.is_some_and(|job| job.node.is_some()) => &UNKNOWN_DAG,
+        kind => kind.unwrap_or(&UNKNOWN_CLUSTER),
+    }
+}
+
+/// Jobs can share steps only if they share this.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) enum Family {
+    Clusters,
+    Dags,
+    Map(usize),
+}
+
+impl Kind {
+    pub(super) fn terms(&self) -> &'static Terms {
+        match self {
+            Self::Cluster { .. } => &CLUSTER,
+            Self::Dag { .. } => &DAG,
+            Self::Map { .. } => &MAP,
+        }
+    }
+
+    pub(super) fn family(&self) -> Family {
+        match self {
+            Self::Cluster { .. } => Family::Clusters,
+            Self::Dag { .. } => Family::Dags,
+            Self::Map { index } => Family::Map(*index),
+        }
+    }
+
+    /// A submit command, as the user writes it.
+    pub(super) fn setting(&self, name: &str, value: &str) -> String {
+        match self {
+            Self::Cluster { .. } | Self::Dag { .. } => format!("{name} = {value}"),
+            Self::Map { .. } => format!("{name}={value:?}"),
+        }
+    }
+}
+
+impl Target<'_> {
+    /// `3 jobs`, or `3 components of map fit`.
+    pub fn units(&self) -> String {
+        match self.kind() {
+            Kind::Cluster { .. } | Kind::Dag { .. } => count(self.jobs.len(), "job"),
+            Kind::Map { index } => {
+                let tag = &self.model.snapshot().maps[*index].map.tag;
+                format!("{} of map {tag}", count(self.jobs.len(), "component"))
+            }
+        }
+    }
+
+    /// A line of evidence that names the units. A DAG's nodes are named when they are linked.
+    pub fn unit_names(&self) -> Option<String> {
+        match self.kind() {
+            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Map { .. } => {
+                let numbers = htmap::component_numbers(self);
+                (!numbers.is_empty()).then(|| format!("components {}", number_ranges(&numbers, 12)))
+            }
+        }
+    }
+
+    /// The workflow's own command that releases these jobs, if it has one.
+    pub fn own_release(&self) -> Option<Command> {
+        match self.kind() {
+            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Map { .. } => htmap::release(self),
+        }
+    }
+
+    pub fn own_edit(&self, attributes: &[(String, NewValue)]) -> Option<Command> {
+        match self.kind() {
+            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Map { .. } => htmap::edit(self, attributes),
+        }
+    }
+
+    /// How the work resumes once its jobs are removed. `them` is `the job` or `the jobs`.
+    pub fn after_removal(&self, them: &str) -> Step {
+        match self.kind() {
+            Kind::Cluster { .. } => Step::manual(format!("Then submit {them} again.")),
+            Kind::Dag { .. } => {
+                Step::manual("When the DAG has ended, submit it again. Its rescue file skips the nodes that are done.")
+            }
+            Kind::Map { .. } => htmap::after_removal(self),
+        }
+    }
+
+    /// How it resumes once a failure is fixed. `rerun_paths` are the logs of all the failed jobs of clusters.
+    pub fn after_failure(&self, rerun_paths: &[PathBuf]) -> Option<Step> {
+        match self.kind() {
+            Kind::Cluster { .. } => {
+                let facts = self.model.snapshot().job_files.of(self.jobs.first()?)?;
+                let why = "When that is fixed, this writes a submit file for just the jobs that failed.".into();
+                facts.can_be_rerun().then(|| Step::Resubmit { why, work: Resubmission::Failed(rerun_paths.into()) })
+            }
+            // A DAG resumes as a whole, and gets that step when its nodes are linked.
+            Kind::Dag { .. } => None,
+            Kind::Map { .. } => Some(htmap::rerun(self, "When that is fixed, run these components again.")),
+        }
+    }
+}
+
+/// The latest job of each chosen unit that failed or was removed.
+pub(crate) fn failed_jobs<'m>(model: &'m Model, workflow: &'m Workflow) -> impl Iterator<Item = &'m Job> {
+    let failed = workflow.selected_units().filter(|unit| matches!(unit.outcome, Outcome::Failed | Outcome::Removed));
+    failed.filter_map(|unit| Some(model.job(*workflow.latest_jobs_of(unit).last()?)))
+}
+
+/// The workflow's own way to run its failed work again. A cluster has none: `htlog rerun` writes it a submit file.
+pub(crate) fn rerun_step(model: &Model, workflow: &Workflow) -> Vec<Fix> {
+    let step = match workflow.kind {
+        Kind::Cluster { .. } => None,
+        Kind::Dag { .. } => Dag::of(model, workflow).and_then(|dag| dags::rerun_step(dag, model)),
+        Kind::Map { .. } => {
+            let jobs: Vec<&Job> = failed_jobs(model, workflow).collect();
+            let target = Target { model, jobs: &jobs };
+            let why = format!("Run {} again. A rerun uses the old function.", target.units());
+            (!jobs.is_empty()).then(|| htmap::rerun(&target, why))
+        }
+    };
+    step.map(|step| step.fixes(model)).unwrap_or_default()
+}
+
+/// What it means that the log is missing, if a workflow's own files show that it was submitted.
+pub(super) fn missing_log(context: Context<'_>, log: &Log) -> Option<Diagnosis> {
+    Some(htmap::missing_log(context, log, context.model.map_of(Some(log.source))?))
+}
+
+/// How to be rid of the workflows that have these logs, which were never written.
+pub(super) fn discard_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Step> {
+    let maps: Vec<_> = logs.iter().filter_map(|log| context.model.map_of(Some(log.source))).collect();
+    htmap::discard_steps(context, &maps)
+}
