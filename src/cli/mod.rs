@@ -11,6 +11,7 @@ mod maps;
 mod output;
 mod report;
 mod rerun;
+mod save;
 mod show;
 mod status;
 mod usage;

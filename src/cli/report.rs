@@ -1,24 +1,19 @@
 //! `htlog report`.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::AtomicBool;
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, print};
+use super::save::save;
 use crate::collect::doctor::{self, Request};
 use crate::collect::{AskQueue, Options};
 use crate::diagnose::Scope;
 use crate::os;
 use crate::results::{self, Redaction, SavedReport};
-use crate::snapshot::Snapshot;
-use crate::source::find::is_log;
-use crate::storage::real_path;
 use crate::view::{json, report};
 
 #[derive(clap::Args)]
@@ -56,13 +51,7 @@ impl Report {
         if name == "-" {
             return print(|out| out.write_all(page.as_bytes())).map(|()| exit);
         }
-        if os::in_time(&self.output, Path::exists).is_none() {
-            bail!("{name}: its filesystem does not answer");
-        }
-        if is_an_input(&self.output, inspection.model.snapshot()) {
-            bail!("{name}: that is an event log or another input, so it was left as it is; give -o another name");
-        }
-        save(&self.output, &page).with_context(|| format!("{name}: cannot write it"))?;
+        save(&self.output, &page, model.snapshot(), report::is_a_report)?;
         if self.json {
             let saved = SavedReport::of(&name, &result.status.findings, redaction.as_mut())?;
             print(|out| json::document(out, &saved))?;
@@ -73,27 +62,4 @@ impl Report {
         }
         Ok(exit)
     }
-}
-
-fn is_an_input(path: &Path, snapshot: &Snapshot) -> bool {
-    let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
-    let (ours, real) = (identity(path), real_path(path));
-    let inputs = snapshot.logs.iter().filter(|log| log.ending.is_some());
-    let is_same = |input: &Path| if ours.is_some() { identity(input) == ours } else { real_path(input) == real };
-    inputs.into_iter().any(|log| is_same(if log.is_stdin() { Path::new("/dev/stdin") } else { &log.path }))
-        || (path.is_file()
-            && (is_log(path) || snapshot.maps.iter().any(|map| real.starts_with(real_path(&map.map.folder)))))
-}
-
-/// A full disk must not cost the user an earlier report.
-pub(super) fn save(path: &Path, page: &str) -> io::Result<()> {
-    let real = real_path(path);
-    let Some(folder) = real.parent().filter(|_| !path.exists() || path.is_file()) else { return fs::write(path, page) };
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(folder)
-        .map_err(|error| error.kind())?;
-    file.as_file_mut().write_all(page.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(real).map(drop).map_err(io::Error::from)
 }

@@ -1,17 +1,16 @@
 //! `htlog rerun`.
 
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 
 use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, is_a_terminal, print, print_page};
-use super::report::save;
+use super::save::{head_of, save};
 use crate::collect::Options;
 use crate::diagnose::Scope;
-use crate::os;
 use crate::results;
 use crate::view::{Page, json, printable};
 
@@ -37,16 +36,11 @@ impl Rerun {
         let result = inspection.rerun(file);
         let mut is_complete = result.left_out.is_empty();
         if let Some(file) = file {
-            let (name, start) = (file.display(), start_of(file));
-            let is_ours = start.starts_with(results::Rerun::FIRST_LINE.as_bytes());
+            let is_ours = |head: &str| head.starts_with(results::Rerun::FIRST_LINE);
             match &result.submit {
-                Some(_) if !start.is_empty() && !is_ours => {
-                    bail!(
-                        "{name}: `htlog rerun` did not write that file, so it was left as it is; give -o another name"
-                    )
-                }
-                Some(text) => save(file, text).with_context(|| format!("{name}: cannot write it"))?,
-                None if is_ours => {
+                Some(text) => save(file, text, inspection.model.snapshot(), is_ours)?,
+                None if head_of(file).is_ok_and(|head| is_ours(&head)) => {
+                    let name = file.display();
                     complain(format!("{name} is from an earlier rerun, and was left as it is; do not submit it again"));
                     is_complete = false;
                 }
@@ -72,14 +66,4 @@ impl Rerun {
             print(|out| out.write_all(text.as_bytes()))
         }
     }
-}
-
-/// The first bytes of a plain file. One that can't be read counts as having some.
-fn start_of(file: &Path) -> Vec<u8> {
-    let mut start = Vec::new();
-    let read = |start: &mut Vec<u8>| os::open_without_waiting(file)?.take(100).read_to_end(start);
-    if file.is_file() && read(&mut start).is_err() {
-        start.push(0);
-    }
-    start
 }

@@ -16,6 +16,12 @@ use crate::results::{GroupUsage, JobRecord, Redaction, Report, without_secrets};
 const MOST_FINDINGS: usize = 30;
 const MOST_KINDS: usize = 8;
 const MOST_EVIDENCE: usize = 10;
+const TITLE: &str = "htlog report: ";
+
+/// Whether a file that starts with `head` is an earlier report.
+pub(crate) fn is_a_report(head: &str) -> bool {
+    head.starts_with(DOCTYPE.0) && head.contains(&format!("<title>{TITLE}"))
+}
 
 /// A secret is hidden before the text is cut, since half of one might not be known for what it is.
 fn text(text: &str, most: usize) -> String {
@@ -48,7 +54,7 @@ fn sections(report: &Report<'_>, is_redacted: bool) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "htlog report: " (logs) }
+                title { (TITLE) (logs) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             body {

@@ -151,6 +151,11 @@ fn a_report_never_replaces_a_log() {
         [2, 2, 0, 0]
     );
     assert_eq!(fs::read_to_string(desk.path("a.log")).unwrap(), submitted("1.0"));
+    for (name, text) in [("job.sub", "queue\n"), ("index.html", "<!DOCTYPE html><title>mine</title>"), ("b.log", "")] {
+        desk.write(name, text);
+        assert_eq!(desk.run(&["report", "a.log", "b.log", "-o", name]).status, 2, "{name}");
+        assert_eq!(fs::read_to_string(desk.path(name)).unwrap(), text);
+    }
 }
 
 #[test]
