@@ -11,6 +11,7 @@ use super::rule::{Check, Rule, Scope};
 use super::step::Step;
 use super::wording::{count, duration};
 use crate::job::{HoldCode, Job, State};
+use crate::snapshot::QueuedJob;
 use crate::source::Log;
 
 /// A file that was written more lately than this is a copy, whose silence says nothing of its jobs.
@@ -71,7 +72,7 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
     for &job in context.jobs {
         let has_log = context.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
         let logged = job.logged_state().filter(|_| has_log);
-        let is_stuck = context.model.ad_of(job).is_some_and(|ad| ad.cannot_log_its_end && !job.has_ended());
+        let is_stuck = !job.has_ended() && context.model.queued(job).is_some_and(QueuedJob::cannot_log_its_end);
         if let Some(logged) = logged {
             *changes.entry((logged, job.state)).or_default() += 1;
         }

@@ -51,8 +51,10 @@ pub(crate) struct JobAd {
     pub is_spooled: bool,
     /// It is spooled and has ended, and nobody has fetched its output.
     pub has_output_waiting: bool,
-    /// It has ended, and stays in the queue until that can be logged.
-    pub cannot_log_its_end: bool,
+    /// Its program has ended, and it stays in the queue until the shadow has logged that.
+    pub is_ending: bool,
+    /// When its program ended.
+    pub completed: Option<i64>,
     pub sends_credential: bool,
     /// Only a held job has these.
     pub hold_settings: Option<Box<HoldSettings>>,
@@ -63,7 +65,7 @@ impl JobAd {
     pub const ATTRIBUTES: &str = "ClusterId,ProcId,JobStatus,QDate,EnteredCurrentStatus,GlobalJobId,Owner,\
         JobBatchName,DAGNodeName,RemoteHost,LastRemoteHost,NumJobStarts,UserLog,DAGManNodesLog,Iwd,Err,\
         HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
-        TerminationPending,TotalSubmitProcs,AutoClusterId,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
+        TerminationPending,CompletionDate,TotalSubmitProcs,AutoClusterId,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
         Cmd,Args,Arguments,In,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
         PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId";
@@ -92,7 +94,8 @@ impl JobAd {
             auto_cluster: None,
             is_spooled: false,
             has_output_waiting: false,
-            cannot_log_its_end: false,
+            is_ending: false,
+            completed: None,
             sends_credential: false,
             hold_settings: None,
         }
@@ -104,7 +107,8 @@ impl JobAd {
         let id = JobId::new(small(ad, "ClusterId")?, small(ad, "ProcId")?);
         let status = ad.integer("JobStatus")?;
         let exit = if status == COMPLETED { exit(ad) } else { None };
-        let success_exit_code = small(ad, "JobSuccessExitCode");
+        // DAGMan ignores `success_exit_code`.
+        let success_exit_code = small(ad, "JobSuccessExitCode").filter(|_| ad.get("DAGNodeName").is_none());
         let state = match status {
             IDLE => State::Idle,
             RUNNING | TRANSFERRING_OUTPUT => State::Running,
@@ -137,7 +141,9 @@ impl JobAd {
             auto_cluster: ad.integer("AutoClusterId").filter(|&number| number >= 0),
             is_spooled,
             has_output_waiting: is_spooled && status == COMPLETED && !ad.is_true("StageOutFinish"),
-            cannot_log_its_end: ad.is_true("TerminationPending"),
+            // The attribute stays true after the event was logged, even in the history.
+            is_ending: ad.is_true("TerminationPending") && state.is_live(),
+            completed: ad.integer("CompletionDate").filter(|&time| time > 0),
             sends_credential: ad.is_true("SendCredential"),
             hold_settings: (state == State::Held).then(|| HoldSettings::of(ad).into()),
             ..Self::bare(id, state, origin)

@@ -7,8 +7,7 @@ use crate::job::{Exit, HoldCode, Job, JobRef, State};
 use crate::snapshot::{QueuedJob, Snapshot};
 use crate::source::Log;
 
-/// A change of state may take this long to show in a log.
-const LAG_SECONDS: i64 = 10;
+const LAG_SECONDS: i64 = QueuedJob::LAG_SECONDS;
 /// `condor_submit` makes a log's file at most this long before its jobs' submit time.
 const SUBMIT_SECONDS: i64 = 120;
 /// These holds never reach the log.
@@ -34,7 +33,8 @@ pub(super) fn apply_queue(snapshot: &Snapshot) -> Amendments {
         let job = amendments.edit(snapshot, this);
         job.learn_from(&queued.ad);
         let is_late = is_log_late(snapshot, queued);
-        if logged.is_none_or(|logged| knows_better(queued, logged, is_late)) {
+        let is_newer = |logged| knows_better(queued, logged, is_late) && !is_log_ahead(snapshot, queued, logged);
+        if logged.is_none_or(is_newer) {
             job.take_state_of(&queued.ad, is_late);
         } else if let (Some(code), Some(_)) = (queued.ad.success_exit_code, job.exit) {
             job.state = Exit::state(job.exit, code);
@@ -50,7 +50,9 @@ fn apply_submit_files(snapshot: &Snapshot, amendments: &mut Amendments) {
         return;
     }
     // The files of a job that exited 0 are seldom read, so it goes by the others of its cluster.
-    let code_of = |job: &Job| snapshot.job_files.of(job)?.success_exit_code.filter(|_| job.state == State::Failed);
+    // DAGMan ignores the setting.
+    let may_succeed = |job: &Job| job.state == State::Failed && job.node.is_none();
+    let code_of = |job: &Job| snapshot.job_files.of(job)?.success_exit_code.filter(|_| may_succeed(job));
     let codes: FxHashMap<_, i32> =
         snapshot.ledger.jobs().filter_map(|job| Some(((&job.schedd, job.id.cluster), code_of(job)?))).collect();
     for job in snapshot.ledger.jobs().filter(|job| job.exit.is_some()) {
@@ -90,6 +92,13 @@ fn is_log_late(snapshot: &Snapshot, queued: &QueuedJob) -> bool {
     queued.ad.since.is_none_or(|since| queued.asked_at - since >= LAG_SECONDS)
         || queued.ad.notice.as_ref().is_some_and(|hold| hold.has_code(&UNLOGGED_HOLDS))
         || is_broken(&snapshot.logs[source as usize])
+}
+
+/// Whether the log has just got an event, while the ad's state is old. The shadow logs a change before the queue has it.
+fn is_log_ahead(snapshot: &Snapshot, queued: &QueuedJob, logged: &Job) -> bool {
+    let logged_at = snapshot.now - snapshot.age(logged) as i64;
+    let is_fresh = queued.asked_at - logged_at < LAG_SECONDS && logged.last_seen <= snapshot.now;
+    is_fresh && queued.ad.since.is_some_and(|since| since < logged_at - LAG_SECONDS)
 }
 
 fn knows_better(queued: &QueuedJob, logged: &Job, is_log_late: bool) -> bool {

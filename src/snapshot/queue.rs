@@ -35,6 +35,14 @@ pub(crate) struct QueuedJob {
 }
 
 impl QueuedJob {
+    /// A change of state may take this long to show in a log.
+    pub const LAG_SECONDS: i64 = 10;
+
+    /// Whether it ended some time ago, and is kept in the queue because its log can't be written.
+    pub fn cannot_log_its_end(&self) -> bool {
+        self.ad.is_ending && self.ad.completed.is_none_or(|time| self.asked_at - time >= Self::LAG_SECONDS)
+    }
+
     pub fn with_no_log(ad: JobAd) -> Self {
         Self { ad, asked_of: None, asked_at: 0, sources: Vec::new(), logged_at: None, mismatch: None }
     }

@@ -189,3 +189,17 @@ fn a_job_that_no_slot_can_run_gets_the_clause_and_the_most_on_offer() {
         assert_eq!(ids(&with_slots(rows)), ["long-idle"], "{rows}");
     }
 }
+
+#[test]
+fn a_job_that_is_just_ending_does_not_make_its_log_stale() {
+    let desk = with_an_idle_job();
+    append(&desk.path("a.log"), started("7.0", "e1"));
+    let is_stale = |status: i32, ended: u64| {
+        let times = json!({"CompletionDate": ended, "EnteredCurrentStatus": if status == 4 { ended } else { 1 }});
+        let ending = with(times, json!({"TerminationPending": true, "ExitCode": 0}));
+        answering(&desk, "condor_q", json!([with(ad(desk.path("a.log"), status), ending)]));
+        ids(&desk.json(&["status", "a.log"])).contains(&"log-stale")
+    };
+    assert_eq!([is_stale(2, NOW), is_stale(4, NOW)], [false; 2]);
+    assert_eq!([is_stale(2, NOW - 60), is_stale(4, NOW - 60)], [true; 2]);
+}
