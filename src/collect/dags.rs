@@ -162,12 +162,21 @@ impl DagCollector {
         if let Some(&index) = self.by_spelling.get(&path) {
             return index;
         }
-        let index = *self.by_real_path.entry(real_path(&path)).or_insert_with(|| {
-            let (reader, files) = DagReader::open(&path);
-            self.readers.push(reader);
-            dags.files.push(files);
-            dags.files.len() - 1
-        });
+        let mut real = real_path(&path);
+        if !self.by_real_path.contains_key(&real) {
+            let (mut reader, mut files) = DagReader::open(&path);
+            let is_a_dag = |home: &PathBuf| os::in_time(home, has_own_files) == Some(true);
+            if let Some(home) = files.possible_homes().into_iter().find(is_a_dag) {
+                real = real_path(&home);
+                (reader, files) = DagReader::open(&home);
+            }
+            self.by_real_path.entry(real.clone()).or_insert_with(|| {
+                self.readers.push(reader);
+                dags.files.push(files);
+                dags.files.len() - 1
+            });
+        }
+        let index = self.by_real_path[&real];
         self.by_spelling.insert(path, index);
         index
     }

@@ -192,8 +192,10 @@ impl Builder<'_> {
         self.use_bytes(text.len())?;
 
         let mut place = Place { file: file.as_path().into(), line: 0 };
-        if !text.contains('\n') && text.trim().contains('\r') {
+        if !text.trim().contains('\n') && text.trim().contains('\r') {
+            // Read as one line, it would give a wrong graph.
             self.add_fault(&place, Problem::OldLineEnds);
+            return Ok(());
         }
         self.open.push(file);
         let mut second_pass = Vec::new();

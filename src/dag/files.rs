@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::build::Sources;
 use super::graph::{Graph, Node, Place, Problem, Work};
-use super::launch::Launch;
+use super::launch::{Launch, folder_above};
 use super::metrics::Metrics;
 use super::names;
 use super::record::Trouble;
@@ -37,6 +37,8 @@ pub(crate) struct DagFiles {
     /// DAGMan takes the mark for a part of the first word.
     pub has_byte_order_mark: bool,
     pub run: Option<Run>,
+    /// Where `-outfile_dir` has put `.dagman.out`.
+    pub output_folder: Option<PathBuf>,
     /// When `.dagman.out` was last written, in seconds since 1970.
     pub output_written: Option<i64>,
     /// The one with the highest number.
@@ -70,13 +72,20 @@ impl DagFiles {
 
     /// The files that could not be read, or not whole.
     pub fn errors(&self) -> impl Iterator<Item = Error> {
-        let over_limit = self.graph.iter().flat_map(|graph| &graph.faults).filter_map(|fault| {
-            let Problem::OverLimit(limit) = fault.problem else { return None };
-            let text = format!("at {} it goes over {limit}; split it into sub-DAGs", self.cite(&fault.place));
+        let faults = self.graph.iter().flat_map(|graph| &graph.faults).filter_map(|fault| {
+            let place = self.cite(&fault.place);
+            let text = match fault.problem {
+                Problem::OverLimit(limit) => format!("at {place} it goes over {limit}; split it into sub-DAGs"),
+                // Where DAGMan refused it, or is still to see it, that is a finding.
+                Problem::OldLineEnds if self.was_submitted() && !self.run.as_ref().is_some_and(Run::is_refused) => {
+                    format!("the lines of {place} end in a carriage return alone; save it with LF line ends")
+                }
+                _ => return None,
+            };
             Some(Error::new(&self.path, source::Problem::Other(text)))
         });
         let unresponsive = self.is_unresponsive.then(|| Error::new(&self.path, source::Problem::Unresponsive));
-        self.unreadable.iter().cloned().chain(over_limit).chain(unresponsive)
+        self.unreadable.iter().cloned().chain(faults).chain(unresponsive)
     }
 
     /// A line of a DAG file, by a path that starts where the user is.
@@ -108,8 +117,27 @@ impl DagFiles {
         Sources {
             files,
             use_dag_dir: self.launch.as_ref().is_some_and(|launch| launch.use_dag_dir),
-            has_new_parser: self.run.as_ref().is_some_and(|run| run.has_new_parser),
+            has_new_parser: self.run.as_ref().is_some_and(|run| run.settings.has_new_parser),
         }
+    }
+
+    /// Its `.dagman.out`.
+    pub fn output(&self) -> PathBuf {
+        let usual = names::beside(&self.path, names::OUTPUT);
+        match (&self.output_folder, usual.file_name()) {
+            (Some(folder), Some(name)) => folder.join(name),
+            _ => usual,
+        }
+    }
+
+    /// Where the DAG file may be, if all that is here is a `.dagman.out` that `-outfile_dir` put here.
+    pub fn possible_homes(&self) -> Vec<PathBuf> {
+        let Some(launch) = self.launch.as_ref().filter(|_| self.graph.is_none()) else { return Vec::new() };
+        let Some(output_folder) = &launch.output_folder else { return Vec::new() };
+        let submit_folder = folder_above(&self.path, output_folder);
+        let by_arguments = submit_folder.map(|folder| folder.join(without_dots(&launch.files[0])));
+        let by_nodes_log = self.run.as_ref().and_then(|run| names::dag_of(run.nodes_log.as_ref()?));
+        by_arguments.into_iter().chain(by_nodes_log).collect()
     }
 
     /// It is beside the DAG file, unless `DAGMAN_DEFAULT_NODE_LOG` says otherwise.

@@ -3,7 +3,7 @@
 use super::files::DagFiles;
 use super::metrics::Metrics;
 use super::rescue::Rescue;
-use super::run::{DagStatus, Run, Totals};
+use super::run::{DagStatus, Run, Settings, Totals};
 use crate::job::{Exit, State};
 
 /// DAGMan exits with this when it is held or its host shuts down, and the schedd starts it again.
@@ -66,18 +66,25 @@ impl<'a> Latest<'a> {
                 (None, None) => files.status_file.as_ref().map_or(files.rescue.is_some() && !has_jobs, |it| it.is_last),
             };
 
-        let has_accepted = run.is_some_and(|run| run.total.is_some());
+        let has_accepted = run.is_some_and(Run::has_accepted_dag);
+        // A quiet run may not name the rescue files that it uses and writes.
+        let is_quiet = run.is_some_and(Run::is_quiet);
         let wrote_rescue = files.rescue.as_ref().is_some_and(|rescue| match (run, metrics) {
-            (Some(run), _) => run.rescue_written == Some(rescue.number),
-            (None, Some(metrics)) => rescue.number > metrics.rescue_used,
+            (Some(run), Some(_)) if !is_quiet => run.rescue_written == Some(rescue.number),
+            (Some(run), None) => run.rescue_written == Some(rescue.number),
+            (_, Some(metrics)) => rescue.number > metrics.rescue_used,
             (None, None) => is_over && !awaits_start && !exit.is_some_and(Exit::is_success),
         });
         let rescue = files.rescue.as_ref().filter(|rescue| {
-            wrote_rescue || !has_accepted || run.is_some_and(|run| run.rescue_used == Some(rescue.number))
+            wrote_rescue || !has_accepted || is_quiet || run.is_some_and(|run| run.rescue_used == Some(rescue.number))
         });
         let nodes_log_is_old =
             awaits_start || run.is_some_and(|run| run.has_start() && !has_accepted && !files.has_lock);
         Self { run, metrics, rescue, wrote_rescue, manager, is_over, exit, nodes_log_is_old }
+    }
+
+    pub fn settings(&self) -> Settings {
+        self.run.map(|run| run.settings).unwrap_or_default()
     }
 
     pub fn status(&self) -> Option<DagStatus> {

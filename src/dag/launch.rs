@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use crate::os::without_dots;
 
 /// The options that `condor_submit_dag` passes on under the same name, and that a resumed run should keep.
-const KEPT_WITH_VALUE: [&str; 6] = ["-MaxJobs", "-MaxIdle", "-MaxPre", "-MaxPost", "-Priority", "-Config"];
+const KEPT_WITH_VALUE: [&str; 7] =
+    ["-MaxJobs", "-MaxIdle", "-MaxPre", "-MaxPost", "-Priority", "-Config", "-outfile_dir"];
 const KEPT: [&str; 3] = ["-UseDagDir", "-AlwaysRunPost", "-DontAlwaysRunPost"];
 /// `condor_submit_dag` 23 passes this on unasked.
 const DEFAULT_MAX_IDLE: [&str; 2] = ["-MaxIdle", "1000"];
@@ -17,6 +18,8 @@ pub(crate) struct Launch {
     /// Options for `condor_submit_dag`.
     pub options: Vec<String>,
     pub use_dag_dir: bool,
+    /// The `-outfile_dir`, as typed.
+    pub output_folder: Option<PathBuf>,
 }
 
 impl Launch {
@@ -33,6 +36,9 @@ impl Launch {
             } else if KEPT_WITH_VALUE.iter().any(is)
                 && let Some(value) = words.next().filter(|value| [word, *value] != DEFAULT_MAX_IDLE)
             {
+                if is(&"-outfile_dir") {
+                    launch.output_folder = Some(value.into());
+                }
                 launch.options.extend([word.to_ascii_lowercase(), value.clone()]);
             }
         }
@@ -58,19 +64,24 @@ impl Launch {
 
     /// The folder that `condor_submit_dag` ran in, given where the first DAG file is now.
     pub fn folder(&self, dag: &Path) -> Option<PathBuf> {
-        let typed = without_dots(self.files.first()?);
-        if typed.is_absolute() || typed.starts_with("..") {
-            return None;
-        }
-        let mut folder = dag.parent()?.to_owned();
-        for name in typed.parent()?.iter().rev() {
-            match folder.file_name() {
-                Some(own) if own == name => drop(folder.pop()),
-                Some(_) => return None,
-                // The path that we were given starts inside the submit folder.
-                None => folder.push(".."),
-            }
-        }
-        Some(folder)
+        folder_above(dag, self.files.first()?.parent()?)
     }
+}
+
+/// The folder from which the relative path `typed` leads to the folder of `file`.
+pub(super) fn folder_above(file: &Path, typed: &Path) -> Option<PathBuf> {
+    let typed = without_dots(typed);
+    if typed.is_absolute() || typed.starts_with("..") {
+        return None;
+    }
+    let mut folder = file.parent()?.to_owned();
+    for name in typed.iter().rev() {
+        match folder.file_name() {
+            Some(own) if own == name => drop(folder.pop()),
+            Some(_) => return None,
+            // The path that we were given starts inside the submit folder.
+            None => folder.push(".."),
+        }
+    }
+    Some(folder)
 }

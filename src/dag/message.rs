@@ -41,6 +41,8 @@ pub(super) enum NodeMessage<'a> {
     ScriptCouldNotStart,
     Skipped,
     Submitting,
+    SubmittingOnHold,
+    ServiceStarted,
     SubmitError(&'a str),
     Event(JobEvent, JobId),
     JobEnded(JobId, Exit),
@@ -75,7 +77,7 @@ pub(super) enum Message<'a> {
     Argument(&'a str),
     Setting {
         name: &'a str,
-        is_on: bool,
+        value: &'a str,
     },
     NodesLog(&'a str),
     Parsing(&'a str),
@@ -83,6 +85,8 @@ pub(super) enum Message<'a> {
     UsingRescue(&'a str),
     WroteRescue(&'a str),
     Total(u32),
+    /// DAGMan has accepted the DAG, and empties the nodes log. It says so at every level of `-debug`.
+    NodesLogEmptied,
     /// How often a limit has kept a node from being submitted.
     Deferrals(u64),
     Recovery,
@@ -227,9 +231,9 @@ fn starting_with_d(text: &str) -> Option<Message<'_>> {
         number(rest).map(Message::Total)
     } else if let Some(rest) = after(text, "default node log file is: <") {
         rest.strip_suffix('>').map(Message::NodesLog)
-    } else if starts(text, "DAGMAN_USE_") {
+    } else if starts(text, "DAGMAN_") {
         let (name, value) = text.split_once(" setting: ")?;
-        Some(Message::Setting { name, is_on: starts(value, "true") })
+        Some(Message::Setting { name, value })
     } else if starts(text, "DAG is halted") {
         Some(Message::HaltedByFile)
     } else if starts(text, "DAG going from halted") || starts(text, "DAG un-pause") {
@@ -360,6 +364,10 @@ fn starting_with_r(text: &str) -> Option<Message<'_>> {
 fn starting_with_s(text: &str) -> Option<Message<'_>> {
     if let Some(rest) = after(text, "submitting HTCondor ").or_else(|| after(text, "submitting Condor ")) {
         Some(Message::Node(node_name(rest)?.0, NodeMessage::Submitting))
+    } else if let Some(rest) = after(text, "submitting ").filter(|rest| rest.ends_with(" on hold")) {
+        Some(Message::Node(node_name(rest)?.0, NodeMessage::SubmittingOnHold))
+    } else if let Some(rest) = after(text, "starting service ") {
+        Some(Message::Node(node_name(rest)?.0.strip_suffix("...")?, NodeMessage::ServiceStarted))
     } else if let Some(rest) = after(text, "shortcutting ") {
         Some(Message::Node(node_name(rest)?.0, NodeMessage::NoMoreRetries))
     } else if starts(text, "starting final node") {
@@ -373,6 +381,8 @@ fn rare(text: &str) -> Option<Message<'_>> {
     const COMPLAINTS: [&str; 4] = ["could not ", "create_process", "from submit: ERROR", "... ERROR"];
     if let Some(reason) = after(text, "hold reason: ") {
         Some(Message::HoldReason(reason))
+    } else if starts(text, "MultiLogFiles: truncating") {
+        Some(Message::NodesLogEmptied)
     } else if starts(text, "looking for retry") {
         starting_with_r(text)
     } else if let Some(signal) = after(text, "caught signal ") {

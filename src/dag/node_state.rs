@@ -139,7 +139,7 @@ impl Evidence<'_> {
                 Some(post) if post.is_success() => NodeState::Succeeded,
                 Some(_) => self.after_failure(latest),
                 None if self.node.is_some_and(|node| node.post.is_some()) => NodeState::Running,
-                None if tally.failed > self.tolerated(tally) => self.after_failure(latest),
+                None if tally.failed > self.tolerated(tally, latest) => self.after_failure(latest),
                 // A factory may have more jobs to make.
                 None if jobs.is_none() && !has_left_queue => NodeState::Running,
                 None => NodeState::Succeeded,
@@ -147,9 +147,9 @@ impl Evidence<'_> {
         }
     }
 
-    fn tolerated(&self, tally: Tally) -> u32 {
+    fn tolerated(&self, tally: Tally, latest: &Latest<'_>) -> u32 {
         match self.node.and_then(|node| node.tolerance) {
-            None => 0,
+            None => latest.settings().tolerated_failures,
             Some(Tolerance::Jobs(jobs)) => jobs,
             Some(Tolerance::Percent(percent)) => {
                 let jobs = u64::from(tally.succeeded) + u64::from(tally.failed);
@@ -175,7 +175,11 @@ impl Evidence<'_> {
             return if is_managed { NodeState::Waiting } else { NodeState::Failed };
         };
         let code = failure.as_ref().and_then(|failure| failure.exit?.code());
-        if self.tries() <= node.retry.times && (code.is_none() || code != node.retry.unless_exit) {
+        let has_failed_job = failure.as_ref().is_some_and(|failure| failure.step == Step::Job);
+        let tries_on_hold = u32::from(has_failed_job && latest.settings().holds_failed_jobs);
+        if self.tries() <= node.retry.times.saturating_add(tries_on_hold)
+            && (code.is_none() || code != node.retry.unless_exit)
+        {
             return NodeState::Waiting;
         }
         // PRE_SKIP or a POST script may still save a node whose PRE script or submission failed.

@@ -67,6 +67,8 @@ pub(crate) struct DagReader {
     /// What the graph was read from, and during which run.
     graph: Option<(Sources, Vec<Option<Version>>, u64)>,
     submit_file: Option<Version>,
+    /// What `.condor.sub` says.
+    submitted_launch: Option<Launch>,
     rescue: Option<(u32, Version)>,
     metrics: Option<Version>,
     status_file: Option<Version>,
@@ -111,11 +113,12 @@ impl DagReader {
 
     fn read_changes(&mut self, files: &mut DagFiles) -> bool {
         // A rescue file comes with a change to one of these.
-        let endings = ["", names::OUTPUT, names::METRICS, names::LOCK, names::HALT, names::SUBMIT_FILE];
+        let endings = ["", names::METRICS, names::LOCK, names::HALT, names::SUBMIT_FILE];
         self.watched = endings.iter().map(|ending| watched(beside(&files.path, ending))).collect();
         let markers = [names::LOCK, names::HALT].map(|ending| beside(&files.path, ending).exists());
         let mut has_changed = markers != [files.has_lock, files.has_halt_file];
         [files.has_lock, files.has_halt_file] = markers;
+        has_changed |= self.refresh_submit_file(files);
         // DAGMan writes its other files before it says that it exits, so this comes first.
         has_changed |= self.refresh_output(files);
         has_changed |= self.refresh_launch(files);
@@ -130,7 +133,8 @@ impl DagReader {
     }
 
     fn refresh_output(&mut self, files: &mut DagFiles) -> bool {
-        let path = beside(&files.path, names::OUTPUT);
+        let path = files.output();
+        self.watched.push(watched(path.clone()));
         let read = open(&path).and_then(|file| self.read_output(file, files.run.get_or_insert_default()));
         let had_run = self.output.is_some();
         let has_changed = keep_error(files, &path, read).unwrap_or_else(|| {
@@ -187,18 +191,22 @@ impl DagReader {
         Ok(true)
     }
 
+    /// `.condor.sub` tells where `.dagman.out` is.
+    fn refresh_submit_file(&mut self, files: &mut DagFiles) -> bool {
+        let path = beside(&files.path, names::SUBMIT_FILE);
+        let Some(text) = read_if_changed(files, &path, &mut self.submit_file) else { return false };
+        self.submitted_launch = text.as_deref().and_then(Launch::of_submit_file);
+        files.output_folder = self.submitted_launch.as_ref().and_then(|launch| {
+            let folder = launch.folder(&files.path).or(files.path.parent().map(PathBuf::from))?;
+            Some(folder.join(os::without_dots(launch.output_folder.as_ref()?)))
+        });
+        true
+    }
+
     fn refresh_launch(&mut self, files: &mut DagFiles) -> bool {
         let before = files.launch.take();
-        files.launch = files.run.as_ref().and_then(|run| Launch::of_arguments(&run.arguments));
-        if files.launch.is_some() {
-            self.submit_file = None;
-        } else {
-            let path = beside(&files.path, names::SUBMIT_FILE);
-            files.launch = match read_if_changed(files, &path, &mut self.submit_file) {
-                Some(text) => text.as_deref().and_then(Launch::of_submit_file),
-                None => before.clone().filter(|_| self.submit_file.is_some()),
-            };
-        }
+        let logged = files.run.as_ref().and_then(|run| Launch::of_arguments(&run.arguments));
+        files.launch = logged.or_else(|| self.submitted_launch.clone());
         let folder = files.launch.as_ref().and_then(|launch| launch.folder(&files.path));
         files.is_folder_known = folder.is_some();
         files.folder = folder.unwrap_or_else(|| files.path.parent().unwrap_or(Path::new("")).into());

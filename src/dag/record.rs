@@ -121,6 +121,9 @@ pub(crate) struct NodeRecord {
     pub cluster: Option<i32>,
     /// DAGMan has said that it failed for good.
     pub has_failed: bool,
+    pub is_service: bool,
+    /// `DAGMAN_PUT_FAILED_JOBS_ON_HOLD` made DAGMan submit the latest try on hold.
+    pub was_submitted_on_hold: bool,
     /// The last line about it.
     pub line: u64,
     succeeded: u32,
@@ -190,6 +193,8 @@ impl NodeRecord {
                 self.trouble_mut().failure = None;
             }
             NodeMessage::Submitting => self.stage = Stage::Waiting,
+            NodeMessage::SubmittingOnHold => self.was_submitted_on_hold = true,
+            NodeMessage::ServiceStarted => self.is_service = true,
             NodeMessage::SubmitError(_) => {}
             NodeMessage::Event(event, id) => self.apply_event(event, id, line),
             NodeMessage::JobEnded(id, exit) => self.end_job(id, Some(exit), line),

@@ -22,6 +22,7 @@ pub(crate) struct DagStatus(pub u32);
 impl DagStatus {
     pub const OK: Self = Self(0);
     pub const ERROR: Self = Self(1);
+    pub const NODE_FAILED: Self = Self(2);
     pub const ABORTED: Self = Self(3);
     pub const REMOVED: Self = Self(4);
     pub const CYCLE: Self = Self(5);
@@ -45,6 +46,30 @@ pub(crate) struct Abort {
     pub line: u64,
 }
 
+/// The settings that DAGMan prints as it starts, and that change how its files are read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Settings {
+    pub has_new_parser: bool,
+    pub lacks_join_nodes: bool,
+    /// How many jobs of a node may fail, unless the node has a `TOLERANCE` line.
+    pub tolerated_failures: u32,
+    /// A node whose job fails with no retry left is submitted once more, on hold.
+    pub holds_failed_jobs: bool,
+}
+
+impl Settings {
+    fn set(&mut self, name: &str, value: &str) {
+        let is_on = value.eq_ignore_ascii_case("true");
+        match name {
+            "DAGMAN_USE_OLD_FILE_PARSER" => self.has_new_parser = !is_on,
+            "DAGMAN_USE_JOIN_NODES" => self.lacks_join_nodes = !is_on,
+            "DAGMAN_NODE_JOB_FAILURE_TOLERANCE" => self.tolerated_failures = value.parse().unwrap_or(0),
+            "DAGMAN_PUT_FAILED_JOBS_ON_HOLD" => self.holds_failed_jobs = is_on,
+            _ => {}
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Run {
     /// The line at which it starts, or 0 in a piece of the file that lacks its start.
@@ -54,14 +79,14 @@ pub(crate) struct Run {
     pub arguments: Vec<String>,
     /// The first DAG file, as typed.
     pub dag_file: Option<PathBuf>,
-    pub has_new_parser: bool,
-    pub lacks_join_nodes: bool,
+    pub settings: Settings,
     pub nodes_log: Option<PathBuf>,
     pub rescue_used: Option<u32>,
     pub rescue_written: Option<u32>,
     /// It goes on from an earlier DAGMan's nodes log.
     pub is_recovery: bool,
-    /// It is set once DAGMan has accepted the DAG.
+    has_emptied_nodes_log: bool,
+    /// The number of nodes. DAGMan prints it once it has accepted the DAG, unless the run is quiet.
     pub total: Option<u32>,
     pub totals: Option<Totals>,
     /// The line of the last table of counts.
@@ -157,10 +182,19 @@ impl Run {
         self.has_start() || has_ended || self.total.is_some() || self.halted.is_some() || !self.nodes.is_empty()
     }
 
+    pub fn has_accepted_dag(&self) -> bool {
+        self.total.is_some() || self.has_emptied_nodes_log || !self.nodes.is_empty()
+    }
+
+    /// Whether it ran with `-debug` below 3. DAGMan then prints no counts, and little about its nodes.
+    pub fn is_quiet(&self) -> bool {
+        self.has_start() && self.has_accepted_dag() && self.total.is_none()
+    }
+
     /// Whether DAGMan gave up before it ran anything.
     pub fn is_refused(&self) -> bool {
         let gave_up = self.exit_code == Some(1) || self.crash_signal.is_some();
-        self.parse_failed || (gave_up && self.has_start() && self.total.is_none())
+        self.parse_failed || (gave_up && self.has_start() && !self.has_accepted_dag())
     }
 
     fn quote(&self, text: &str) -> Quote {
@@ -189,8 +223,8 @@ impl Run {
             Message::BatchId(cluster) => self.context.batch_id = Some(cluster),
             Message::IsTopDag => self.cluster = self.cluster.or(self.context.batch_id),
             Message::Argument(word) if self.arguments.len() < MAX_ARGUMENTS => self.arguments.push(word.into()),
-            Message::Setting { name: "DAGMAN_USE_JOIN_NODES", is_on } => self.lacks_join_nodes = !is_on,
-            Message::Setting { name: "DAGMAN_USE_OLD_FILE_PARSER", is_on } => self.has_new_parser = !is_on,
+            Message::Setting { name, value } => self.settings.set(name, value),
+            Message::NodesLogEmptied => self.has_emptied_nodes_log = true,
             Message::NodesLog(path) => self.nodes_log = Some(path.into()),
             Message::Parsing(file) => {
                 self.dag_file.get_or_insert_with(|| file.into());
@@ -255,8 +289,8 @@ impl Run {
             Message::Warning => self.context.warning = Some(self.quote(text)),
             Message::Complaint => self.complain(text),
             // The older parser starts some errors with the file's name.
-            Message::Other if self.total.is_none() && text.contains(" (line ") => self.complain(text),
-            Message::Other | Message::Argument(_) | Message::Setting { .. } | Message::Figures(_) => {}
+            Message::Other if !self.has_accepted_dag() && text.contains(" (line ") => self.complain(text),
+            Message::Other | Message::Argument(_) | Message::Figures(_) => {}
         }
     }
 

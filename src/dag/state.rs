@@ -11,7 +11,7 @@ use super::graph::{Graph, NodeId, Role};
 use super::latest::{Latest, Manager};
 use super::node_state::{Evidence, NodeJobs, NodeState};
 use super::record::{Failure, NodeRecord};
-use super::run::{DagStatus, Totals};
+use super::run::{DagStatus, Run, Totals};
 use crate::job::{Exit, State};
 
 /// Where a DAG's latest run stands.
@@ -138,13 +138,14 @@ impl DagState {
             node.failure = None;
         }
         let has_new_work = nodes.iter().any(|node| node.state == NodeState::Succeeded && node.tries > 0);
+        let has_left_abruptly = latest.run.is_some_and(|run| run.has_start() && !run.is_stopping);
         let mut state = Self {
             outcome: None,
             is_over: latest.is_over,
             stop: None,
             cluster: latest.manager.map(|manager| manager.cluster).or(latest.run.and_then(|run| run.cluster)),
             exit: latest.exit,
-            is_missing_from_rescue: has_new_work && latest.run.is_some_and(|run| run.has_start() && !run.is_stopping),
+            is_missing_from_rescue: has_new_work && !latest.wrote_rescue && has_left_abruptly,
             nodes,
             unnamed,
             counts,
@@ -164,7 +165,12 @@ impl DagState {
     /// Whether DAGMan exited 0, and the files at hand show neither a failure nor that every node ran.
     pub fn is_unproven(&self) -> bool {
         let has_no_cause = self.stop.is_none() && self.counts.get(NodeState::Failed) == 0;
-        self.outcome == Some(DagOutcome::Failed) && self.exit.is_some_and(Exit::is_success) && has_no_cause
+        self.hides_its_failure() && has_no_cause
+    }
+
+    /// Whether it failed, and DAGMan exited 0 all the same.
+    pub fn hides_its_failure(&self) -> bool {
+        self.outcome == Some(DagOutcome::Failed) && self.exit.is_some_and(Exit::is_success)
     }
 
     /// Whether a node has failed for good, and in a way that fails the DAG.
@@ -307,11 +313,15 @@ fn own_states(
     let status_file = files.status_file.as_ref().filter(|file| latest.is_over || !file.is_last);
     let records: &FxHashMap<Arc<str>, NodeRecord> =
         latest.run.map(|run| &run.nodes).or(status_file.map(|file| &file.nodes)).unwrap_or(&no_records);
+    // Of a quiet run's lines, only the list of failed nodes tells a node's whole story.
+    let is_quiet = latest.run.is_some_and(Run::is_quiet);
+    let record_of = |name: &str| records.get(name).filter(|record| !is_quiet || record.has_failed);
     // What happened to a job after DAGMan left does not count, and is not in the rescue file.
-    let is_all_recorded = latest.is_over && latest.run.is_some_and(|run| run.has_start() && run.exit_code.is_some());
+    let is_all_recorded =
+        latest.is_over && !is_quiet && latest.run.is_some_and(|run| run.has_start() && run.exit_code.is_some());
     let no_jobs = FxHashMap::default();
     let jobs = if latest.nodes_log_is_old || is_all_recorded { &no_jobs } else { jobs };
-    let lacks_join_nodes = latest.run.is_some_and(|run| run.lacks_join_nodes);
+    let lacks_join_nodes = latest.settings().lacks_join_nodes;
 
     let status = |name: Arc<str>, id: Option<NodeId>| {
         let node = id.map(|id| graph.node(id));
@@ -319,14 +329,18 @@ fn own_states(
         // A join node's number depends on the release, so its state is taken from its parents.
         let evidence = match is_join {
             true => Evidence { node, record: None, jobs: None },
-            false => Evidence { node, record: records.get(&name), jobs: jobs.get(&*name) },
+            false => Evidence { node, record: record_of(&name), jobs: jobs.get(&*name) },
         };
         let state = evidence.state(latest);
+        let is_service = match node {
+            Some(node) => node.role == Role::Service,
+            None => records.get(&name).is_some_and(|record| record.is_service),
+        };
         NodeStatus {
             state,
             tries: evidence.tries(),
             failure: if state == NodeState::Succeeded { None } else { evidence.failure().map(Box::new) },
-            is_counted: !(node.is_some_and(|node| node.role == Role::Service) || (is_join && lacks_join_nodes)),
+            is_counted: !(is_service || (is_join && lacks_join_nodes)),
             is_mentioned: evidence.record.is_some() || evidence.jobs.is_some(),
             has_started: evidence.has_started(),
             name,
@@ -390,6 +404,10 @@ fn ends_well(nodes: &[NodeStatus], graph: &Graph, latest: &Latest<'_>) -> Option
     }
     let has_failed_node = nodes.iter().any(|node| node.is_counted && node.state == NodeState::Failed);
     let abort = latest.run.and_then(|run| run.abort.as_ref());
+    let has_final = graph.nodes.iter().any(|node| node.role == Role::Final);
+    // HTCondor 23's metrics count SERVICE nodes among those that succeeded and failed.
+    let cannot_hide_failure = !graph.nodes.is_empty() && !has_final;
+    let is_complete = |totals: Totals| totals.done >= totals.nodes && (totals.failed == 0 || cannot_hide_failure);
     let is_short = latest.totals().is_some_and(|totals| totals.done < totals.nodes);
     match latest.status() {
         Some(DagStatus::OK) if abort.is_some() || is_short => Some(GoodEnd::AbortRule),
@@ -397,9 +415,12 @@ fn ends_well(nodes: &[NodeStatus], graph: &Graph, latest: &Latest<'_>) -> Option
         Some(DagStatus::ABORTED) if !has_failed_node && abort.is_some_and(|it| it.exit == Some(Exit::Code(0))) => {
             Some(GoodEnd::AbortRule)
         }
+        // A SERVICE node that fails sets this status, though it does not count.
+        Some(DagStatus::NODE_FAILED) if !has_failed_node && latest.totals().is_some_and(is_complete) => {
+            Some(GoodEnd::AllDone)
+        }
         Some(_) => None,
         None => {
-            let has_final = graph.nodes.iter().any(|node| node.role == Role::Final);
             let is_done = |node: &NodeStatus| node.state == NodeState::Succeeded || node.name.contains(JOIN_NAME);
             let may_have_final = has_final || (graph.nodes.is_empty() && latest.rescue.is_some());
             let is_proven = !may_have_final || nodes.iter().filter(|node| node.is_counted).all(is_done);
