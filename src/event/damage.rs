@@ -24,7 +24,7 @@ pub(crate) struct Damage {
     pub line: u64,
     pub bytes: u64,
     pub kind: DamageKind,
-    /// Whether a submit event was among the bytes skipped. Its job may have no other event.
+    /// Whether a submit event may be among the bytes skipped. Its job may have no other event.
     pub hides_a_submit: bool,
 }
 

@@ -15,6 +15,9 @@ use super::{Body, Depth, Event, EventCode, json, text, xml};
 /// The longest record that is read. Real ones are under 100 KiB.
 pub(crate) const MAX_RECORD: usize = 1 << 20;
 
+/// A hole of this many NUL bytes can have been a whole submit event.
+const SHORTEST_SUBMIT: usize = "000 (001.000.000) 03/04 10:00:00 Job submitted from host: <>\n...\n".len();
+
 /// Every XML or JSON event has this. A `}` line with none above it is just a line of some reason.
 const AD_SIGNATURE: &[u8] = b"\"EventTypeNumber\"";
 
@@ -271,7 +274,7 @@ impl<'a> Framer<'a> {
             line,
             bytes: skipped.len() as u64,
             kind,
-            hides_a_submit: has_a_submit(skipped),
+            hides_a_submit: has_a_submit(skipped) || skipped.matches('\0').count() >= SHORTEST_SUBMIT,
         });
     }
 
@@ -351,6 +354,8 @@ mod tests {
             ("\0\0\0 10:00:00 Job submitted from host: <a>\n...\n", true),
             ("006 (1.0.0) 2025-03-04 10:00:00 Image size", false),
             ("A title\n", false),
+            ("\0\0\0", false),
+            (&"\0".repeat(200), true),
         ] {
             let damage = frame(&format!("{torn}{next}"), true).damage;
             assert_eq!(damage[0].hides_a_submit, hides_a_submit, "{torn}");

@@ -44,14 +44,14 @@ pub(super) fn dags(jobs: Jobs<'_>) -> Vec<Workflow> {
     });
 
     let context = Context { jobs, factories: &factories, held_sub_dags: &held_sub_dags };
-    for (&source, members) in &all.of_logs {
+    for (&(source, _), members) in &all.of_logs {
         let log = jobs.snapshot.logs[source as usize].path.clone();
         workflows.push(context.workflow(log, &DagFiles::default(), None, members));
     }
     workflows
 }
 
-/// A sub-DAG that failed may be tried again, or passed by a POST script. Only its node's outcome counts.
+/// A sub-DAG that failed may be tried again, or passed by a POST script. Its node's outcome then counts instead.
 fn leave_sub_dags_to_their_nodes(workflows: &mut [Workflow], jobs: Jobs<'_>) {
     let dags = &jobs.snapshot.dags;
     for child in 0..workflows.len() {
@@ -62,10 +62,19 @@ fn leave_sub_dags_to_their_nodes(workflows: &mut [Workflow], jobs: Jobs<'_>) {
             Some(if detail.progress == Progress::Succeeded { NodeState::Succeeded } else { node.state })
         };
         let Some(own) = node_state(child) else { continue };
-        let is_past = |state: NodeState| matches!(state, NodeState::Succeeded | NodeState::Waiting | NodeState::Idle);
-        let is_superseded = dags.upward(child).filter_map(node_state).any(is_past);
+        let mut is_superseded = false;
+        // A FINAL node can make a failed DAG exit 0. The DAGs above then succeed without knowing of the failure.
+        let mut is_hidden = false;
+        for dag in dags.upward(child) {
+            is_hidden |= workflows[dag].dag.as_ref().is_some_and(|detail| detail.state.hides_its_failure());
+            is_superseded |= match node_state(dag) {
+                Some(NodeState::Waiting | NodeState::Idle) => true,
+                Some(NodeState::Succeeded) => !is_hidden,
+                _ => false,
+            };
+        }
         let workflow = &mut workflows[child];
-        workflow.has_failure &= own == NodeState::Failed && !is_superseded;
+        workflow.has_failure &= matches!(own, NodeState::Failed | NodeState::Succeeded) && !is_superseded;
         if workflow.progress == Progress::Failed && is_superseded {
             workflow.progress = Progress::Succeeded;
             workflow.make_history();
@@ -161,6 +170,9 @@ impl Context<'_> {
         } else {
             self.judge_by_logs(&mut workflow, manager_job, has_open_factory);
         }
+        if let Some(manager) = manager_job.filter(|manager| manager.has_ended()) {
+            self.judge_later_jobs(&mut workflow, manager);
+        }
         let (manager, progress) = (manager_job.map(|job| job.this), workflow.progress);
         workflow.dag = Some(Box::new(DagDetail { files: index, state, manager, progress, is_history: false }));
         // An ABORT-DAG-ON may end a DAG well by way of a node that fails.
@@ -229,6 +241,17 @@ impl Context<'_> {
             || (workflow.progress != Progress::Succeeded && state.is_sure_to_fail(files));
     }
 
+    /// A job that was submitted after `manager` ended belongs to a later run, whose own files are not here.
+    fn judge_later_jobs(&self, workflow: &mut Workflow, manager: &Job) {
+        let latest =
+            workflow.units.iter().flat_map(|unit| workflow.latest_jobs_of(unit)).map(|&job| self.jobs.get(job));
+        let later = latest.filter(|job| job.first_seen > manager.last_seen && job.id.cluster > manager.id.cluster);
+        if let Some(progress) = later.map(verdict::of_lone_job).reduce(Progress::and) {
+            workflow.progress = workflow.progress.and(progress).and(Progress::Unproven);
+            workflow.has_failure |= workflow.progress == Progress::Failed;
+        }
+    }
+
     /// While DAGMan runs, a gap between nodes is not the end, and a node that failed may be tried again.
     fn judge_by_logs(&self, workflow: &mut Workflow, manager: Option<&Job>, has_open_factory: bool) {
         let has_failed = workflow.units.iter().any(|unit| matches!(unit.outcome, Outcome::Failed | Outcome::Removed));
@@ -241,7 +264,9 @@ impl Context<'_> {
             }
             Some(manager) if !manager.has_ended() => verdict::of_units(workflow, self.jobs, true),
             // A FINAL node can make DAGMan exit 0 after another node has failed.
-            Some(manager) if manager.state == State::Succeeded && !has_failed => Progress::Succeeded,
+            Some(manager) if manager.state == State::Succeeded && !has_failed => {
+                verdict::of_units(workflow, self.jobs, false)
+            }
             Some(manager) if manager.state == State::Unknown => Progress::Unproven,
             Some(_) => Progress::Failed,
         };

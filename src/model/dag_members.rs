@@ -22,8 +22,8 @@ pub(super) struct Members<'a> {
 pub(super) struct AllMembers<'a> {
     /// In the order of the snapshot's DAGs.
     pub of_dags: Vec<Members<'a>>,
-    /// Nodes whose DAG is not known, by their log.
-    pub of_logs: BTreeMap<u32, Members<'a>>,
+    /// Nodes whose DAG is not known, by their log and their schedd.
+    pub of_logs: BTreeMap<(u32, Option<&'a str>), Members<'a>>,
 }
 
 pub(super) fn members(jobs: Jobs<'_>) -> AllMembers<'_> {
@@ -44,13 +44,36 @@ pub(super) fn members(jobs: Jobs<'_>) -> AllMembers<'_> {
         }
     }
     let mut all = AllMembers { of_dags, of_logs: BTreeMap::new() };
+    all.separate_other_schedds();
     if !in_own_logs.is_empty() {
         all.add_unlisted(in_own_logs, jobs);
     }
     all
 }
 
+impl<'a> Members<'a> {
+    /// The schedd of the latest run.
+    fn schedd(&self) -> Option<&'a str> {
+        self.listed.last().or(self.managers.last())?.schedd.as_deref()
+    }
+}
+
+fn is_of_another_schedd(job: &Job, schedd: Option<&str>) -> bool {
+    job.schedd.as_deref().zip(schedd).is_some_and(|(own, other)| own != other)
+}
+
 impl<'a> AllMembers<'a> {
+    /// One run of a DAG uses one schedd. A node of the same name on another is not an earlier try of it.
+    fn separate_other_schedds(&mut self) {
+        for members in &mut self.of_dags {
+            let Some(source) = members.nodes_log else { continue };
+            let schedd = members.schedd();
+            for job in members.listed.extract_if(.., |job| is_of_another_schedd(job, schedd)) {
+                self.of_logs.entry((source, job.schedd.as_deref())).or_default().listed.push(job);
+            }
+        }
+    }
+
     /// A rescue run empties the nodes log, so a node's earlier jobs are only in its own log.
     fn add_unlisted(&mut self, in_own_logs: Vec<(u32, &'a Job)>, jobs: Jobs<'a>) {
         let mut homes = FxHashMap::<JobRef, usize>::default();
@@ -60,11 +83,14 @@ impl<'a> AllMembers<'a> {
         let shared = in_own_logs.iter().filter_map(|&(source, job)| Some((source, *homes.get(&job.this)?)));
         let dag_of_log: FxHashMap<u32, usize> = shared.collect();
         let mut placed: FxHashSet<JobRef> = homes.into_keys().collect();
+        placed.extend(self.of_logs.values().flat_map(|members| &members.listed).map(|job| job.this));
         let finder = Finder::new(&self.of_dags, jobs);
         for (source, job) in in_own_logs.into_iter().filter(|(_, job)| placed.insert(job.this)) {
-            match finder.dag_of(job).or(dag_of_log.get(&source).copied()) {
+            let guess = finder.by_batch(job).or(dag_of_log.get(&source).copied());
+            let guess = guess.filter(|&dag| !is_of_another_schedd(job, self.of_dags[dag].schedd()));
+            match finder.by_node(job).or(guess) {
                 Some(dag) => self.of_dags[dag].unlisted.push(job),
-                None => self.of_logs.entry(source).or_default().listed.push(job),
+                None => self.of_logs.entry((source, job.schedd.as_deref())).or_default().listed.push(job),
             }
         }
     }
@@ -88,8 +114,11 @@ impl<'a> Finder<'a> {
         finder
     }
 
-    fn dag_of(&self, job: &'a Job) -> Option<usize> {
-        let by_batch = || self.by_manager.get(&job.batch.as_deref()?.rsplit_once('+')?.1.parse().ok()?);
-        self.by_node.get(&(job.node.as_deref()?, job.id.cluster)).or_else(by_batch).copied()
+    fn by_node(&self, job: &'a Job) -> Option<usize> {
+        self.by_node.get(&(job.node.as_deref()?, job.id.cluster)).copied()
+    }
+
+    fn by_batch(&self, job: &Job) -> Option<usize> {
+        self.by_manager.get(&job.batch.as_deref()?.rsplit_once('+')?.1.parse().ok()?).copied()
     }
 }

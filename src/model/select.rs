@@ -11,6 +11,8 @@ pub(super) fn select(workflow: &mut Workflow, selection: &Selection, jobs: Jobs<
         return;
     }
     workflow.is_whole = selection.jobs.is_empty() || is_named(workflow, selection, jobs);
+    // The jobs that were picked by id are all that was asked about.
+    workflow.is_total_known |= !workflow.is_whole;
     if workflow.is_whole && !matches!(workflow.kind, Kind::Cluster { .. }) {
         select_as_one(workflow, selection, jobs);
     } else {

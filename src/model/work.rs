@@ -257,7 +257,11 @@ impl Model {
 
     pub fn progress(&self) -> Progress {
         let of_inputs = proof::of_inputs(self.amended(), &self.selection);
-        match self.workflows().map(|workflow| workflow.progress).reduce(Progress::and) {
+        let proven = |workflow: &Workflow| match workflow.progress {
+            Progress::Succeeded if !workflow.is_total_known => Progress::Unproven,
+            progress => progress,
+        };
+        match self.workflows().map(proven).reduce(Progress::and) {
             Some(of_work) => of_work.and(of_inputs),
             None if of_inputs == Progress::Unproven && self.snapshot.log_count() == 0 => Progress::Unproven,
             None => Progress::Pending,

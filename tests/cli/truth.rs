@@ -28,6 +28,8 @@ enum Shape {
     Factory,
     /// A chain of nodes. `SucceedsAtLast` takes a retry.
     Dag,
+    /// The same as the only node of another DAG. Its FINAL node makes both DAGMan jobs exit 0.
+    SubDag,
     /// `Fails` is an exception, with exit code 0.
     Map,
 }
@@ -44,6 +46,12 @@ enum Harm {
     /// The log is emptied while its jobs run.
     LoseStart(Index),
     Rotate(Index),
+    /// NUL bytes stand where one record was.
+    Zero(Index),
+    /// DAGMan's log is that of an earlier run, which succeeded.
+    OldDagman,
+    /// DAGMan's log is lost, and nodes of the same names succeed on another schedd.
+    OtherSchedd,
 }
 
 #[derive(Clone, Debug)]
@@ -104,7 +112,7 @@ impl Work {
                 (format!("w{cluster}/events"), records, 0)
             }
             Shape::Factory => (format!("w{cluster}/job.log"), self.factory(cluster, &ids), 1),
-            Shape::Dag => (format!("w{cluster}/a.dag.nodes.log"), self.dag(desk, cluster), 0),
+            Shape::Dag | Shape::SubDag => (format!("w{cluster}/a.dag.nodes.log"), self.dag(desk, cluster), 0),
         }
     }
 
@@ -131,7 +139,7 @@ impl Work {
         for (node, &fate) in self.fates.iter().enumerate() {
             let tries = if fate == Fate::SucceedsAtLast { vec![Fate::Fails, fate] } else { vec![fate] };
             for (fate, id) in tries.into_iter().zip(&mut ids) {
-                records.push(submitted(&id).replace("\n...", &format!("\n    DAG Node: n{node}\n...")));
+                records.push(node_submitted(&id, &format!("n{node}")));
                 records.extend(fate.records(&id));
             }
             if !fate.is_success() {
@@ -139,7 +147,34 @@ impl Work {
                 break;
             }
         }
-        desk.write(&format!("w{cluster}/a.dag.dagman.log"), submitted(&manager) + &started(&manager, "ap") + &end);
+        let write = |name: &str, text: String| desk.write(&format!("w{cluster}/{name}"), text);
+        if self.shape == Shape::SubDag {
+            let nodes: String = (0..self.fates.len()).map(|node| format!("JOB n{node} n.sub\n")).collect();
+            write("a.dag", nodes + "FINAL last n.sub\n");
+            write("top.dag", "SUBDAG EXTERNAL a a.dag\n".into());
+            let top = format!("{}.0", cluster - 1);
+            let mut top_log = submitted(&top) + &started(&top, "ap");
+            if !end.is_empty() {
+                let id = ids.next().unwrap();
+                records.extend([node_submitted(&id, "last"), started(&id, "e1"), ended(&id, 0)]);
+                end = ended(&manager, 0);
+                top_log += &ended(&top, 0);
+            }
+            write("top.dag.dagman.log", top_log);
+            write("top.dag.nodes.log", node_submitted(&manager, "a") + &started(&manager, "ap") + &end);
+        }
+        match self.harm {
+            Harm::OldDagman => end = ended(&manager, 0),
+            Harm::OtherSchedd if self.shape == Shape::Dag => {
+                for (node, id) in (0..self.fates.len()).zip(ids) {
+                    records.push(node_submitted(&id, &format!("n{node}")).replace("alias=ap.", "alias=other."));
+                    records.extend(Fate::Succeeds.records(&id));
+                }
+                return records;
+            }
+            _ => {}
+        }
+        write("a.dag.dagman.log", submitted(&manager) + &started(&manager, "ap") + &end);
         records
     }
 
@@ -171,10 +206,18 @@ impl Work {
                 let old: Vec<String> = records.drain(..at.index(records.len())).collect();
                 desk.write(&format!("{log}.old"), dated(&old));
             }
+            Harm::Zero(at) => {
+                let record = at.get_mut(&mut records);
+                *record = "\0".repeat(record.len());
+            }
             _ => {}
         }
         desk.write(&log, dated(&records));
     }
+}
+
+fn node_submitted(id: &str, node: &str) -> String {
+    submitted(id).replace("\n...", &format!("\n    DAG Node: {node}\n..."))
 }
 
 /// HTMap's output file: a gzip of pickles, of which the first is the status.
@@ -188,11 +231,12 @@ fn works() -> impl Strategy<Value = Vec<Work>> {
     use Fate::*;
     let unlucky = prop::sample::select(vec![Fails, IsRemoved, StaysHeld, StaysRunning, StaysIdle]);
     let fate = prop_oneof![4 => Just(Succeeds), 2 => Just(SucceedsAtLast), 2 => unlucky];
-    let harm = (0..6, any::<Index>(), any::<Index>()).prop_map(|(kind, at, length)| {
-        [Harm::None, Harm::Cut(at), Harm::Drop(at), Harm::Tear(at, length), Harm::LoseStart(at), Harm::Rotate(at)]
-            [kind as usize]
+    let harm = (any::<Index>(), any::<Index>(), any::<Index>()).prop_map(|(kind, at, length)| {
+        use Harm::*;
+        let of_the_log = [Cut(at), Drop(at), Tear(at, length), LoseStart(at), Rotate(at), Zero(at)];
+        *kind.get(&[&[None, None, OldDagman, OtherSchedd][..], &of_the_log].concat())
     });
-    let shape = prop::sample::select(vec![Shape::Cluster, Shape::Factory, Shape::Dag, Shape::Map]);
+    let shape = prop::sample::select(vec![Shape::Cluster, Shape::Factory, Shape::Dag, Shape::SubDag, Shape::Map]);
     let work =
         (shape, prop::collection::vec(fate, 1..5), harm).prop_map(|(shape, fates, harm)| Work { shape, fates, harm });
     prop::collection::vec(work, 1..3)
@@ -212,7 +256,10 @@ fn success_is_claimed_only_if_it_happened_and_always_if_the_logs_show_it() {
     let successes = std::cell::Cell::new(0);
     let check = |works: Vec<Work>| {
         let desk = Desk::new();
-        let progress = Inspection::read(&write_all(&desk, &works, 0), AskQueue::Never).progress();
+        let inspection = Inspection::read(&write_all(&desk, &works, 0), AskQueue::Never);
+        let progress = inspection.progress();
+        let is_total_known = inspection.workflows().all(|workflow| workflow.is_total_known());
+        prop_assert!(progress != Progress::Succeeded || is_total_known, "a success, though there may be more");
         let is_true = works.iter().all(Work::is_success);
         let is_whole = works.iter().all(|work| matches!(work.harm, Harm::None | Harm::Rotate(_)));
         prop_assert!(progress != Progress::Succeeded || is_true, "a false success");
@@ -220,7 +267,7 @@ fn success_is_claimed_only_if_it_happened_and_always_if_the_logs_show_it() {
         successes.set(successes.get() + u32::from(progress == Progress::Succeeded));
         Ok(())
     };
-    runner(600).run(&works(), check).unwrap();
+    runner(1000).run(&works(), check).unwrap();
     assert!(successes.get() > 40, "only {} successes were simulated", successes.get());
 }
 
@@ -259,7 +306,8 @@ fn a_live_view_equals_a_fresh_read_however_its_logs_are_rewritten() {
         let mut watcher = Watcher::new(&[desk.path("")], AskQueue::Never);
         for (minute, works) in versions.into_iter().enumerate() {
             // Logs are written over in place. Files that are no logs would not change under a running workflow.
-            let works: Vec<Work> = works.into_iter().filter(|work| work.shape != Shape::Map).collect();
+            let works: Vec<Work> =
+                works.into_iter().filter(|work| !matches!(work.shape, Shape::Map | Shape::SubDag)).collect();
             write_all(&desk, &works, minute);
             let (fresh, started) = (seen(&Inspection::read(&[desk.path("")], AskQueue::Never)), Instant::now());
             while seen(watcher.inspection()) != fresh && started.elapsed() < Duration::from_secs(20) {
