@@ -1,8 +1,9 @@
 //! The machine we run on: its name, its user, and calls to it that must not hang us.
 
 pub(crate) mod command;
+mod in_order;
 mod paths;
-mod requests;
+mod pool;
 mod stalls;
 mod threads;
 
@@ -17,8 +18,9 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
+pub(crate) use in_order::{InOrder, NoResult, STOP_CHECK, in_order, spread};
 pub(crate) use paths::{tidy, without_dots};
-pub(crate) use requests::{Answer, PATIENCE, Requests, in_time, note_progress, within};
+pub(crate) use pool::{IoPool, PATIENCE, Reply, in_time, note_progress, within};
 pub(crate) use stalls::{absolute, is_unresponsive};
 pub(crate) use threads::both;
 

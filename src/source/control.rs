@@ -1,18 +1,15 @@
 //! What the caller of a read can do meanwhile: see how far it has got, and stop it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::error::Problem;
-use crate::os::{Answer, Requests};
+use crate::os::{self, InOrder, IoPool, Reply, STOP_CHECK, lock};
 
-/// How long a filesystem may be silent before a read gives up on it.
-pub(super) const PATIENCE: Duration = Duration::from_secs(8);
-/// The same before a follower says that it can't see. It gives nothing up, so this can be short.
+/// How long a filesystem may be silent before a follower reports it. It tries again later, so this can be short.
 pub(super) const BRIEF_PATIENCE: Duration = Duration::from_secs(3);
-const STOP_CHECK: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) enum Stage {
@@ -42,11 +39,11 @@ impl Control {
     }
 
     pub fn stage(&self) -> Stage {
-        *self.stage.lock().unwrap_or_else(PoisonError::into_inner)
+        *lock(&self.stage)
     }
 
     pub(super) fn enter(&self, stage: Stage) {
-        *self.stage.lock().unwrap_or_else(PoisonError::into_inner) = stage;
+        *lock(&self.stage) = stage;
     }
 
     pub fn files_seen(&self) -> u64 {
@@ -65,70 +62,48 @@ impl Control {
         self.bytes_read.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 
-    /// The next answer, unless the read is stopped first.
-    pub(super) fn next_answer<T: Send + 'static>(&self, requests: &mut Requests<T>) -> Option<Answer<T>> {
+    /// The pool's next reply, unless the read is stopped first.
+    pub(super) fn next_reply<T: Send + 'static>(&self, pool: &mut IoPool<T>) -> Option<Reply<T>> {
         while !self.is_stopped() {
-            if let Some(answer) = requests.next(STOP_CHECK) {
-                return Some(answer);
+            if let Some(reply) = pool.next(STOP_CHECK) {
+                return Some(reply);
             }
         }
         None
+    }
+
+    /// As [`os::in_order`], until the read is stopped.
+    pub(super) fn in_order<'a, T: Send + 'static>(
+        &self,
+        patience: Duration,
+        calls: impl Iterator<Item = (PathBuf, impl FnOnce() -> T + Send + 'static)> + Send + 'a,
+    ) -> InOrder<'a, T> {
+        os::in_order(patience, calls).stopped_by(self.stop.clone())
     }
 
     pub(super) fn on_one<T: Send + 'static>(
         &self,
         patience: Duration,
         path: &Path,
-        work: impl Fn(&Path) -> Result<T, Problem> + Clone + Send + 'static,
+        work: impl FnOnce(&Path) -> Result<T, Problem> + Send + 'static,
     ) -> Result<T, Problem> {
-        self.on_each(patience, &[path], work).pop().unwrap_or(Err(Problem::Stopped))
+        let own = path.to_owned();
+        let call = (path.to_owned(), move || work(&own));
+        self.in_order(patience, [call].into_iter()).next().ok_or(Problem::Stopped)??
     }
 
     /// Does `work` on each path, side by side, and gives the results in order.
     pub(super) fn on_each<T: Send + 'static>(
         &self,
         patience: Duration,
-        paths: &[impl AsRef<Path>],
+        paths: &[impl AsRef<Path> + Sync],
         work: impl Fn(&Path) -> Result<T, Problem> + Clone + Send + 'static,
     ) -> Vec<Result<T, Problem>> {
-        let mut requests = Requests::new(patience);
-        for index in spread(0..paths.len()) {
-            let (path, work) = (paths[index].as_ref().to_path_buf(), work.clone());
-            requests.start(index, paths[index].as_ref(), move || work(&path));
-        }
-        let mut results: Vec<Option<Result<T, Problem>>> = paths.iter().map(|_| None).collect();
-        let mut missing = paths.len();
-        while missing > 0 {
-            let (index, result) = match self.next_answer(&mut requests) {
-                Some(Answer::Done(index, result)) => (index, result),
-                Some(Answer::Stalled(index)) => (index, Err(Problem::Unresponsive)),
-                Some(Answer::Interrupted) => continue,
-                None => break,
-            };
-            missing -= usize::from(results[index].replace(result).is_none());
-        }
-        results.into_iter().map(|result| result.unwrap_or(Err(Problem::Stopped))).collect()
-    }
-}
-
-/// Each index of `range`, in an order that keeps neighbours apart. Neighbours share a folder, and FUSE looks up
-/// the names of one folder one at a time.
-pub(super) fn spread(range: std::ops::Range<usize>) -> impl Iterator<Item = usize> {
-    const LANES: usize = 32;
-    let (stride, end) = (range.len().div_ceil(LANES), range.end);
-    range.take(stride).flat_map(move |first| (first..end).step_by(stride))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn spreading_keeps_every_index_once() {
-        for end in [5, 6, 36, 37, 38, 1000] {
-            let mut indexes: Vec<usize> = spread(5..end).collect();
-            indexes.sort_unstable();
-            assert!(indexes.into_iter().eq(5..end));
-        }
+        let calls = paths.iter().map(move |path| {
+            let path = path.as_ref().to_owned();
+            let work = work.clone();
+            (path.clone(), move || work(&path))
+        });
+        self.in_order(patience, calls).map(|result| result?).collect()
     }
 }

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
+use crate::os::NoResult;
+
 /// An input that could not be read, or not all of it. It displays as one line: the path, and why.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}: {problem}", path.display())]
@@ -106,6 +108,15 @@ impl From<io::Error> for Problem {
                 Ok(problem) => problem,
                 Err(error) => Self::Unreadable { errno: Errno::from_io_error(&error), cause: error.to_string() },
             },
+        }
+    }
+}
+
+impl From<NoResult> for Problem {
+    fn from(cause: NoResult) -> Self {
+        match cause {
+            NoResult::Stalled => Self::Unresponsive,
+            NoResult::Stopped => Self::Stopped,
         }
     }
 }

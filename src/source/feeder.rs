@@ -1,13 +1,14 @@
 //! Reads the inputs in order, a batch of chunks at a time.
 
-use std::io::Read;
+use std::io::{self, Read};
 use std::ops::Range;
 
 use super::chunker::{Buffer, CHUNK_BYTES, Chunker, Cut};
 use super::control::Control;
 use super::error::Problem;
 use super::input::{Input, SNIFF_BYTES, decoded, looks_like_a_log};
-use super::prefetch::Prefetcher;
+use super::prefetch::{Prefetched, prefetch};
+use crate::os::InOrder;
 
 #[derive(Debug, Default)]
 pub(super) struct Chunk {
@@ -32,17 +33,19 @@ struct Reading {
 pub(super) struct Feeder<'a> {
     inputs: &'a [Input],
     control: &'a Control,
-    prefetcher: Prefetcher<'a>,
+    prefetched: InOrder<'a, io::Result<Prefetched>>,
+    /// The input that is opened next.
+    next: usize,
     reading: Option<Reading>,
 }
 
 impl<'a> Feeder<'a> {
     pub fn new(inputs: &'a [Input], control: &'a Control) -> Self {
-        Self { inputs, control, prefetcher: Prefetcher::new(inputs, control), reading: None }
+        Self { inputs, control, prefetched: prefetch(inputs, control), next: 0, reading: None }
     }
 
     pub fn is_done(&self) -> bool {
-        self.reading.is_none() && self.prefetcher.upcoming().is_none()
+        self.reading.is_none() && self.next == self.inputs.len()
     }
 
     /// Fills `buffer` with part of a large file, or with many small ones.
@@ -61,13 +64,21 @@ impl<'a> Feeder<'a> {
 
     /// Opens the next input, unless a search found it and it is no log.
     fn open(&mut self, input: usize) -> Result<Option<Reading>, Problem> {
-        let Some(opened) = self.prefetcher.open_next()? else { return Ok(None) };
-        let (mut reader, mut chunker) = (decoded(opened.reader)?, Chunker::default());
+        let Some(prefetched) = self.prefetched.next().transpose()? else { return Ok(None) };
+        let Some(opened) = prefetched?.open(&self.inputs[input], self.control)? else { return Ok(None) };
+        let mut reader = decoded(opened.reader)?;
+        let mut chunker = Chunker::default();
         if !self.inputs[input].named && !looks_like_a_log(chunker.peek(&mut reader, SNIFF_BYTES)?) {
             return Ok(None);
         }
-        let (written, is_stream) = (opened.written, opened.is_stream);
-        Ok(Some(Reading { input, reader, chunker, written, is_stream, is_first: true }))
+        Ok(Some(Reading {
+            input,
+            reader,
+            chunker,
+            written: opened.written,
+            is_stream: opened.is_stream,
+            is_first: true,
+        }))
     }
 
     fn next_chunk(&mut self, buffer: &mut Buffer) -> Option<Chunk> {
@@ -75,7 +86,8 @@ impl<'a> Feeder<'a> {
         let mut reading = match self.reading.take() {
             Some(reading) => reading,
             None => {
-                let input = self.prefetcher.upcoming()?;
+                let input = self.next;
+                self.next += 1;
                 match self.open(input) {
                     Ok(reading) => reading?,
                     Err(problem) if !self.inputs[input].is_worth_naming(&problem) => return None,

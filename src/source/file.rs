@@ -8,10 +8,10 @@ use std::sync::Arc;
 
 use rustix::io::{ReadWriteFlags, preadv2};
 
-use super::control::{Control, PATIENCE};
+use super::control::Control;
 use super::error::Problem;
 use crate::event::time;
-use crate::os::{Answer, Requests, note_progress, open_without_waiting};
+use crate::os::{IoPool, PATIENCE, Reply, note_progress, open_without_waiting};
 
 /// One call asks for no more than this, so that a slow server is seen to make progress.
 const STEP_BYTES: usize = 128 << 10;
@@ -98,7 +98,7 @@ pub(super) struct TimedFile {
     offset: u64,
     /// Bytes from `offset` on that were fetched and not yet asked for.
     fetched: io::Cursor<Vec<u8>>,
-    requests: Requests<io::Result<Vec<u8>>>,
+    pool: IoPool<io::Result<Vec<u8>>>,
     has_stalled: bool,
     control: Control,
 }
@@ -116,7 +116,7 @@ impl TimedFile {
             stamp,
             offset: 0,
             fetched: io::Cursor::default(),
-            requests: Requests::new(PATIENCE),
+            pool: IoPool::new(PATIENCE),
             has_stalled: false,
             control: control.clone(),
         }
@@ -138,7 +138,7 @@ impl TimedFile {
         // At the end, this is only to see whether the file has grown.
         let wanted = if offset < len { wanted } else { wanted.min(FETCH_BYTES[0]) };
         if !self.has_stalled {
-            self.requests.start(0, &self.path, move || {
+            self.pool.start(0, &self.path, move || {
                 let mut bytes = Vec::new();
                 let outcome = read_at(&file, offset, wanted, &mut bytes);
                 if bytes.is_empty() {
@@ -149,8 +149,8 @@ impl TimedFile {
                 }
                 Ok(bytes)
             });
-            match self.control.next_answer(&mut self.requests) {
-                Some(Answer::Done(_, bytes)) => return bytes,
+            match self.control.next_reply(&mut self.pool) {
+                Some(Reply::Done(_, bytes)) => return bytes,
                 Some(_) => self.has_stalled = true,
                 None => return Err(io::Error::other(Problem::Stopped)),
             }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::control::{Control, PATIENCE};
+use super::control::Control;
 use super::error::{Error, Problem};
 use super::file::{Identity, Stamp, freshly};
 use super::input::{Input, decoded_head, head, may_be_a_log};
@@ -18,7 +18,7 @@ use super::rotation::{earlier_parts, in_order, is_global_log};
 use super::series::{PassedOver, Series};
 pub(crate) use super::walk::DEFAULT_SEARCH_LIMIT;
 use super::walk::{Listings, Tree, Walk};
-use crate::os::is_unresponsive;
+use crate::os::{PATIENCE, is_unresponsive};
 
 /// Lets the caller say which logs a folder has, where it knows better than a search.
 pub(crate) type Layout = fn(&Path) -> Option<Vec<PathBuf>>;

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use rustix::io::Errno;
 
-use super::control::{Control, PATIENCE};
+use super::control::Control;
 use super::cursor::Cursor;
 use super::error::Problem;
 use super::file::{TimedFile, freshly};
 use super::input::{Input, decoded, is_plain};
 use super::packing::MAGIC_BYTES;
 use super::rotation::earlier_parts;
+use crate::os::PATIENCE;
 
 /// One file of a log, open.
 pub(super) struct Part {

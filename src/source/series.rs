@@ -113,8 +113,8 @@ fn drop_inputs(inputs: &mut Vec<Input>, is_dropped: &[bool]) {
 mod tests {
     use std::fs;
 
-    use super::super::control::PATIENCE;
     use super::*;
+    use crate::os::PATIENCE;
 
     #[test]
     fn a_long_series_is_passed_over_only_if_its_samples_are_no_logs() {

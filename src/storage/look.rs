@@ -16,7 +16,7 @@ use super::quota::Quota;
 use super::resolve::resolve;
 use super::{probe, tool};
 use crate::event::time;
-use crate::os::{Answer, PATIENCE, Requests, TimedTask, absolute, note_progress};
+use crate::os::{PATIENCE, TimedTask, absolute, in_order, note_progress};
 
 const LINKS_TIME_LIMIT: Duration = Duration::from_millis(200);
 
@@ -38,20 +38,12 @@ impl Place {
 
     /// Looks at the paths side by side, and gives their places in the same order.
     pub fn look_at_all(paths: &[PathBuf], access: Access) -> Vec<Self> {
-        let mut requests = Requests::new(PATIENCE);
-        for (index, path) in paths.iter().enumerate() {
+        let calls = paths.iter().map(|path| {
             let own = absolute(path);
-            requests.start(index, path, move || look(own, access));
-        }
-        let mut places = vec![None; paths.len()];
-        while places.iter().any(Option::is_none) {
-            match requests.next(PATIENCE) {
-                Some(Answer::Done(index, place)) => places[index] = Some(place),
-                Some(Answer::Stalled(index)) => places[index] = Some(Self::unresponsive(&paths[index])),
-                Some(Answer::Interrupted) | None => {}
-            }
-        }
-        places.into_iter().flatten().collect()
+            (path.clone(), move || look(own, access))
+        });
+        let places = in_order(PATIENCE, calls).zip(paths);
+        places.map(|(place, path)| place.unwrap_or_else(|_| Self::unresponsive(path))).collect()
     }
 
     pub fn unresponsive(path: &Path) -> Self {

@@ -16,12 +16,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use followed::News;
 
-use super::control::{Control, Stage, spread};
+use super::control::{Control, Stage};
 use super::error::{Error, Problem};
 use super::find::{Found, Layout};
 use super::input::Input;
 use super::series::PassedOver;
-use crate::os::{Answer, absolute};
+use crate::os::{Reply, absolute, spread};
 use followed::{Followed, Tell};
 use roster::{Id, Looked, Roster};
 use searcher::Searcher;
@@ -175,13 +175,13 @@ impl Follower {
             changed = true;
             tell(news);
         };
-        match self.roster.next_answer(until.saturating_duration_since(Instant::now()).max(least_wait)) {
-            Some(Answer::Done(id, looked)) => match self.arrivals.looked.get_mut(&id) {
+        match self.roster.next_reply(until.saturating_duration_since(Instant::now()).max(least_wait)) {
+            Some(Reply::Done(id, looked)) => match self.arrivals.looked.get_mut(&id) {
                 Some(held) => *held = Some(looked),
                 None => drop(self.tell_look(id, looked, &mut tell)),
             },
-            Some(Answer::Stalled(id)) => self.tell_stall(id, &mut tell),
-            Some(Answer::Interrupted) | None => {}
+            Some(Reply::Stalled(id)) => self.tell_stall(id, &mut tell),
+            Some(Reply::Interrupted) | None => {}
         }
         self.tell_arrivals(&mut tell);
         let errors_changed = self.must_settle && self.arrivals.is_empty() && self.settle(&mut tell);
@@ -353,7 +353,7 @@ mod tests {
     use std::sync::mpsc;
 
     use super::*;
-    use crate::os::Requests;
+    use crate::os::IoPool;
     use crate::source::Log;
 
     const EVENT: &str = "000 (1.0.0) 2025-03-04 10:00:00 Job submitted\n...\n";
@@ -377,9 +377,9 @@ mod tests {
 
         // One call that hangs in the folder is all that we can know of a server that has stopped.
         let (come_back, server) = mpsc::channel();
-        let mut hanging = Requests::new(Duration::ZERO);
+        let mut hanging = IoPool::new(Duration::ZERO);
         hanging.start(0, folder.path(), move || server.recv().unwrap());
-        assert!(matches!(hanging.next(Duration::from_secs(60)), Some(Answer::Stalled(0))));
+        assert!(matches!(hanging.next(Duration::from_secs(60)), Some(Reply::Stalled(0))));
         fs::write(&log, EVENT.repeat(2)).unwrap();
         look(&mut follower, &mut logs);
         assert_eq!((logs[0].problem(), logs[0].events), (Some(&Problem::Unresponsive), 1));

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::followed::Followed;
 use super::pace::{self, ACTIVE_INTERVAL, ATTRIBUTES_EXPIRE, Activity};
 use super::tail::{Content, Look, Manner, Tail};
-use crate::os::{Answer, Requests, absolute};
+use crate::os::{IoPool, Reply, absolute};
 use crate::source::control::BRIEF_PATIENCE;
 use crate::source::file::Identity;
 
@@ -35,7 +35,7 @@ pub(super) struct Roster {
     open_files: usize,
     /// Those that have stalled are not counted.
     looks_under_way: usize,
-    requests: Requests<Looked>,
+    pool: IoPool<Looked>,
 }
 
 impl Roster {
@@ -51,13 +51,13 @@ impl Roster {
             owed_since: Instant::now(),
             open_files: 0,
             looks_under_way: 0,
-            requests: Requests::new(BRIEF_PATIENCE),
+            pool: IoPool::new(BRIEF_PATIENCE),
         }
     }
 
-    /// A function with which another thread can end a wait in [`next_answer`](Self::next_answer).
+    /// A function with which another thread can end a wait in [`next_reply`](Self::next_reply).
     pub fn interrupter(&self) -> impl Fn() + Send + use<> {
-        self.requests.interrupter()
+        self.pool.interrupter()
     }
 
     pub fn id_of(&self, path: &Path) -> Option<Id> {
@@ -147,19 +147,19 @@ impl Roster {
         file.asked = Instant::now();
         self.looks_under_way += 1;
         let input = file.input.clone();
-        self.requests.start(id, &file.input.path, move || {
+        self.pool.start(id, &file.input.path, move || {
             let look = tail.look(&input, manner);
             (tail, look)
         });
     }
 
-    pub fn next_answer(&mut self, timeout: Duration) -> Option<Answer<Looked>> {
-        let answer = self.requests.next(timeout)?;
-        if let Answer::Done(id, _) | Answer::Stalled(id) = answer
+    pub fn next_reply(&mut self, timeout: Duration) -> Option<Reply<Looked>> {
+        let answer = self.pool.next(timeout)?;
+        if let Reply::Done(id, _) | Reply::Stalled(id) = answer
             && let Some(file) = self.files.get_mut(&id)
         {
             self.looks_under_way -= usize::from(!file.is_stalled);
-            file.is_stalled = matches!(answer, Answer::Stalled(_));
+            file.is_stalled = matches!(answer, Reply::Stalled(_));
             if file.is_stalled {
                 self.owed.remove(&id);
             }

@@ -6,7 +6,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::pace::{ACTIVE_INTERVAL, search_interval};
-use crate::source::control::{BRIEF_PATIENCE, Control, PATIENCE};
+use crate::os::PATIENCE;
+use crate::source::control::{BRIEF_PATIENCE, Control};
 use crate::source::find::{Finder, Found, Layout};
 
 /// A folder's time does not show every change on every filesystem, so now and then all is listed anew.

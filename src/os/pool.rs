@@ -1,7 +1,7 @@
-//! Calls to filesystems, made side by side on threads that can be left behind.
+//! A pool of threads for filesystem calls. A thread that hangs is abandoned.
 //!
 //! On a network filesystem each call is a round trip, so they are overlapped. And one may never return, so
-//! whoever asks is told when a call has been silent for too long.
+//! the caller learns when a call has been silent for too long.
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
@@ -20,27 +20,27 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(8);
 const MAX_AT_ONCE: usize = 32;
 /// How many threads there may be, with those that hang.
 const MAX_THREADS: usize = 64;
-/// A request that takes this long was waiting for a server, so one more thread will help.
+/// A call that takes this long was waiting for a server, so one more thread will help.
 const SLOW: Duration = Duration::from_millis(1);
 const REVIEW_INTERVAL: Duration = Duration::from_millis(20);
 const STACK_BYTES: usize = 1 << 20;
 
-pub(crate) enum Answer<T> {
+pub(crate) enum Reply<T> {
     Done(usize, T),
     /// It makes no progress, or its folder makes none. `Done` follows if the server comes back.
     Stalled(usize),
-    /// A call from [`Requests::interrupter`].
+    /// A call from [`IoPool::interrupter`].
     Interrupted,
 }
 
-struct Request<T> {
+struct Call<T> {
     id: usize,
     path: PathBuf,
     work: Box<dyn FnOnce() -> T + Send>,
 }
 
 /// What a thread is busy with.
-struct Activity {
+struct Running {
     id: usize,
     path: PathBuf,
     progressed: Instant,
@@ -48,20 +48,20 @@ struct Activity {
     is_stalled: bool,
 }
 
-type Slot = Arc<Mutex<Option<Activity>>>;
+type Slot = Arc<Mutex<Option<Running>>>;
 
 thread_local! {
     static OWN_SLOT: RefCell<Option<Slot>> = const { RefCell::new(None) };
 }
 
-/// Says that the request on this thread, if there is one, has got further. Slow work is then never given up.
+/// Says that the call on this thread, if there is one, has got further. Slow work is then never given up.
 pub(crate) fn note_progress() {
     OWN_SLOT.with_borrow(|slot| {
         if let Some(slot) = slot
-            && let Some(activity) = &mut *lock(slot)
+            && let Some(running) = &mut *lock(slot)
         {
-            activity.progressed = Instant::now();
-            activity.suspect = None;
+            running.progressed = Instant::now();
+            running.suspect = None;
         }
     });
 }
@@ -77,73 +77,73 @@ pub(crate) fn within<T: Send + 'static>(
     path: &Path,
     work: impl FnOnce(&Path) -> T + Send + 'static,
 ) -> Option<T> {
-    let mut requests = Requests::new(patience);
+    let mut pool = IoPool::new(patience);
     let own = path.to_owned();
-    requests.start(0, path, move || work(&own));
+    pool.start(0, path, move || work(&own));
     loop {
-        match requests.next(patience) {
-            Some(Answer::Done(_, result)) => return Some(result),
-            Some(Answer::Stalled(_)) => return None,
-            Some(Answer::Interrupted) | None => {}
+        match pool.next(patience) {
+            Some(Reply::Done(_, result)) => return Some(result),
+            Some(Reply::Stalled(_)) => return None,
+            Some(Reply::Interrupted) | None => {}
         }
     }
 }
 
 struct Queue<T> {
-    /// `None` once nobody wants the answers.
-    requests: Mutex<Option<VecDeque<Request<T>>>>,
+    /// `None` once nobody wants the replies.
+    calls: Mutex<Option<VecDeque<Call<T>>>>,
     filled: Condvar,
 }
 
 impl<T> Queue<T> {
-    fn pop(&self) -> Option<Request<T>> {
-        let is_empty = |requests: &mut Option<VecDeque<_>>| requests.as_ref().is_some_and(VecDeque::is_empty);
-        let requests = self.filled.wait_while(lock(&self.requests), is_empty);
-        requests.unwrap_or_else(PoisonError::into_inner).as_mut()?.pop_front()
+    fn pop(&self) -> Option<Call<T>> {
+        let is_empty = |calls: &mut Option<VecDeque<_>>| calls.as_ref().is_some_and(VecDeque::is_empty);
+        let calls = self.filled.wait_while(lock(&self.calls), is_empty);
+        calls.unwrap_or_else(PoisonError::into_inner).as_mut()?.pop_front()
     }
 
-    fn push(&self, request: Request<T>) {
-        if let Some(requests) = &mut *lock(&self.requests) {
-            requests.push_back(request);
+    fn push(&self, call: Call<T>) {
+        if let Some(calls) = &mut *lock(&self.calls) {
+            calls.push_back(call);
         }
         self.filled.notify_one();
     }
 
-    fn take_all(&self) -> VecDeque<Request<T>> {
-        lock(&self.requests).as_mut().map(std::mem::take).unwrap_or_default()
+    fn take_all(&self) -> VecDeque<Call<T>> {
+        lock(&self.calls).as_mut().map(std::mem::take).unwrap_or_default()
     }
 
     fn len(&self) -> usize {
-        lock(&self.requests).as_ref().map_or(0, VecDeque::len)
+        lock(&self.calls).as_ref().map_or(0, VecDeque::len)
     }
 }
 
 struct Message<T> {
-    answer: Answer<T>,
+    reply: Reply<T>,
     was_slow: bool,
 }
 
-pub(crate) struct Requests<T> {
+pub(crate) struct IoPool<T> {
     patience: Duration,
     queue: Arc<Queue<T>>,
     /// One for each thread. They are started as they prove useful, so a local disk gets few.
     slots: Vec<Slot>,
     stalled_threads: usize,
-    /// Requests that were not begun, since their folder does not answer.
-    set_aside: Vec<Request<T>>,
+    /// Calls that were not started, since their folder does not answer.
+    set_aside: Vec<Call<T>>,
     sender: Sender<Message<T>>,
     messages: Receiver<Message<T>>,
     unanswered: usize,
     next_review: Instant,
 }
 
-impl<T: Send + 'static> Requests<T> {
-    /// A request stalls after `patience` with no progress.
+impl<T: Send + 'static> IoPool<T> {
+    /// A call stalls after `patience` with no progress.
     pub fn new(patience: Duration) -> Self {
         let (sender, messages) = mpsc::channel();
         Self {
             patience,
-            queue: Arc::new(Queue { requests: Mutex::new(Some(VecDeque::new())), filled: Condvar::new() }),
+            queue: Arc::new(Queue { calls: Mutex::new(Some(VecDeque::new())), filled: Condvar::new() }),
             slots: Vec::new(),
             stalled_threads: 0,
             set_aside: Vec::new(),
@@ -154,26 +154,26 @@ impl<T: Send + 'static> Requests<T> {
         }
     }
 
-    /// Starts `work`, which uses the filesystem at `path`. Its answers carry `id`.
+    /// Starts `work`, which uses the filesystem at `path`. Its replies carry `id`.
     pub fn start(&mut self, id: usize, path: &Path, work: impl FnOnce() -> T + Send + 'static) {
         self.unanswered += 1;
         if self.unanswered == 1 {
             self.next_review = Instant::now() + REVIEW_INTERVAL;
         }
-        self.enqueue(Request { id, path: path.into(), work: Box::new(work) });
+        self.enqueue(Call { id, path: path.into(), work: Box::new(work) });
         if self.slots.is_empty() {
             self.add_thread();
         }
         if self.slots.is_empty() {
             // Under a tight process limit it is done here, with no time limit.
-            for request in self.queue.take_all() {
-                self.send(Answer::Done(request.id, (request.work)()));
+            for call in self.queue.take_all() {
+                self.send(Reply::Done(call.id, (call.work)()));
             }
         }
     }
 
-    /// Waits up to `timeout` for the next answer.
-    pub fn next(&mut self, timeout: Duration) -> Option<Answer<T>> {
+    /// Waits up to `timeout` for the next reply.
+    pub fn next(&mut self, timeout: Duration) -> Option<Reply<T>> {
         let started = Instant::now();
         loop {
             let mut wait = timeout.saturating_sub(started.elapsed());
@@ -183,12 +183,12 @@ impl<T: Send + 'static> Requests<T> {
                 }
                 wait = wait.min(self.next_review.saturating_duration_since(Instant::now()));
             }
-            if let Ok(Message { answer, was_slow }) = self.messages.recv_timeout(wait) {
-                self.unanswered -= usize::from(matches!(answer, Answer::Done(..)));
+            if let Ok(Message { reply, was_slow }) = self.messages.recv_timeout(wait) {
+                self.unanswered -= usize::from(matches!(reply, Reply::Done(..)));
                 if was_slow && self.queue.len() > 0 {
                     self.add_thread();
                 }
-                return Some(answer);
+                return Some(reply);
             }
             if started.elapsed() >= timeout {
                 return None;
@@ -199,55 +199,55 @@ impl<T: Send + 'static> Requests<T> {
     /// A function with which another thread can end a wait in [`next`](Self::next).
     pub fn interrupter(&self) -> impl Fn() + Send + use<T> {
         let sender = self.sender.clone();
-        move || drop(sender.send(Message { answer: Answer::Interrupted, was_slow: false }))
+        move || drop(sender.send(Message { reply: Reply::Interrupted, was_slow: false }))
     }
 
-    fn send(&self, answer: Answer<T>) {
+    fn send(&self, reply: Reply<T>) {
         // We hold the receiver, so this can't fail.
-        let _ = self.sender.send(Message { answer, was_slow: false });
+        let _ = self.sender.send(Message { reply, was_slow: false });
     }
 
-    fn cannot_begin(&self, request: &Request<T>) -> bool {
-        self.stalled_threads >= MAX_THREADS || is_unresponsive(&request.path)
+    fn cannot_start(&self, call: &Call<T>) -> bool {
+        self.stalled_threads >= MAX_THREADS || is_unresponsive(&call.path)
     }
 
-    fn enqueue(&mut self, request: Request<T>) {
-        if self.cannot_begin(&request) {
-            self.send(Answer::Stalled(request.id));
-            self.set_aside.push(request);
+    fn enqueue(&mut self, call: Call<T>) {
+        if self.cannot_start(&call) {
+            self.send(Reply::Stalled(call.id));
+            self.set_aside.push(call);
         } else {
-            self.queue.push(request);
+            self.queue.push(call);
         }
     }
 
-    /// Finds the requests that have stalled, and the ones that can be begun again.
+    /// Finds the calls that have stalled, and the ones that can be started again.
     fn review(&mut self) {
         let (mut stalled, mut waiting) = (0, 0);
         for slot in &self.slots {
             let mut slot = lock(slot);
-            let Some(activity) = &mut *slot else { continue };
-            let silence = activity.progressed.elapsed();
-            if activity.suspect.is_none() && silence + GRACE >= self.patience {
-                activity.suspect = Some(stalls::suspect(&activity.path));
+            let Some(running) = &mut *slot else { continue };
+            let silence = running.progressed.elapsed();
+            if running.suspect.is_none() && silence + GRACE >= self.patience {
+                running.suspect = Some(stalls::suspect(&running.path));
             }
-            if !activity.is_stalled && silence >= GRACE && is_unresponsive(&activity.path) {
-                activity.is_stalled = true;
-                self.send(Answer::Stalled(activity.id));
+            if !running.is_stalled && silence >= GRACE && is_unresponsive(&running.path) {
+                running.is_stalled = true;
+                self.send(Reply::Stalled(running.id));
             }
-            stalled += usize::from(activity.is_stalled);
+            stalled += usize::from(running.is_stalled);
             waiting += usize::from(silence >= REVIEW_INTERVAL);
         }
         self.stalled_threads = stalled;
         if stalled > 0 {
-            for request in self.queue.take_all() {
-                self.enqueue(request);
+            for call in self.queue.take_all() {
+                self.enqueue(call);
             }
         }
-        for request in std::mem::take(&mut self.set_aside) {
-            if self.cannot_begin(&request) {
-                self.set_aside.push(request);
+        for call in std::mem::take(&mut self.set_aside) {
+            if self.cannot_start(&call) {
+                self.set_aside.push(call);
             } else {
-                self.queue.push(request);
+                self.queue.push(call);
             }
         }
         for _ in 0..waiting.min(self.queue.len()) {
@@ -272,19 +272,19 @@ impl<T: Send + 'static> Requests<T> {
 
 fn serve<T>(slot: &Slot, queue: &Queue<T>, sender: &Sender<Message<T>>) {
     OWN_SLOT.set(Some(slot.clone()));
-    while let Some(Request { id, path, work }) = queue.pop() {
+    while let Some(Call { id, path, work }) = queue.pop() {
         let started = Instant::now();
-        *lock(slot) = Some(Activity { id, path, progressed: started, suspect: None, is_stalled: false });
-        let answer = Answer::Done(id, work());
+        *lock(slot) = Some(Running { id, path, progressed: started, suspect: None, is_stalled: false });
+        let reply = Reply::Done(id, work());
         // Cleared first, so that `Stalled` never follows `Done`.
         *lock(slot) = None;
-        let _ = sender.send(Message { answer, was_slow: started.elapsed() >= SLOW });
+        let _ = sender.send(Message { reply, was_slow: started.elapsed() >= SLOW });
     }
 }
 
-impl<T> Drop for Requests<T> {
+impl<T> Drop for IoPool<T> {
     fn drop(&mut self) {
-        *lock(&self.queue.requests) = None;
+        *lock(&self.queue.calls) = None;
         self.queue.filled.notify_all();
     }
 }
@@ -298,49 +298,49 @@ mod tests {
     const LONG: Duration = Duration::from_secs(60);
 
     #[test]
-    fn a_silent_request_stalls_with_those_under_it_and_all_go_on_when_it_returns() {
+    fn a_silent_call_stalls_with_those_under_it_and_all_go_on_when_it_returns() {
         let folder = tempfile::tempdir().unwrap();
         let (dead, alive) = (folder.path().join("dead"), folder.path().join("alive"));
         let (come_back, server) = mpsc::channel();
-        let mut requests = Requests::new(PATIENCE);
-        requests.start(0, &dead, move || server.recv().unwrap());
-        assert!(matches!(requests.next(LONG), Some(Answer::Stalled(0))));
+        let mut pool = IoPool::new(PATIENCE);
+        pool.start(0, &dead, move || server.recv().unwrap());
+        assert!(matches!(pool.next(LONG), Some(Reply::Stalled(0))));
 
-        requests.start(1, &dead.join("a.log"), || "under it");
-        assert!(matches!(requests.next(LONG), Some(Answer::Stalled(1))));
-        requests.start(2, &alive, || "beside it");
-        assert!(matches!(requests.next(LONG), Some(Answer::Done(2, "beside it"))));
+        pool.start(1, &dead.join("a.log"), || "under it");
+        assert!(matches!(pool.next(LONG), Some(Reply::Stalled(1))));
+        pool.start(2, &alive, || "beside it");
+        assert!(matches!(pool.next(LONG), Some(Reply::Done(2, "beside it"))));
 
         come_back.send("back").unwrap();
-        assert!(matches!(requests.next(LONG), Some(Answer::Done(0, "back"))));
-        assert!(matches!(requests.next(LONG), Some(Answer::Done(1, "under it"))));
+        assert!(matches!(pool.next(LONG), Some(Reply::Done(0, "back"))));
+        assert!(matches!(pool.next(LONG), Some(Reply::Done(1, "under it"))));
         assert!(!is_unresponsive(&dead));
     }
 
     #[test]
     fn slow_work_that_makes_progress_never_stalls() {
         let folder = tempfile::tempdir().unwrap();
-        let mut requests = Requests::new(2 * GRACE);
-        requests.start(0, folder.path(), || {
+        let mut pool = IoPool::new(2 * GRACE);
+        pool.start(0, folder.path(), || {
             for _ in 0..30 {
                 thread::sleep(Duration::from_millis(100));
                 note_progress();
             }
         });
-        assert!(matches!(requests.next(LONG), Some(Answer::Done(0, ()))));
+        assert!(matches!(pool.next(LONG), Some(Reply::Done(0, ()))));
     }
 
     #[test]
-    fn requests_that_wait_are_overlapped() {
+    fn calls_that_wait_are_overlapped() {
         let folder = tempfile::tempdir().unwrap();
         let all_begun = Arc::new(std::sync::Barrier::new(MAX_AT_ONCE));
-        let mut requests = Requests::new(LONG);
+        let mut pool = IoPool::new(LONG);
         for id in 0..MAX_AT_ONCE {
             let all_begun = all_begun.clone();
-            requests.start(id, folder.path(), move || all_begun.wait());
+            pool.start(id, folder.path(), move || all_begun.wait());
         }
         for _ in 0..MAX_AT_ONCE {
-            assert!(matches!(requests.next(LONG), Some(Answer::Done(..))));
+            assert!(matches!(pool.next(LONG), Some(Reply::Done(..))));
         }
     }
 }
