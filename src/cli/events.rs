@@ -138,10 +138,10 @@ impl Filter {
     /// With `last`, only that many of the events that are already there are printed.
     fn follow(&self, last: Option<usize>) -> Result<Exit> {
         let (Some(paths), exit) = followable(&with_logs_for_dags(&self.logs.paths)) else { return Ok(Exit::BadInput) };
-        let mut follower = Follower::new(&paths, htmap::logs, &Control::default());
+        let mut follower = Follower::new(Some(paths), htmap::logs, &Control::default());
         let mut stream =
             Stream { printer: self.printer(), logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };
-        follower.look_at_everything(&mut |news| stream.take(news));
+        follower.poll_all(&mut |news| stream.take(news));
         for error in follower.errors.iter().filter(|error| error.kind() != ErrorKind::NoLogs) {
             complain(error);
         }
@@ -158,7 +158,7 @@ impl Filter {
     }
 }
 
-/// Prints what a follower tells.
+/// Prints what a follower reports.
 struct Stream {
     printer: Printer,
     logs: Vec<Log>,
@@ -172,9 +172,14 @@ struct Stream {
 impl Stream {
     fn take(&mut self, news: News<'_>) {
         match news {
-            News::Log(input) => self.logs.push(Log::new(input, &self.logs)),
+            News::Log { path, source } => self.logs.push(Log::in_source(path, source)),
             News::Piece(piece) => self.take_piece(piece),
-            News::Rewritten => {}
+            News::TrailingDamage { log, damage } if self.last.is_none() => {
+                report_damage(&self.logs[log].name(), damage)
+            }
+            News::TrailingDamage { .. } => {}
+            News::Moved { log, path } => self.logs[log].path = path.into(),
+            News::Withdrawn { log } => self.logs[log].ending = None,
         }
     }
 

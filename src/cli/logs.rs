@@ -14,7 +14,6 @@ use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
-use crate::source::find::DEFAULT_SEARCH_LIMIT;
 use crate::source::refusals;
 use progress::with_progress;
 
@@ -100,9 +99,9 @@ pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
 
 pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
     if snapshot.stopped_early {
-        complain(format!(
-            "the search of . stopped after {DEFAULT_SEARCH_LIMIT} files; name a log or a folder to read more"
-        ));
+        complain(
+            "this folder has too many files, so the search stopped early. To search all of it, give `.` as the path",
+        );
     }
     let errors = snapshot.errors();
     for error in errors.iter().take(MOST_ERRORS) {

@@ -1,13 +1,11 @@
 //! `htlog watch`.
 
-use std::path::PathBuf;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use ratatui::DefaultTerminal;
 use ratatui::crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
-use rustc_hash::FxHashSet;
 
 use super::Exit;
 use super::doctor::catch_signals;
@@ -22,12 +20,10 @@ use crate::inspect::{Pace, Watcher};
 use crate::model::{Model, Progress, Tally, Workflow};
 use crate::os;
 use crate::results::Update;
-use crate::snapshot::Snapshot;
 use crate::view::screen::Screen;
 use crate::view::{Tone, json};
 
 const KEY_CHECK: Duration = Duration::from_millis(40);
-const LONGEST_ROTATION: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 pub(super) struct Watch {
@@ -61,7 +57,6 @@ impl Watch {
     fn show(&self, terminal: &mut DefaultTerminal, watcher: &mut Watcher) -> Result<Exit> {
         let stop = catch_signals()?;
         let mut screen = Screen::new(self.by.grouping, has_colour(), self.output.all);
-        let mut rotations = Rotations::default();
         let mut pace = Pace::new();
         while !stop.load(Ordering::Relaxed) {
             let mut is_touched = false;
@@ -81,15 +76,8 @@ impl Watch {
             }
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
             let width = terminal.size()?.width.into();
-            let update = |watcher: &Watcher| {
-                let model = &watcher.inspection().model;
-                (!rotations.may_be_under_way(model.snapshot())).then(|| screen.update(model, width))
-            };
-            match pace.poll(watcher, timeout, update) {
-                Some(Some(())) => is_touched = true,
-                Some(None) => look_again(&mut pace),
-                None => {}
-            }
+            let update = |watcher: &Watcher| screen.update(&watcher.inspection().model, width);
+            is_touched |= pace.poll(watcher, timeout, update).is_some();
             if is_touched {
                 terminal.draw(|frame| screen.draw(frame))?;
             }
@@ -99,18 +87,13 @@ impl Watch {
 
     fn print_changes(&self, mut watcher: Watcher) -> Result<()> {
         announce_absences(watcher.inspection().model.snapshot());
-        let (mut pace, mut rotations, mut last) = (Pace::new(), Rotations::default(), None);
+        let mut pace = Pace::new();
+        let mut last = None;
         while !reader_has_gone() && (pace.is_owed || !watcher.is_exhausted()) {
             let print_change = |watcher: &Watcher| {
-                let model = &watcher.inspection().model;
-                let is_settled = !rotations.may_be_under_way(model.snapshot());
-                is_settled.then(|| self.print_change(&Update::of(model, self.by.grouping), &mut last))
+                self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &mut last)
             };
-            match pace.poll(&mut watcher, Duration::from_millis(500), print_change) {
-                Some(Some(printed)) => printed?,
-                Some(None) => look_again(&mut pace),
-                None => {}
-            }
+            pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
             if self.maps && !pace.is_owed && has_all_ended(&watcher.inspection().model) {
                 break;
             }
@@ -142,41 +125,10 @@ impl Watch {
     }
 }
 
-fn look_again(pace: &mut Pace) {
-    std::thread::sleep(KEY_CHECK);
-    pace.is_owed = true;
-}
-
 /// Held work has not ended: it can be released.
 fn has_all_ended(model: &Model) -> bool {
     let goes_on = |workflow: &Workflow| matches!(workflow.progress, Progress::Pending | Progress::Blocked);
     model.workflows().next().is_some() && !model.workflows().any(goes_on) && !model.snapshot().queue.is_question_open
-}
-
-/// A log that is rotated is absent for a moment, which is not worth an alarm.
-#[derive(Default)]
-struct Rotations {
-    /// The logs that were there at the last update that was shown.
-    present: FxHashSet<PathBuf>,
-    missed_since: Option<Instant>,
-}
-
-impl Rotations {
-    fn may_be_under_way(&mut self, snapshot: &Snapshot) -> bool {
-        let has_gone = snapshot.logs.iter().any(|log| log.is_missing() && self.present.contains(&log.path));
-        if has_gone && self.missed_since.get_or_insert_with(Instant::now).elapsed() < LONGEST_ROTATION {
-            return true;
-        }
-        self.missed_since = None;
-        for log in &snapshot.logs {
-            if log.is_missing() {
-                self.present.remove(&log.path);
-            } else if log.is_read() && !self.present.contains(&log.path) {
-                self.present.insert(log.path.clone());
-            }
-        }
-        false
-    }
 }
 
 /// What the last line said, so that only a change is printed.

@@ -1,4 +1,4 @@
-//! Logs to a snapshot's jobs, read at once or as they grow.
+//! Logs to a snapshot's jobs, read at once.
 
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
@@ -11,19 +11,17 @@ use crate::job::timeline::Moment;
 use crate::job::{Ledger, Names, Step};
 use crate::os;
 use crate::snapshot::{MapFiles, Snapshot};
-use crate::source::find::{find, find_with};
-use crate::source::{Error, Input, Log, Piece, Problem, scan, scan_with};
+use crate::source::find::{Found, find, find_with};
+use crate::source::{Error, Input, Log, Piece, mark_missing_parts, scan, scan_with};
 
 pub(crate) struct LogReader {
-    options: Options,
+    pub(super) options: Options,
     map_finder: MapFinder,
-    /// Those of the logs that are followed.
-    names: Names,
 }
 
 impl LogReader {
     pub fn new(options: &Options) -> Self {
-        Self { options: options.clone(), map_finder: MapFinder::default(), names: Names::default() }
+        Self { options: options.clone(), map_finder: MapFinder::default() }
     }
 
     pub fn empty_snapshot(&self) -> Snapshot {
@@ -35,7 +33,7 @@ impl LogReader {
     pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf]) {
         let found = find_with(paths, htmap::logs, &self.options.control);
         for input in &found.inputs {
-            self.add_log(snapshot, input);
+            self.add_log(snapshot, Log::new(input, &snapshot.logs));
         }
         let sources: Vec<u32> = snapshot.logs.iter().map(|log| log.source).collect();
         let backlog = Backlog::new(&mut snapshot.ledger);
@@ -57,53 +55,24 @@ impl LogReader {
             ControlFlow::Continue(())
         });
         backlog.apply();
-        snapshot.search_errors = found.errors_after_reading(&mut snapshot.logs);
+        mark_missing_parts(&mut snapshot.logs);
+        snapshot.search_errors = search_errors(&found, &snapshot.logs);
         snapshot.files = found.files;
         snapshot.passed_over = found.passed_over;
         snapshot.stopped_early = found.stopped_early;
         snapshot.now = time::now();
     }
 
-    pub fn add_log(&mut self, snapshot: &mut Snapshot, input: &Input) {
-        let log = Log::new(input, &snapshot.logs);
-        if let Some(map) = self.map_finder.map_of(&log.path, log.source) {
+    pub(super) fn add_log(&mut self, snapshot: &mut Snapshot, log: Log) {
+        let is_first_part = log.source as usize == snapshot.logs.len();
+        if is_first_part && let Some(map) = self.map_finder.map_of(&log.path, log.source) {
             snapshot.maps.push(MapFiles { map, outputs: Default::default() });
         }
         snapshot.logs.push(log);
     }
 
-    /// Adds what is new in a log that is followed.
-    pub fn add_piece(&mut self, snapshot: &mut Snapshot, piece: &Piece<'_>) {
-        self.absorb(piece, &mut snapshot.logs, &mut snapshot.moments);
-        let source = snapshot.logs[piece.input].source;
-        let mut steps = Vec::with_capacity(piece.events.len());
-        add_steps(piece, self.options.depth(), &mut self.names, &mut steps);
-        snapshot.ledger.apply_all(Some(source), steps);
-        let map = snapshot.map_index(Some(source));
-        let log = &mut snapshot.logs[piece.input];
-        // While its folder can't be read, what was last known of a map stands.
-        if piece.ending.is_none() || log.problem().is_some_and(|problem| *problem != Problem::Missing) {
-            return;
-        }
-        if let Some(index) = map {
-            snapshot.maps[index].map.read_again();
-        }
-        if !log.is_missing() {
-            return;
-        }
-        // A map that was removed lacks no log, and a folder that is still to come is none.
-        let is_gone = |folder: &Path| os::in_time(folder, Path::exists) == Some(false);
-        let removed_map = map.filter(|&index| is_gone(&snapshot.maps[index].map.folder));
-        if removed_map.is_some() || self.options.awaited_folder.as_ref() == Some(&log.path) {
-            log.ending = None;
-        }
-        if let Some(index) = removed_map {
-            snapshot.maps.remove(index);
-        }
-    }
-
     /// Takes in all of a piece but its steps.
-    fn absorb(&self, piece: &Piece<'_>, logs: &mut [Log], moments: &mut Vec<Moment>) {
+    pub(super) fn absorb(&self, piece: &Piece<'_>, logs: &mut [Log], moments: &mut Vec<Moment>) {
         let log = &mut logs[piece.input];
         log.absorb(piece);
         if let Some(shown) = self.options.timeline {
@@ -113,7 +82,11 @@ impl LogReader {
     }
 }
 
-fn add_steps(piece: &Piece<'_>, depth: Depth, names: &mut Names, steps: &mut Vec<Step>) {
+fn search_errors(found: &Found, logs: &[Log]) -> Vec<Error> {
+    found.errors_given_logs(logs.iter().filter(|log| log.ending.is_some()).map(|log| log.path.as_path()))
+}
+
+pub(super) fn add_steps(piece: &Piece<'_>, depth: Depth, names: &mut Names, steps: &mut Vec<Step>) {
     for event in &piece.events {
         if let Some(step) = Step::of(event, Some(piece.input as u32), depth, names) {
             steps.push(step);
@@ -147,7 +120,7 @@ pub(crate) fn scan_events<T>(
             **flow
         })
     });
-    let search_errors = if flow.is_break() { Vec::new() } else { found.errors_after_reading(&mut logs) };
+    let search_errors = if flow.is_break() { Vec::new() } else { search_errors(&found, &logs) };
     Snapshot { logs, search_errors, stopped_early: found.stopped_early, now: time::now(), ..Snapshot::default() }
 }
 

@@ -1,4 +1,4 @@
-//! An inspection that is kept up to date, and always equals a fresh read.
+//! An inspection that is kept up to date. It equals a fresh read, but does not forget the jobs of a log that goes.
 
 use std::mem;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::inspection::{Inspection, owned};
 use super::read_options::ReadOptions;
 use crate::collect::{
-    self, AskQueue, DagCollector, DiskRequests, FileRequests, LogReader, MapLogs, Options, Question, Start, map_logs,
+    self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, Question, Start, map_logs,
 };
 use crate::diagnose;
 use crate::event::time;
@@ -32,10 +32,9 @@ pub struct Watcher {
     options: Options,
     /// `None` where only the queue is watched.
     dags: Option<DagCollector>,
-    /// The paths, with each DAG's logs in its place. It is `None` where there is no log to follow.
-    paths: Option<Vec<PathBuf>>,
-    follower: Option<Follower>,
-    reader: LogReader,
+    /// It follows the paths, with each DAG's logs in its place.
+    follower: Follower,
+    logs: LiveLogs,
     inspection: Inspection,
     question: Repeated<QueueFacts>,
     look: Repeated<(Option<JobFiles>, DiskFacts)>,
@@ -101,21 +100,21 @@ impl Watcher {
     }
 
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
-        let (paths, reader) = (Start::of(paths, &options).paths, LogReader::new(&options));
-        let (mut snapshot, mut dags) = (reader.empty_snapshot(), paths.as_deref().map(DagCollector::new));
+        let logs = LiveLogs::new(&options);
+        let mut snapshot = logs.empty_snapshot();
+        let mut dags = Start::of(paths, &options).paths.as_deref().map(DagCollector::new);
         let paths = dags.as_mut().and_then(|dags| dags.read_named(&mut snapshot.dags));
         let model = Model::of(snapshot, options.selection.clone());
         Self {
             dags,
-            follower: paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &options.control)),
+            follower: Follower::new(paths, htmap::logs, &options.control),
             inspection: Inspection { model, scope: options.scope },
             question: Repeated::new(),
             look: Repeated::new(),
             cost_of_update: Duration::ZERO,
             cost_of_look: Duration::ZERO,
             options,
-            paths,
-            reader,
+            logs,
         }
     }
 
@@ -149,7 +148,7 @@ impl Watcher {
 
     /// Whether no more news can come, since the inputs are streams or packed files, and have been read.
     pub fn is_exhausted(&self) -> bool {
-        self.follower.as_ref().is_some_and(Follower::is_exhausted)
+        self.follower.is_exhausted()
             && self.options.users.is_none()
             && self.inspection.model.snapshot().dags.files.iter().all(|dag| dag.run.is_none())
             && self.question.task.is_none()
@@ -200,14 +199,14 @@ impl Watcher {
 
     fn read_dags(&mut self, is_urgent: bool) -> bool {
         let Some(dags) = self.dags.as_mut() else { return false };
-        if !dags.has_news(is_urgent, self.follower.as_ref().map_or(&[], |follower| &follower.files)) {
+        if !dags.has_news(is_urgent, &self.follower.found.files) {
             return false;
         }
         let mut snapshot = mem::take(&mut self.inspection.model).into_parts().0;
         dags.refresh(&mut snapshot.dags);
         let paths = dags.read_named(&mut snapshot.dags);
-        if mem::replace(&mut self.paths, paths) != self.paths {
-            return self.start_afresh(snapshot);
+        if paths.as_deref() != self.follower.paths() {
+            self.follower.set_paths(paths, &mut |news| self.logs.add(&mut snapshot, news));
         }
         self.derive_model(snapshot);
         true
@@ -215,11 +214,10 @@ impl Watcher {
 
     fn derive_model(&mut self, mut snapshot: Snapshot) {
         let started = Instant::now();
-        if let Some(follower) = &self.follower {
-            snapshot.search_errors.clone_from(&follower.errors);
-            snapshot.files.clone_from(&follower.files);
-            snapshot.passed_over.clone_from(&follower.passed_over);
-            snapshot.stopped_early = follower.stopped_early;
+        if self.logs.finish_update(&mut snapshot, &self.follower) {
+            // Their results would be about jobs that are gone.
+            self.question.task = None;
+            self.look.task = None;
         }
         if let Some(dags) = &mut self.dags {
             dags.read_found(&mut snapshot);
@@ -231,50 +229,19 @@ impl Watcher {
     }
 
     fn read_events(&mut self, reach: Reach) -> bool {
-        let Some(follower) = &mut self.follower else {
-            if let Reach::Due(timeout) = reach {
-                std::thread::sleep(timeout.min(BUSY_LOOK_INTERVAL));
-            }
-            return false;
-        };
         // The model gives up its snapshot only if there is something to add.
-        let (model, reader) = (&mut self.inspection.model, &mut self.reader);
-        let (mut taken, mut is_rewritten) = (None, false);
-        let mut tell = |news: News<'_>| {
-            let snapshot = taken.get_or_insert_with(|| mem::take(model).into_parts().0);
-            match news {
-                News::Log(input) => reader.add_log(snapshot, input),
-                News::Piece(piece) => reader.add_piece(snapshot, piece),
-                News::Rewritten => is_rewritten = true,
-            }
-        };
+        let mut take_snapshot = || mem::take(&mut self.inspection.model).into_parts().0;
+        let mut snapshot = None;
+        let mut on_news = |news: News<'_>| self.logs.add(snapshot.get_or_insert_with(&mut take_snapshot), news);
         let has_news = match reach {
-            Reach::Due(timeout) => follower.poll(timeout, &mut tell),
-            Reach::Everything => follower.look_at_everything(&mut tell),
+            Reach::Due(timeout) => self.follower.poll(timeout, &mut on_news),
+            Reach::Everything => self.follower.poll_all(&mut on_news),
         };
-        if !has_news && taken.is_none() {
-            return false;
+        if has_news {
+            let snapshot = snapshot.unwrap_or_else(take_snapshot);
+            self.derive_model(snapshot);
         }
-        let snapshot = taken.unwrap_or_else(|| mem::take(model).into_parts().0);
-        if is_rewritten {
-            return self.start_afresh(snapshot);
-        }
-        self.derive_model(snapshot);
-        true
-    }
-
-    /// What was read is no longer what the logs hold, so all is read again.
-    fn start_afresh(&mut self, old: Snapshot) -> bool {
-        let Snapshot { started, mut dags, .. } = old;
-        dags.of_log.clear();
-        self.reader = LogReader::new(&self.options);
-        self.follower = self.paths.as_ref().map(|paths| Follower::new(paths, htmap::logs, &self.options.control));
-        self.inspection.model =
-            Model::of(Snapshot { started, dags, ..self.reader.empty_snapshot() }, self.options.selection.clone());
-        // Their results would point into the logs as they were.
-        (self.question.task, self.look.task) = (None, None);
-        self.read_logs(Reach::Due(Duration::ZERO));
-        true
+        has_news
     }
 
     fn ask(&mut self) {

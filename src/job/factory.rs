@@ -8,6 +8,8 @@ pub(crate) struct Factory {
     pub cluster: i32,
     pub schedd: Option<Name>,
     pub source: Option<u32>,
+    /// The log that has its first event.
+    pub(super) log: Option<u32>,
     pub state: FactoryState,
     pub first_seen: i64,
     pub last_seen: i64,

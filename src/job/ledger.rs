@@ -101,6 +101,37 @@ impl Ledger {
         }
     }
 
+    /// Drops the jobs whose last change is in this log, and the factories that began in it.
+    pub fn forget(&mut self, log: u32, source: Source) {
+        self.clocks.remove(&source);
+        self.factories.retain(|factory| factory.log != Some(log));
+        self.latest_factories =
+            self.factories.iter().enumerate().map(|(at, it)| ((it.source, it.cluster), at)).collect();
+        self.retain(|job| job.at.log() != Some(log));
+    }
+
+    fn retain(&mut self, is_kept: impl Fn(&Job) -> bool) {
+        if self.records.iter().all(&is_kept) {
+            return;
+        }
+        self.index = Index::default();
+        self.by_id = None;
+        self.fullest.clear();
+        let mut new_places = vec![None; self.records.len()];
+        for job in std::mem::take(&mut self.records).into_iter().filter(is_kept) {
+            let record = JobRef::new(self.records.len());
+            new_places[job.this.index()] = Some(record);
+            self.push(Job { this: record, original: record, is_copy: false, ..job });
+        }
+        let relink = |record: &mut JobRef| new_places[record.index()].map(|place| *record = place).is_some();
+        for namesakes in self.namesakes.values_mut() {
+            namesakes.retain_mut(relink);
+        }
+        if let Some(changes) = &mut self.changes {
+            changes.retain_mut(|change| relink(&mut change.job));
+        }
+    }
+
     /// Applies a source's next steps, in the order written.
     pub fn apply_all(&mut self, source: Source, steps: impl IntoIterator<Item = Step>) {
         let mut clock = self.clocks.get(&source).copied().unwrap_or(i64::MIN);
@@ -122,7 +153,15 @@ impl Ledger {
                 let cluster = step.id.cluster;
                 let (state, first_seen, last_seen) = (FactoryState::Making, step.time, step.time);
                 self.latest_factories.insert((source, cluster), self.factories.len());
-                self.factories.push(Factory { cluster, schedd, source, state, first_seen, last_seen });
+                self.factories.push(Factory {
+                    cluster,
+                    schedd,
+                    source,
+                    log: step.at.log(),
+                    state,
+                    first_seen,
+                    last_seen,
+                });
             }
             Change::Factory(state) => {
                 if let Some(&latest) = self.latest_factories.get(&(source, step.id.cluster)) {
@@ -211,10 +250,16 @@ impl Ledger {
         }
         let record = JobRef::new(self.records.len());
         let mut job = Job::unseen(record, step.id, source, step.at, step.time);
-        self.index.insert(&self.records, step.id, record);
         job.apply(step);
-        self.records.push(job);
+        self.push(job);
         self.note_change(record, None);
+    }
+
+    #[inline]
+    fn push(&mut self, job: Job) {
+        let record = job.this;
+        self.index.insert(&self.records, job.id, record);
+        self.records.push(job);
         self.link_copies(record);
         self.reconcile(record);
     }

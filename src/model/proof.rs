@@ -1,6 +1,6 @@
 //! Success needs proof: what the inputs leave in doubt, whatever the jobs that we know of did.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::io::Errno;
 
 use super::jobs::Jobs;
@@ -27,13 +27,20 @@ pub(super) fn of_inputs(jobs: Jobs<'_>, selection: &Selection) -> Progress {
     for error in snapshot.errors() {
         progress = progress.and(of_problem(&error.problem));
     }
+    // By source: its last part, and whether any part has an event.
+    let mut sources = FxHashMap::<u32, (usize, bool)>::default();
+    for (index, log) in snapshot.logs.iter().enumerate() {
+        let (last_part, has_events) = sources.entry(log.source).or_default();
+        *last_part = index;
+        *has_events |= log.events > 0;
+    }
     for (index, log) in snapshot.logs.iter().enumerate() {
         if !matters(log.source) || answered.contains(&log.source) {
             continue;
         }
-        let is_last_part = snapshot.logs.get(index + 1).is_none_or(|next| next.source != log.source);
+        let (last_part, has_events) = sources[&log.source];
         let is_cut = log.ending.as_ref().is_some_and(|ending| ending.cut_at.is_some());
-        if is_last_part && (is_cut || log.is_missing() || (log.is_empty() && log.source as usize == index)) {
+        if index == last_part && (is_cut || log.is_missing() || (log.is_empty() && !has_events)) {
             progress = progress.and(Progress::Pending);
         } else if is_cut || log.may_lack_jobs {
             progress = progress.and(Progress::Unproven);

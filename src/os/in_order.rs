@@ -149,7 +149,7 @@ impl<T: Send + 'static> Iterator for InOrder<'_, T> {
 
 /// Each number of `range`, in an order that keeps neighbours apart. Neighbours share a folder, and FUSE looks up
 /// the names of one folder one at a time.
-pub(crate) fn spread(range: Range<usize>) -> impl Iterator<Item = usize> {
+fn spread(range: Range<usize>) -> impl Iterator<Item = usize> {
     const LANES: usize = 32;
     let stride = range.len().div_ceil(LANES);
     let end = range.end;

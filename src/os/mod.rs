@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 use rustix::fs::{Mode, OFlags};
 
-pub(crate) use in_order::{InOrder, NoResult, STOP_CHECK, in_order, spread};
+pub(crate) use in_order::{InOrder, NoResult, STOP_CHECK, in_order};
 pub(crate) use paths::{tidy, without_dots};
 pub(crate) use pool::{IoPool, PATIENCE, Reply, in_time, note_progress, within};
 pub(crate) use stalls::{absolute, is_unresponsive};
@@ -29,10 +29,21 @@ pub(crate) struct TimedTask<T>(Receiver<T>);
 
 impl<T: Send + 'static> TimedTask<T> {
     pub fn start(work: impl FnOnce() -> T + Send + 'static) -> Self {
+        // If no thread can be had, there is never a result.
+        Self::start_and_then(work, || ()).unwrap_or_else(|_| Self(mpsc::channel().1))
+    }
+
+    /// As [`start`](Self::start), and `then` is called once the result can be had.
+    pub fn start_and_then(
+        work: impl FnOnce() -> T + Send + 'static,
+        then: impl FnOnce() + Send + 'static,
+    ) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
-        // If no thread can be had, the sender is dropped and there is no answer.
-        let _ = thread::Builder::new().spawn(move || sender.send(work()));
-        Self(receiver)
+        thread::Builder::new().spawn(move || {
+            let _ = sender.send(work());
+            then();
+        })?;
+        Ok(Self(receiver))
     }
 
     pub fn wait(&self, timeout: Duration) -> Option<T> {

@@ -41,6 +41,10 @@ impl Stamp {
             is_file: metadata.is_file(),
         }
     }
+
+    pub fn is_later_than(self, other: Self) -> bool {
+        (self.written, self.written_nanos) > (other.written, other.written_nanos)
+    }
 }
 
 /// Runs `attempt` on `path`, and again if the name is absent. NFS remembers an absent name until its folder is
@@ -63,6 +67,13 @@ pub(super) fn open(path: &Path) -> io::Result<(File, Stamp)> {
     let file = open_without_waiting(path)?;
     let stamp = Stamp::of(&file.metadata()?);
     Ok((file, stamp))
+}
+
+/// `wanted` bytes from `offset`, or fewer at the file's end.
+pub(super) fn bytes_at(file: &File, offset: u64, wanted: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    read_at(file, offset, wanted, &mut bytes)?;
+    Ok(bytes)
 }
 
 /// Appends `wanted` bytes from `offset`, or fewer at the file's end.
@@ -94,7 +105,7 @@ pub(super) fn read_at(file: &File, mut offset: u64, wanted: usize, bytes: &mut V
 pub(super) struct TimedFile {
     path: PathBuf,
     file: Arc<File>,
-    pub stamp: Stamp,
+    stamp: Stamp,
     offset: u64,
     /// Bytes from `offset` on that were fetched and not yet asked for.
     fetched: io::Cursor<Vec<u8>>,
@@ -122,9 +133,8 @@ impl TimedFile {
         }
     }
 
-    /// Another reader of the same file, from `offset` on.
-    pub fn at(&self, offset: u64) -> Self {
-        Self { offset, ..Self::new(&self.path, self.file.clone(), self.stamp, &self.control) }
+    pub fn starting_at(self, offset: u64) -> Self {
+        Self { offset, ..self }
     }
 
     /// What the kernel has in memory needs no other thread. NFS, FUSE and old kernels refuse to say.
@@ -173,6 +183,7 @@ impl Read for TimedFile {
             };
         }
         self.offset += read as u64;
+        note_progress();
         Ok(read)
     }
 }

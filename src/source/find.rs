@@ -11,14 +11,11 @@ use super::control::Control;
 use super::error::{Error, Problem};
 use super::file::{Identity, Stamp, freshly};
 use super::input::{Input, decoded_head, head, may_be_a_log};
-use super::log::Log;
 use super::names::{is_data, is_named_like_a_log};
-use super::piece::Ending;
 use super::rotation::{earlier_parts, in_order, is_global_log};
 use super::series::{PassedOver, Series};
-pub(crate) use super::walk::DEFAULT_SEARCH_LIMIT;
 use super::walk::{Listings, Tree, Walk};
-use crate::os::{PATIENCE, is_unresponsive};
+use crate::os::PATIENCE;
 
 /// Lets the caller say which logs a folder has, where it knows better than a search.
 pub(crate) type Layout = fn(&Path) -> Option<Vec<PathBuf>>;
@@ -38,54 +35,24 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    /// Once `logs` are read: the errors of the search, and one for each folder in which it found no log.
-    pub fn errors_after_reading(&self, logs: &mut [Log]) -> Vec<Error> {
-        let is_log = |index: usize| logs[index].ending.is_some();
-        let is_empty = |path: &Path| !is_unresponsive(path) && path.metadata().is_ok_and(|it| it.len() == 0);
-        let (blanks, errors) = self.account_for_bare_folders(is_log, is_empty);
-        for blank in blanks {
-            logs[blank].ending = Some(Ending::default());
-        }
-        errors
-    }
-
-    /// For the folders in which no input is a log: the inputs that count as empty logs, and all the errors.
-    pub(super) fn account_for_bare_folders(
-        &self,
-        is_log: impl Fn(usize) -> bool,
-        is_empty: impl Fn(&Path) -> bool,
-    ) -> (Vec<usize>, Vec<Error>) {
+    /// The errors of the search, and one for each folder that has none of these `logs`.
+    pub fn errors_given_logs<'l>(&self, logs: impl Iterator<Item = &'l Path>) -> Vec<Error> {
         let mut with_logs = FxHashSet::default();
-        for (_, input) in self.inputs.iter().enumerate().filter(|&(index, _)| is_log(index)) {
-            for folder in input.path.ancestors().skip(1) {
+        for log in logs {
+            for folder in log.ancestors().skip(1) {
                 if !with_logs.insert(if folder == Path::new("") { Path::new(".") } else { folder }) {
                     break;
                 }
             }
         }
-        let (mut blanks, mut errors) = (Vec::new(), self.errors.clone());
+        let mut errors = self.errors.clone();
         for folder in &self.searched {
-            if with_logs.contains(folder.as_path()) || errors.iter().any(|error| error.path == *folder) {
-                continue;
-            }
-            let before = blanks.len();
-            // With nothing else there, an empty `.log` is likely one that the schedd never wrote to.
-            for (index, Input { path, .. }) in self.inputs.iter().enumerate() {
-                let is_dot_log = path.extension().is_some_and(|extension| extension == "log");
-                if is_dot_log && is_inside(path, folder) && is_empty(path) {
-                    blanks.push(index);
-                }
-            }
-            if blanks.len() == before {
+            if !with_logs.contains(folder.as_path()) && errors.iter().all(|error| error.path != *folder) {
                 errors.push(Error::new(folder, Problem::NoLogs));
             }
         }
-        (blanks, errors)
+        errors
     }
-}
-
-fn is_inside(path: &Path, folder: &Path) -> bool {
-    path.starts_with(folder) || (folder == Path::new(".") && path.is_relative())
 }
 
 /// Lists the files under `paths`, or under `.` if there are none, that may be logs.
@@ -172,8 +139,8 @@ impl Finder {
         }
     }
 
-    /// About how many requests a search takes when nothing has changed.
-    pub fn requests_per_search(&self) -> usize {
+    /// About how many filesystem calls a search takes when nothing has changed.
+    pub fn calls_per_search(&self) -> usize {
         self.listings.len() + self.paths.len().saturating_sub(self.named_files.len()) + self.laid_out_logs
     }
 

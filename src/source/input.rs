@@ -9,7 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustix::io::Errno;
 
 use super::error::Problem;
-use super::file::{self, Stamp, read_at};
+use super::file::{self, Stamp, bytes_at};
 use super::names::is_named_like_a_log;
 use super::packing::{MAGIC_BYTES, Packing};
 use crate::event::{classad, has_record_start};
@@ -54,10 +54,8 @@ pub(super) fn head(path: &Path) -> io::Result<Vec<u8>> {
 }
 
 pub(super) fn head_of(file: &File, stamp: Stamp) -> io::Result<Vec<u8>> {
-    let mut head = Vec::new();
     // Asking for no more than the length saves the round trip that would find the end.
-    read_at(file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize, &mut head)?;
-    Ok(head)
+    bytes_at(file, 0, stamp.len.min(SNIFF_BYTES as u64) as usize)
 }
 
 /// Whether a file that starts so is text that HTCondor could append to.

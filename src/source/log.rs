@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashMap;
+
 use super::error::{Error, Problem};
 use super::input::Input;
 use super::piece::{Ending, Piece};
@@ -19,9 +21,10 @@ pub(crate) struct Log {
     pub events: u64,
     /// The time of its latest event, in seconds since 1970.
     pub last_event: Option<i64>,
-    /// Whether it is the earliest part that we have of a global event log, and not the first that was written.
+    /// Whether it is the first part that we have of a global event log, and some part was rotated away unread.
     pub lacks_its_start: bool,
-    is_first_part: bool,
+    /// Which part of a global event log it is, counted from 1.
+    pub sequence: Option<u64>,
     pub damage: Vec<Damage>,
     pub damaged_places: u64,
     pub may_lack_events: bool,
@@ -29,27 +32,49 @@ pub(crate) struct Log {
     pub may_lack_jobs: bool,
     /// `None` for a file that a search found, and that is no log.
     pub ending: Option<Ending>,
+    /// This log as it was without the damage after its last record.
+    before_trailing_damage: Option<Box<Log>>,
 }
 
 impl Log {
     /// The log of `input`, which comes after `earlier`.
     pub fn new(input: &Input, earlier: &[Self]) -> Self {
         let source = earlier.last().filter(|_| input.continues).map_or(earlier.len() as u32, |last| last.source);
-        let is_first_part = source as usize == earlier.len();
-        Self { path: input.path.clone(), source, is_first_part, ..Self::default() }
+        Self::in_source(&input.path, source)
+    }
+
+    pub fn in_source(path: &Path, source: u32) -> Self {
+        Self { path: path.into(), source, ..Self::default() }
     }
 
     pub fn absorb(&mut self, piece: &Piece<'_>) {
-        if let Some(first) = piece.events.first().filter(|_| self.events == 0 && self.is_first_part) {
-            self.lacks_its_start = rotation_sequence(first).is_some_and(|sequence| sequence > 1);
+        if self.events == 0 {
+            self.sequence = piece.events.first().and_then(rotation_sequence);
         }
         if let Some(last) = piece.events.last() {
             self.last_event = Some(last.time().unix_seconds());
         }
         self.events += piece.events.len() as u64;
-        self.may_lack_events |= piece.damage.iter().any(Damage::may_hide_events);
-        self.may_lack_jobs |= piece.damage.iter().any(|damage| damage.hides_a_submit);
-        let mut damage = piece.damage.as_slice();
+        self.add_damage(&piece.damage);
+        if piece.ending.is_some() {
+            self.ending.clone_from(&piece.ending);
+        }
+    }
+
+    /// Replaces the damage after the last record, which more bytes can turn into something else.
+    pub fn set_trailing_damage(&mut self, damage: &[Damage]) {
+        if let Some(before) = self.before_trailing_damage.take() {
+            *self = Self { path: std::mem::take(&mut self.path), ending: self.ending.take(), ..*before };
+        }
+        if !damage.is_empty() {
+            self.before_trailing_damage = Some(Box::new(self.clone()));
+            self.add_damage(damage);
+        }
+    }
+
+    fn add_damage(&mut self, mut damage: &[Damage]) {
+        self.may_lack_events |= damage.iter().any(Damage::may_hide_events);
+        self.may_lack_jobs |= damage.iter().any(|damage| damage.hides_a_submit);
         // A very long line comes in several pieces.
         if let (Some(last), [first, rest @ ..]) = (self.damage.last_mut(), damage)
             && (last.line, last.kind) == (first.line, first.kind)
@@ -59,9 +84,6 @@ impl Log {
         }
         self.damaged_places += damage.len() as u64;
         self.damage.extend(damage.iter().take(MAX_DAMAGE - self.damage.len()));
-        if piece.ending.is_some() {
-            self.ending.clone_from(&piece.ending);
-        }
     }
 
     pub fn is_stdin(&self) -> bool {
@@ -100,6 +122,16 @@ impl Log {
     /// The line of a last record that is not all there, once its writer has had a minute to end it.
     pub fn cut_at(&self, now: i64) -> Option<u64> {
         self.ending.as_ref()?.cut_at.filter(|_| now - self.written() >= 60 || self.is_stdin())
+    }
+}
+
+/// Finds the global event logs whose parts, by their numbers, are not all there.
+pub(crate) fn mark_missing_parts(logs: &mut [Log]) {
+    let mut last_sequences = FxHashMap::default();
+    for index in 0..logs.len() {
+        let Log { source, sequence: Some(sequence), .. } = logs[index] else { continue };
+        let last = last_sequences.insert(source, sequence).unwrap_or(0);
+        logs[source as usize].lacks_its_start |= sequence.saturating_sub(last) > 1;
     }
 }
 

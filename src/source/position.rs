@@ -1,7 +1,9 @@
 //! How far a file has been read, with enough of its content to know it again.
 
+use std::fs::File;
 use std::io;
 
+use super::file::bytes_at;
 use super::rotation::is_global_log;
 
 /// How many of the first and of the last bytes read must still be there for the file to count as appended to.
@@ -58,6 +60,17 @@ impl Position {
     /// Whether there is any content to know the file by.
     pub fn has_marks(&self) -> bool {
         self.last.len > 0
+    }
+
+    /// Whether `head`, the first bytes of some file, are those that were read.
+    pub fn starts_with(&self, head: &[u8]) -> bool {
+        let Mark { start, len, .. } = self.first;
+        let marked = head.get(start as usize..).and_then(|rest| rest.get(..len.into()));
+        len > 0 && marked.is_some_and(|bytes| Mark::of(start, bytes) == self.first)
+    }
+
+    pub fn is_intact_in(&self, file: &File) -> io::Result<bool> {
+        self.is_intact(|offset, len| bytes_at(file, offset, len))
     }
 
     /// Whether what was read is still there. Sizes and inode numbers can both come round again.

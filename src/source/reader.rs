@@ -1,20 +1,26 @@
 //! Gives a log's events one at a time, and can go on later from where it stopped.
 
 use std::collections::VecDeque;
-use std::fmt;
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
+use std::{fmt, fs};
+
+use rustix::io::Errno;
 
 use super::chunker::{Buffer, Chunker, Cut};
+use super::control::Control;
 use super::cursor::Cursor;
 use super::error::{Error, Problem};
+use super::file::freshly;
 use super::input::{Input, decoded};
+use super::part::{Location, Part, locate};
 use super::piece::{Decoded, Placer};
 use super::position::checksum;
 use super::prefetch::Opened;
-use super::resume::{Part, Whereabouts, is_stream, locate};
-use crate::event::{Event, Record, YearSurvey, complete_prefix};
+use super::survey::survey_text;
+use crate::event::{Event, Record, complete_prefix};
+use crate::os::PATIENCE;
 
 /// What comes next in a log.
 #[derive(Clone, Debug)]
@@ -188,7 +194,8 @@ impl Reader {
     fn open_at_start(&mut self) -> Result<(), Problem> {
         self.is_stream = is_stream(&self.path)?;
         if !self.is_stream {
-            return self.start_anew(Part::open(&self.path)?);
+            let part = Control::default().on_one(PATIENCE, &self.path, |path| Ok(Part::open(path)?))?;
+            return self.start_anew(part);
         }
         let Opened { reader, written, .. } = Opened::stream(&Input::new(&self.path, true))?;
         self.source = Some(Source::new(decoded(reader)?, written, &self.start));
@@ -203,18 +210,27 @@ impl Reader {
     }
 
     fn read_on(&mut self, part: Part, may_be_rotated: bool) -> Result<(), Problem> {
-        let source = Source::new(part.text_from(self.start.position.offset)?, part.file.stamp.written, &self.start);
+        let source = Source::new(part.text_from(self.start.position.offset)?, part.stamp.written, &self.start);
         self.start.inode = part.inode();
         self.source = Some(Source { part: Some(part), may_be_rotated, ..source });
         Ok(())
     }
 
+    /// Where the file that is being read is now.
+    fn locate(&self) -> Result<Location, Problem> {
+        let Cursor { position, inode, .. } = self.start;
+        Control::default().on_one(PATIENCE, &self.path, move |path| {
+            Ok(locate(path, Part::open_if_present(path)?, |part| part.holds(&position, inode))?)
+        })
+    }
+
     fn reopen(&mut self) -> Result<(), Problem> {
-        match locate(&self.path, &self.start)? {
-            Whereabouts::Live(part) => self.read_on(part, false),
-            Whereabouts::Rotated(part, _) => self.read_on(part, true),
-            Whereabouts::Lost(part) if self.start.position.offset == 0 => self.start_anew(part),
-            Whereabouts::Lost(part) => {
+        match self.locate()? {
+            Location::Live(part) => self.read_on(part, false),
+            Location::Rotated { part, .. } => self.read_on(part, true),
+            Location::Lost { live: None } => Err(Problem::Missing),
+            Location::Lost { live: Some(part) } if self.start.position.offset == 0 => self.start_anew(part),
+            Location::Lost { live: Some(part) } => {
                 let entry = if part.inode() == self.start.inode { Entry::Truncated } else { Entry::Replaced };
                 self.restart = Some((entry, part));
                 Ok(())
@@ -240,21 +256,13 @@ impl Reader {
     }
 
     fn move_to_next_part(&mut self, finished: &Source) -> Result<bool, Problem> {
-        let (part, next) = match locate(&self.path, &self.start) {
-            Ok(Whereabouts::Rotated(part, next)) => (part, next),
-            Ok(_) | Err(Problem::Missing) => return Ok(false),
-            Err(problem) => return Err(problem),
-        };
+        let Location::Rotated { part, next } = self.locate()? else { return Ok(false) };
         // It can have grown between our reading its end and its being renamed.
-        if finished.part.as_ref().is_some_and(|finished| finished.file.stamp != part.file.stamp) {
+        if finished.part.as_ref().is_some_and(|finished| finished.stamp != part.stamp) {
             return self.read_on(part, true).map(|()| true);
         }
-        match Part::open(&next) {
-            Ok(part) => self.restart = Some((Entry::Rotated, part)),
-            Err(Problem::Missing) => return Ok(false),
-            Err(problem) => return Err(problem),
-        }
-        Ok(true)
+        self.restart = next.map(|next| (Entry::Rotated, next));
+        Ok(self.restart.is_some())
     }
 }
 
@@ -277,7 +285,7 @@ impl Source {
         self.is_at_end = !matches!(cut, Cut::More);
         let text = Decoded::new(buffer.bytes());
         let mut frames = text.frame(self.is_at_end);
-        let survey = || self.part.as_ref().filter(|_| !self.is_at_end).and_then(|part| survey_years(part, offset));
+        let survey = || if self.is_at_end { None } else { self.part.as_ref()?.text_from(offset).ok().map(survey_text) };
         self.placer.place(&text, &mut frames, self.written, survey);
         let records: VecDeque<Record> = frames.events.iter().map(|event| Record::of(event, text.as_str())).collect();
         let mut bytes = buffer.len;
@@ -301,18 +309,13 @@ impl Source {
     }
 }
 
-/// The first pass over the rest of a file whose dates have no year.
-fn survey_years(part: &Part, offset: u64) -> Option<YearSurvey> {
-    let mut text = part.text_from(offset).ok()?;
-    let (mut survey, mut chunker, mut buffer) = (YearSurvey::default(), Chunker::default(), Buffer::default());
-    loop {
-        buffer.len = 0;
-        let is_end = !matches!(chunker.next(&mut text, &mut buffer, false), Cut::More);
-        survey.note_all(&Decoded::new(buffer.bytes()).frame(is_end).events);
-        if is_end {
-            return Some(survey);
-        }
+/// Whether `path` can be read only once.
+fn is_stream(path: &Path) -> Result<bool, Problem> {
+    if Input::new(path, true).is_stdin() {
+        return Ok(true);
     }
+    let metadata = Control::default().on_one(PATIENCE, path, |path| Ok(freshly(path, |path| fs::metadata(path))?))?;
+    if metadata.is_dir() { Err(io::Error::from(Errno::ISDIR).into()) } else { Ok(!metadata.is_file()) }
 }
 
 /// How many of `bytes` give the first `text_len` bytes of their text, in which what is not UTF-8 is U+FFFD.

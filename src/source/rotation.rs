@@ -34,13 +34,13 @@ enum Age {
 
 /// Parts sort by their log, and then from the oldest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Part<'p> {
+struct PartName<'p> {
     base: &'p OsStr,
     age: Age,
     path: &'p OsStr,
 }
 
-impl<'p> Part<'p> {
+impl<'p> PartName<'p> {
     fn of(path: &'p Path) -> Self {
         let path = path.as_os_str();
         let (base, suffix) = path.to_str().and_then(|name| unpacked(name).rsplit_once('.')).unwrap_or_default();
@@ -53,9 +53,14 @@ impl<'p> Part<'p> {
     }
 }
 
+/// `EventLog` for `EventLog.old` or `EventLog.2.gz`. Any other path is its own.
+pub(super) fn live_path_of(path: &Path) -> &Path {
+    Path::new(PartName::of(path).base)
+}
+
 /// The files that a search found, in order, with the parts of each rotated log joined.
 pub(super) fn in_order(files: &[PathBuf]) -> Vec<Input> {
-    let mut parts: Vec<Part<'_>> = files.iter().map(|path| Part::of(path)).collect();
+    let mut parts: Vec<PartName<'_>> = files.iter().map(|path| PartName::of(path)).collect();
     parts.sort_unstable();
     let mut inputs = Vec::with_capacity(parts.len());
     for family in parts.chunk_by(|a, b| a.base == b.base) {

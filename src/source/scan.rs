@@ -4,8 +4,8 @@
 //! Only the read, the line numbers and the caller's last step are taken in turn.
 
 use std::ops::ControlFlow;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use super::chunker::Buffer;
@@ -13,8 +13,10 @@ use super::control::{Control, Stage};
 use super::feeder::{Chunk, Feeder};
 use super::input::Input;
 use super::piece::{Decoded, Ending, Piece, Placer};
+use super::survey::survey_input;
 use super::turnstile::{Turn, Turnstile};
-use crate::event::{Frames, YearSurvey};
+use crate::event::Frames;
+use crate::os::lock;
 
 /// Login nodes are shared.
 const MAX_THREADS: usize = 4;
@@ -49,7 +51,7 @@ pub(crate) fn scan_with<S: Send, L: Default>(
                     *placer = Placer::default();
                 }
                 let can_survey = !(chunk.is_stream || chunk.is_first && chunk.is_last);
-                let survey = || can_survey.then(|| survey_years(&inputs[chunk.input], control));
+                let survey = || if can_survey { survey_input(&inputs[chunk.input], control) } else { None };
                 placer.place(text, &mut frames, chunk.written, survey);
                 pieces.push(piece(placer, chunk, frames));
             }
@@ -74,7 +76,7 @@ fn each_batch<L: Default>(inputs: &[Input], control: &Control, work: &BatchWork<
     let stop = AtomicBool::new(false);
     // Does one batch, and says whether there are more.
     let step = |buffer: &mut Buffer, local: &mut L| {
-        let mut guard = feeder.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut guard = lock(&feeder);
         let (tickets, feeder) = &mut *guard;
         if feeder.is_done() || stop.load(Ordering::Relaxed) {
             return false;
@@ -96,18 +98,4 @@ fn each_batch<L: Default>(inputs: &[Input], control: &Control, work: &BatchWork<
             run(buffer, local);
         });
     }
-}
-
-/// The first pass over a file whose dates have no year.
-pub(super) fn survey_years(input: &Input, control: &Control) -> YearSurvey {
-    let mut survey = YearSurvey::default();
-    let turnstile = Turnstile::new(&mut survey);
-    each_batch(std::slice::from_ref(input), control, &|ticket, chunks, bytes, ()| {
-        let turn = turnstile.turn(ticket);
-        let text = Decoded::new(bytes);
-        let events = text.frame(chunks.iter().any(|chunk| chunk.is_last)).events;
-        turn.take(|survey| survey.note_all(&events));
-        ControlFlow::Continue(())
-    });
-    survey
 }

@@ -14,13 +14,15 @@ use rustix::fs::{Dir, FileType, Mode, OFlags};
 use super::control::Control;
 use super::error::{Error, Problem};
 use super::file::Stamp;
-use super::names::{is_backup, is_data};
+use super::names::{is_backup, is_data, is_named_like_a_log};
 use crate::event::time;
 use crate::os::note_progress;
 
-/// Where the search of `.` stops when no path was given, so that a home on AFS can't hang it.
-pub(crate) const DEFAULT_SEARCH_LIMIT: usize = 20_000;
-/// How many folders are listed between two looks at that limit.
+/// With no path given, the search of `.` goes no deeper after this many entries, so that a home on AFS can't hang it.
+const DEFAULT_SEARCH_LIMIT: usize = 100_000;
+/// Each log raises that limit, since its jobs have files of their own.
+const ENTRIES_PER_LOG: usize = 20;
+/// How many folders are listed between two checks of the limit.
 const FOLDERS_AT_ONCE: usize = 512;
 /// Some filesystems keep times in whole seconds, so a folder can change again under the same time.
 const SETTLED_SECONDS: i64 = 3;
@@ -63,11 +65,16 @@ pub(super) struct Walked {
 
 impl Walk<'_> {
     pub fn run(&self, roots: &[&Path]) -> Walked {
+        self.run_up_to(if self.is_default { DEFAULT_SEARCH_LIMIT } else { usize::MAX }, roots)
+    }
+
+    /// A folder is always listed whole, so `limit` can be passed.
+    fn run_up_to(&self, mut limit: usize, roots: &[&Path]) -> Walked {
         let mut walked = Walked { trees: roots.iter().map(|_| Tree::default()).collect(), ..Walked::default() };
-        let limit = if self.is_default { DEFAULT_SEARCH_LIMIT } else { usize::MAX };
         let mut waiting: Vec<(usize, PathBuf)> = roots.iter().map(PathBuf::from).enumerate().collect();
-        let (mut seen, mut device) = (0, None);
-        while !waiting.is_empty() {
+        let mut seen = 0;
+        let mut device = None;
+        while !waiting.is_empty() && seen <= limit {
             let (owners, folders): (Vec<_>, Vec<_>) = waiting.drain(..waiting.len().min(FOLDERS_AT_ONCE)).unzip();
             let (earlier, is_default, control) = (self.earlier.clone(), self.is_default, self.control.clone());
             let listings = self.control.on_each(self.patience, &folders, move |folder| {
@@ -78,11 +85,7 @@ impl Walk<'_> {
                 match listing {
                     Ok(listing) => {
                         device = device.or(self.is_default.then_some(listing.stamp.identity.0));
-                        let room = limit - seen;
-                        entries
-                            .extend(listing.entries.iter().take(room).map(|(path, kind)| (root, path.clone(), *kind)));
-                        seen += listing.entries.len().min(room);
-                        walked.stopped_early |= listing.entries.len() > room;
+                        entries.extend(listing.entries.iter().map(|(path, kind)| (root, path.clone(), *kind)));
                         walked.listings.insert(folder, listing);
                     }
                     Err(Problem::Missing) if folder != roots[root] => {}
@@ -90,18 +93,20 @@ impl Walk<'_> {
                 }
             }
             self.learn_types(&mut entries);
+            seen += entries.len();
+            if self.is_default {
+                limit += ENTRIES_PER_LOG * entries.iter().filter(|(_, path, _)| is_named_like_a_log(path)).count();
+            }
             for (root, path, kind) in entries {
                 match kind {
-                    FileType::Directory if !walked.stopped_early => waiting.push((root, path)),
+                    FileType::Directory => waiting.push((root, path)),
                     FileType::Symlink => walked.trees[root].links.push(path),
                     FileType::RegularFile | FileType::Unknown => walked.trees[root].files.push(path),
                     _ => {}
                 }
             }
-            if walked.stopped_early {
-                break;
-            }
         }
+        walked.stopped_early = !waiting.is_empty();
         walked
     }
 
@@ -147,10 +152,29 @@ fn list(
         }
         note_progress();
         control.count_files(1);
-        if is_default && listing.entries.len() > DEFAULT_SEARCH_LIMIT {
-            break;
-        }
     }
     listing.entries.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
     Ok(Arc::new(listing))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::os::PATIENCE;
+
+    #[test]
+    fn a_search_goes_on_past_its_limit_only_among_logs() {
+        for (name, files_found, stopped_early) in [("job.log", 11, false), ("job.txt", 10, true)] {
+            let folder = tempfile::tempdir().unwrap();
+            fs::create_dir(folder.path().join("deeper")).unwrap();
+            let outputs = (0..9).map(|proc| format!("{proc}.out"));
+            for file in outputs.chain([name.into(), "deeper/last.log".into()]) {
+                fs::write(folder.path().join(file), "").unwrap();
+            }
+            let control = Control::default();
+            let walk = Walk { control: &control, patience: PATIENCE, is_default: true, earlier: Arc::default() };
+            let walked = walk.run_up_to(5, &[folder.path()]);
+            assert_eq!((walked.trees[0].files.len(), walked.stopped_early), (files_found, stopped_early));
+        }
+    }
 }

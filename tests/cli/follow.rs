@@ -1,5 +1,6 @@
 //! Following loses and repeats nothing.
 
+mod moves;
 mod resume;
 
 use std::io::{BufRead, BufReader, Write};
@@ -147,13 +148,13 @@ fn summary(inspection: &Inspection) -> (htlog::Counts, htlog::Progress, Vec<Stri
 }
 
 #[test]
-fn a_watcher_agrees_with_a_fresh_read_whatever_happens_to_its_files() {
+fn a_watcher_agrees_with_a_fresh_read_whatever_is_written_to_its_files() {
     let desk = Desk::new();
     let job = |cluster: u32| submitted(&format!("{cluster}.0")) + &ended(&format!("{cluster}.0"), 0);
     let rename = |from, to| fs::rename(desk.path(from), desk.path(to)).unwrap();
-    let steps: [(&str, &dyn Fn()); 14] = [
+    let steps: [(&str, &dyn Fn()); 15] = [
         ("nothing is there", &|| fs::create_dir(desk.path("run")).unwrap()),
-        ("an empty log", &|| desk.write("run/blank.log", "")),
+        ("an empty file", &|| desk.write("run/blank.log", "")),
         ("a named file that is no log", &|| desk.write("named", "Dear Alice,\n")),
         ("it becomes one", &|| desk.write("named", job(1))),
         ("it grows long", &|| desk.write("named", (10..60).map(job).collect::<String>())),
@@ -166,8 +167,15 @@ fn a_watcher_agrees_with_a_fresh_read_whatever_happens_to_its_files() {
         ("the hole is filled", &|| desk.write("run/a.log", job(2) + &submitted("3.0"))),
         ("it is rotated", &|| rename("run/a.log", "run/a.log.old")),
         ("its next part", &|| desk.write("run/a.log", ended("3.0", 1))),
-        ("a part is deleted", &|| fs::remove_file(desk.path("run/a.log.old")).unwrap()),
-        ("a log is moved away", &|| rename("run/a.log", "a.log")),
+        ("a log is renamed", &|| rename("run/a.log", "run/b.log")),
+        ("the named file is replaced by an edited copy", &|| {
+            desk.write(
+                "copy",
+                fs::read_to_string(desk.path("named")).unwrap().replace("value 1", "value 2") + &job(70),
+            );
+            rename("copy", "named");
+        }),
+        ("it is emptied", &|| desk.write("named", "")),
         ("the named file becomes a folder", &|| {
             fs::remove_file(desk.path("named")).unwrap();
             desk.write("named/b.log", job(4));

@@ -306,8 +306,10 @@ fn a_live_view_equals_a_fresh_read_however_its_logs_are_rewritten() {
         let mut watcher = Watcher::new(&[desk.path("")], AskQueue::Never);
         for (minute, works) in versions.into_iter().enumerate() {
             // Logs are written over in place. Files that are no logs would not change under a running workflow.
-            let works: Vec<Work> =
-                works.into_iter().filter(|work| !matches!(work.shape, Shape::Map | Shape::SubDag)).collect();
+            // A rotated part would be left over from the version before, so rotation has tests of its own.
+            let mut works = works;
+            works.retain(|work| !matches!(work.shape, Shape::Map | Shape::SubDag));
+            works.retain(|work| !matches!(work.harm, Harm::Rotate(_)));
             write_all(&desk, &works, minute);
             let (fresh, started) = (seen(&Inspection::read(&[desk.path("")], AskQueue::Never)), Instant::now());
             while seen(watcher.inspection()) != fresh && started.elapsed() < Duration::from_secs(20) {

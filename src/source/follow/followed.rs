@@ -1,180 +1,209 @@
-//! One file that a follower looks at, and what it has told of it.
+//! One file that is followed, and what has been reported of it.
 
+use std::fs::File;
 use std::ops::ControlFlow;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::news::{News, OnNews};
 use super::pace::{ACTIVE_FOR, Activity};
-use super::tail::{Content, Look, Tail};
+use super::poll::{Fetched, Poll};
+use super::track::Track;
 use crate::event::{EventCode, time};
 use crate::source::control::Control;
 use crate::source::error::Problem;
-use crate::source::file::Identity;
 use crate::source::input::{Input, SNIFF_BYTES};
 use crate::source::names::is_named_like_a_log;
 use crate::source::piece::{Ending, Piece};
 use crate::source::scan::scan_with;
 
-pub(crate) enum News<'n> {
-    /// A log to follow. Logs are numbered from 0 in the order announced.
-    Log(&'n Input),
-    Piece(&'n Piece<'n>),
-    /// What was told so far is no longer what a fresh read would give. Following goes on, for those who want a stream.
-    Rewritten,
+/// How long a rotation or an editor may leave a path empty, and a writer may go on with a rotated file.
+const ROTATION_TIME: Duration = Duration::from_secs(3);
+
+/// What the file turned out to be.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Content {
+    Unknown,
+    NoLog,
+    /// Text that HTCondor can append to.
+    Text,
+    /// A compressed or UTF-16 file, which is read whole.
+    Encoded,
+    Stream,
 }
 
-pub(super) type Tell<'t> = dyn FnMut(News<'_>) + Send + 't;
+/// A file's numbers, once it has been announced as a log.
+#[derive(Clone, Copy)]
+pub(super) struct Announced {
+    pub log: usize,
+    pub source: u32,
+}
 
 pub(super) struct Followed {
     pub input: Input,
-    /// Whether it is one of several parts of a rotated log.
-    pub is_part: bool,
-    /// Its number, once it has been announced as a log.
-    pub number: Option<usize>,
-    /// `None` while a look has it.
-    pub tail: Option<Box<Tail>>,
-    pub is_empty: bool,
-    /// Whether it counts as a log only because its folder has no other.
-    pub is_blank: bool,
-    /// Whether searches have stopped finding it.
-    pub is_missed: bool,
-    /// Whether it was told that a fresh read would not have this log.
-    pub is_dropped: bool,
-    /// Whether it is packed or a stream, and has been read.
-    pub was_read_once: bool,
-    pub is_stream: bool,
-    pub is_stalled: bool,
-    pub identities: Vec<Identity>,
-    pub open_files: usize,
-    pub due: Option<Instant>,
-    pub asked: Instant,
-    /// Whether it changed while a look had it.
-    pub is_woken: bool,
-    pub interval: Duration,
-    told_ending: Option<Ending>,
+    pub content: Content,
+    pub track: Track,
+    /// `None` also while a poll has it.
+    pub file: Option<Arc<File>>,
+    pub announced: Option<Announced>,
+    /// The source of the log that had this path before.
+    pub predecessor: Option<u32>,
+    /// When the file left its path. From then on only the open file is polled.
+    pub detached: Option<Instant>,
+    created: Instant,
+    reported_ending: Option<Ending>,
     grew: Option<Instant>,
     /// Submissions less endings. It only sets the pace, so it need not be exact.
     live_jobs: Option<i64>,
 }
 
 impl Followed {
-    pub fn new(input: Input, is_part: bool) -> Self {
+    pub fn new(input: Input) -> Self {
         Self {
-            tail: Some(Box::new(Tail::new(&input))),
             input,
-            is_part,
-            number: None,
-            is_empty: false,
-            is_blank: false,
-            is_missed: false,
-            is_dropped: false,
-            was_read_once: false,
-            is_stream: false,
-            is_stalled: false,
-            identities: Vec::new(),
-            open_files: 0,
-            due: None,
-            asked: Instant::now(),
-            is_woken: false,
-            interval: Duration::ZERO,
-            told_ending: None,
+            content: Content::Unknown,
+            track: Track::default(),
+            file: None,
+            announced: None,
+            predecessor: None,
+            detached: None,
+            created: Instant::now(),
+            reported_ending: None,
             grew: None,
             live_jobs: None,
         }
     }
 
-    pub fn told_problem(&self) -> Option<&Problem> {
-        self.told_ending.as_ref()?.problem.as_ref()
-    }
-
-    /// Whether a fresh read would now differ from what was told, by more than new events.
-    pub fn is_contradicted_by(&self, tail: &Tail, look: &Look) -> bool {
-        let was_taken_for_a_log = match tail.content {
-            Content::Folder => true,
-            Content::NoLog => self.told_problem().is_some(),
+    /// Whether it is read as a log whatever it holds.
+    pub fn is_trusted(&self) -> bool {
+        let has_been_a_log = match self.content {
+            Content::Text => true,
+            Content::Encoded => self.reported_ending.is_some(),
             _ => false,
         };
-        look.is_rewritten || (look.problem.is_none() && (was_taken_for_a_log || self.must_be_read_again()))
+        self.input.named || self.predecessor.is_some() || has_been_a_log
     }
 
-    /// Tells what `tail` fetched, and how the log stands now.
-    pub fn deliver(&mut self, tail: &mut Tail, problem: Option<Problem>, control: &Control, tell: &mut Tell<'_>) {
-        self.is_empty = tail.content == Content::NoLog && tail.track.stamp.len == 0;
-        let Some(number) = self.number else { return };
-        if matches!(tail.content, Content::Packed | Content::Stream) && !self.was_read_once {
-            self.read_once(number, control, tell);
-            tail.track.ending = self.told_ending.clone().unwrap_or_default();
-            return;
+    /// Whether the path lost its log so recently that the next one is likely on its way.
+    pub fn awaits_next_part(&self) -> bool {
+        self.predecessor.is_some() && self.announced.is_none() && self.created.elapsed() < ROTATION_TIME
+    }
+
+    /// Whether it was read whole, and need not be read again.
+    pub fn is_exhausted(&self) -> bool {
+        matches!(self.content, Content::Encoded | Content::Stream) && !self.track.is_behind
+    }
+
+    /// Whether a writer may add to the file after a rename. A running job's shadow keeps its log open.
+    pub fn is_worth_keeping_open(&self) -> bool {
+        match self.detached {
+            Some(since) => since.elapsed() < ROTATION_TIME || !(self.track.position.is_global || self.has_finished()),
+            None if self.content == Content::Unknown => self.is_trusted() || is_named_like_a_log(&self.input.path),
+            None => self.content == Content::Text,
         }
-        tail.deliver(number, &self.input, &mut |piece| {
-            control.count_bytes(piece.bytes);
-            for event in &piece.events {
-                match event.event_code() {
-                    EventCode::SUBMIT | EventCode::CLUSTER_SUBMIT => *self.live_jobs.get_or_insert(0) += 1,
-                    EventCode::TERMINATED | EventCode::ABORTED | EventCode::CLUSTER_REMOVE => {
-                        self.live_jobs = self.live_jobs.map(|jobs| jobs - 1);
-                    }
-                    _ => {}
+    }
+
+    fn has_finished(&self) -> bool {
+        self.live_jobs.is_some_and(|jobs| jobs <= 0)
+    }
+
+    pub fn next_poll(&mut self, keeps_open: bool, trusts_cache: bool) -> Poll {
+        Poll {
+            input: self.input.clone(),
+            bookmark: self.track.bookmark(),
+            file: self.file.take(),
+            is_detached: self.detached.is_some(),
+            is_trusted: self.is_trusted(),
+            keeps_open,
+            trusts_cache,
+        }
+    }
+
+    pub fn add_text(&mut self, log: usize, fetched: &Fetched, control: &Control, on_news: &mut OnNews<'_>) {
+        self.content = Content::Text;
+        self.track.add(fetched, log, &self.input, &mut |news| {
+            if let News::Piece(piece) = &news {
+                control.count_bytes(piece.bytes);
+                count_live_jobs(&mut self.live_jobs, piece);
+                // What is there at the start is no sign of activity.
+                if self.reported_ending.is_some() || self.predecessor.is_some() {
+                    self.grew = Some(Instant::now());
                 }
             }
-            self.is_blank = false;
-            self.grew = self.told_ending.is_some().then(Instant::now);
-            tell(News::Piece(piece));
+            on_news(news);
         });
-        if !tail.is_behind() {
-            let ending = tail.track.ending.clone();
-            self.tell_ending(Ending { problem: problem.or(ending.problem), ..ending }, tell);
-        }
     }
 
-    pub fn tell_problem(&mut self, problem: Option<Problem>, tell: &mut Tell<'_>) {
-        self.tell_ending(Ending { problem, ..self.told_ending.clone().unwrap_or_default() }, tell);
-    }
-
-    fn tell_ending(&mut self, ending: Ending, tell: &mut Tell<'_>) {
-        let ending = Some(ending);
-        if let Some(number) = self.number.filter(|_| ending != self.told_ending) {
-            self.told_ending.clone_from(&ending);
-            tell(News::Piece(&Piece { input: number, bytes: 0, events: Vec::new(), damage: Vec::new(), ending }));
-        }
-    }
-
-    fn read_once(&mut self, number: usize, control: &Control, tell: &mut Tell<'_>) {
-        let mut state = (tell, None);
+    /// Reads a stream or an encoded file from its start to its end.
+    pub fn read_whole(&mut self, log: usize, control: &Control, on_news: &mut OnNews<'_>) {
+        let mut state = (on_news, &mut self.reported_ending);
         scan_with(std::slice::from_ref(&self.input), control, &mut state, |pieces, (), turn| {
-            turn.take(|(tell, ending)| {
+            turn.take(|(on_news, ending)| {
                 for piece in pieces {
-                    tell(News::Piece(&Piece { input: number, ..piece.clone() }));
+                    on_news(News::Piece(&Piece { input: log, ..piece.clone() }));
                     ending.clone_from(&piece.ending);
                 }
             });
             ControlFlow::Continue(())
         });
-        self.told_ending = state.1;
-        self.was_read_once = true;
+        self.track.ending = self.reported_ending.clone().unwrap_or_default();
+        self.track.is_behind = self.problem().is_some_and(Problem::can_clear);
     }
 
-    /// Whether its one reading failed for a cause that can go away.
-    pub fn must_be_read_again(&self) -> bool {
-        self.was_read_once && self.told_problem().is_some_and(Problem::can_clear)
+    /// Takes back all that was reported, so that the next poll reads the file from its start.
+    pub fn withdraw(&mut self, on_news: &mut OnNews<'_>) {
+        if let Some(Announced { log, .. }) = self.announced {
+            on_news(News::Withdrawn { log });
+        }
+        self.track = Track::default();
+        self.reported_ending = None;
+        self.live_jobs = None;
     }
 
-    pub fn activity(&self, tail: &Tail) -> Activity {
-        let stamp = tail.track.stamp;
+    pub fn problem(&self) -> Option<&Problem> {
+        self.reported_ending.as_ref()?.problem.as_ref()
+    }
+
+    /// Reports how the log stands, if that has changed. `problem` is why its last poll failed.
+    pub fn report_ending(&mut self, problem: Option<Problem>, on_news: &mut OnNews<'_>) {
+        let Some(Announced { log, .. }) = self.announced else { return };
+        let Ending { written, cut_at, problem: of_content } = self.track.ending.clone();
+        let ending = Some(Ending { written, cut_at, problem: problem.or(of_content) });
+        if ending != self.reported_ending {
+            self.reported_ending.clone_from(&ending);
+            on_news(News::Piece(&Piece { input: log, bytes: 0, events: Vec::new(), damage: Vec::new(), ending }));
+        }
+    }
+
+    pub fn activity(&self) -> Activity {
+        let stamp = self.track.stamp.unwrap_or_default();
         let quiet = Activity::Quiet { since_written: Duration::from_secs((time::now() - stamp.written).max(0) as u64) };
         if self.grew.is_some_and(|grew| grew.elapsed() < ACTIVE_FOR) {
             Activity::Active
-        } else if self.told_problem().is_some() {
+        } else if self.problem().is_some() {
             quiet
-        } else if self.was_read_once || self.live_jobs.is_some_and(|jobs| jobs <= 0) {
+        } else if self.content == Content::Encoded || self.has_finished() {
             Activity::Finished
-        } else if self.number.is_some() {
+        } else if self.is_trusted() {
             quiet
-        } else if tail.content == Content::NoLog && stamp.len >= SNIFF_BYTES as u64 {
+        } else if self.content == Content::NoLog && stamp.len >= SNIFF_BYTES as u64 {
             Activity::Unrelated
         } else if is_named_like_a_log(&self.input.path) {
             quiet
         } else {
             Activity::Finished
+        }
+    }
+}
+
+fn count_live_jobs(live_jobs: &mut Option<i64>, piece: &Piece<'_>) {
+    for event in &piece.events {
+        match event.event_code() {
+            EventCode::SUBMIT | EventCode::CLUSTER_SUBMIT => *live_jobs.get_or_insert(0) += 1,
+            EventCode::TERMINATED | EventCode::ABORTED | EventCode::CLUSTER_REMOVE => {
+                *live_jobs = live_jobs.map(|jobs| jobs - 1);
+            }
+            _ => {}
         }
     }
 }

@@ -1,12 +1,10 @@
 //! Searches for new logs again and again, in the background.
 
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Receiver, TryRecvError};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use super::pace::{ACTIVE_INTERVAL, search_interval};
-use crate::os::PATIENCE;
+use crate::os::{PATIENCE, TimedTask};
 use crate::source::control::{BRIEF_PATIENCE, Control};
 use crate::source::find::{Finder, Found, Layout};
 
@@ -14,36 +12,51 @@ use crate::source::find::{Finder, Found, Layout};
 const FORGET_AFTER: Duration = Duration::from_secs(600);
 
 pub(super) struct Searcher {
-    paths: Vec<PathBuf>,
+    paths: Option<Vec<PathBuf>>,
     layout: Layout,
     control: Control,
-    /// `None` while a search has it.
+    /// It remembers the last search. It is `None` while a search has it.
     finder: Option<Finder>,
     finder_made: Instant,
-    under_way: Option<Receiver<(Finder, Found)>>,
+    running: Option<TimedTask<(Finder, Found)>>,
     ended: Instant,
     interval: Duration,
     saw_new_file: bool,
 }
 
 impl Searcher {
-    pub fn new(paths: &[PathBuf], layout: Layout, control: &Control) -> Self {
+    pub fn new(paths: Option<Vec<PathBuf>>, layout: Layout, control: &Control) -> Self {
         Self {
-            paths: paths.to_vec(),
+            paths,
             layout,
             control: control.clone(),
             finder: None,
             finder_made: Instant::now(),
-            under_way: None,
+            running: None,
             ended: Instant::now(),
             interval: ACTIVE_INTERVAL,
             saw_new_file: false,
         }
     }
 
+    pub fn paths(&self) -> Option<&[PathBuf]> {
+        self.paths.as_deref()
+    }
+
+    pub fn set_paths(&mut self, paths: Option<Vec<PathBuf>>) {
+        self.paths = paths;
+        self.forget_what_paths_are();
+    }
+
+    /// For when a path that was a file has become a folder.
+    pub fn forget_what_paths_are(&mut self) {
+        self.finder = None;
+        self.running = None;
+    }
+
     /// Searches on this thread, and relies on no earlier search.
     pub fn search_now(&mut self) -> Found {
-        let mut finder = self.new_finder();
+        let Some(mut finder) = self.new_finder() else { return Found::default() };
         let found = finder.find(BRIEF_PATIENCE);
         self.finish(finder, &found);
         found
@@ -53,47 +66,46 @@ impl Searcher {
         self.saw_new_file = true;
     }
 
-    /// When the next search should start, unless one is under way.
+    /// When the next search should start, unless one is running.
     pub fn due(&self) -> Option<Instant> {
-        let interval = if self.saw_new_file { (self.interval / 4).max(ACTIVE_INTERVAL) } else { self.interval };
-        self.under_way.is_none().then(|| self.ended + interval)
-    }
-
-    /// `wake` is called when [`result`](Self::result) has it.
-    pub fn start(&mut self, wake: impl Fn() + Send + 'static) {
-        let kept = self.finder.take().filter(|_| self.finder_made.elapsed() < FORGET_AFTER);
-        let mut finder = kept.unwrap_or_else(|| self.new_finder());
-        let (sender, receiver) = mpsc::channel();
-        self.under_way = Some(receiver);
-        self.saw_new_file = false;
-        let _ = thread::Builder::new().spawn(move || {
-            let found = finder.find(PATIENCE);
-            let _ = sender.send((finder, found));
-            wake();
-        });
-    }
-
-    pub fn result(&mut self) -> Option<Found> {
-        match self.under_way.as_ref()?.try_recv() {
-            Ok((finder, found)) => {
-                self.finish(finder, &found);
-                Some(found)
-            }
-            Err(TryRecvError::Empty) => None,
-            // No thread could be had.
-            Err(TryRecvError::Disconnected) => Some(self.search_now()),
+        if self.running.is_some() || self.paths.is_none() {
+            return None;
         }
+        Some(self.ended + if self.saw_new_file { (self.interval / 4).max(ACTIVE_INTERVAL) } else { self.interval })
     }
 
-    fn new_finder(&mut self) -> Finder {
+    /// `wake` is called when [`take_result`](Self::take_result) has the result.
+    pub fn start_if_due(&mut self, wake: impl FnOnce() + Send + 'static) {
+        if self.due().is_none_or(|due| due > Instant::now()) {
+            return;
+        }
+        let kept = self.finder.take().filter(|_| self.finder_made.elapsed() < FORGET_AFTER);
+        let Some(mut finder) = kept.or_else(|| self.new_finder()) else { return };
+        let search = move || {
+            let found = finder.find(PATIENCE);
+            (finder, found)
+        };
+        // If no thread can be had, it is tried again after the usual interval.
+        self.running = TimedTask::start_and_then(search, wake).ok();
+        self.ended = Instant::now();
+        self.saw_new_file = false;
+    }
+
+    pub fn take_result(&mut self) -> Option<Found> {
+        let (finder, found) = self.running.as_ref()?.wait(Duration::ZERO)?;
+        self.finish(finder, &found);
+        Some(found)
+    }
+
+    fn new_finder(&mut self) -> Option<Finder> {
         self.finder_made = Instant::now();
-        Finder::new(&self.paths, self.layout, &self.control)
+        Some(Finder::new(self.paths.as_ref()?, self.layout, &self.control))
     }
 
     fn finish(&mut self, finder: Finder, found: &Found) {
-        self.interval = search_interval(finder.requests_per_search(), found.files.len().max(found.inputs.len()));
+        self.interval = search_interval(finder.calls_per_search(), found.files.len().max(found.inputs.len()));
         self.finder = Some(finder);
-        self.under_way = None;
+        self.running = None;
         self.ended = Instant::now();
     }
 }
