@@ -161,7 +161,8 @@ impl Step {
         let is_about_a_cluster = (EventCode::CLUSTER_SUBMIT..=EventCode::FACTORY_RESUMED).contains(&code);
         let is_about_no_job =
             (EventCode::RESERVE_SPACE..=EventCode::FILE_REMOVED).contains(&code) || code >= EventCode::EP_STARTUP;
-        if id.cluster < 0 || is_about_no_job || (id.proc < 0 && !is_about_a_cluster) {
+        let is_a_logs_header = code == EventCode::GENERIC && id.cluster == 0;
+        if id.cluster < 0 || is_about_no_job || is_a_logs_header || (id.proc < 0 && !is_about_a_cluster) {
             return None;
         }
         let line = event.line().try_into().unwrap_or(u32::MAX);
