@@ -245,7 +245,9 @@ impl Context<'_> {
     fn judge_later_jobs(&self, workflow: &mut Workflow, manager: &Job) {
         let latest =
             workflow.units.iter().flat_map(|unit| workflow.latest_jobs_of(unit)).map(|&job| self.jobs.get(job));
-        let later = latest.filter(|job| job.first_seen > manager.last_seen && job.id.cluster > manager.id.cluster);
+        let is_later = |job: &&Job| job.first_seen > manager.last_seen && job.id.cluster > manager.id.cluster;
+        let has_succeeded = workflow.progress == Progress::Succeeded;
+        let later = latest.filter(|job| is_later(job) || (has_succeeded && !job.has_ended()));
         if let Some(progress) = later.map(verdict::of_lone_job).reduce(Progress::and) {
             workflow.progress = workflow.progress.and(progress).and(Progress::Unproven);
             workflow.has_failure |= workflow.progress == Progress::Failed;
