@@ -59,7 +59,7 @@ pub fn dag(text: &str) {
 
 /// Expands a submit file and writes a rerun of it. What follows a form feed is every file that it names.
 pub fn submit(text: &str) {
-    use crate::submit::{Files, RerunFile, RerunJob, RerunOf, SubmitFile};
+    use crate::submit::{Files, Recipe, RerunOf, SubmitFile, group_by_file, write_file};
 
     struct OneText<'t>(&'t str);
     impl Files for OneText<'_> {
@@ -73,13 +73,18 @@ pub fn submit(text: &str) {
     let (text, other) = text.split_once('\x0c').unwrap_or((text, ""));
     let file = SubmitFile::parse("job.sub", text, &OneText(other), &[], &[]);
     let mut again = Vec::new();
-    for proc in (0..4).filter_map(|process| file.job(1, process)).chain(file.jobs_of_later_clusters(1, 0).take(2)) {
+    let later = file.templates().take(3).filter_map(|template| file.job_from(template.key.start, 1, 0));
+    for proc in (0..4).filter_map(|process| file.job(1, process)).chain(later) {
         let _ = (proc.executable(), proc.log(), proc.stderr(), proc.item(), proc.success_exit_code());
         let _ = proc.arguments().map(|arguments| arguments.words());
-        if proc.rerun_obstacle().is_none() {
-            again.push(RerunJob { proc, of: RerunOf { id: crate::JobId::new(1, 0), stamp: 0 }, folder: Some("/a") });
+        let _ = proc.macros_from_log("/a".as_ref(), other.as_ref());
+        let recipe = Recipe::new(proc, RerunOf { id: crate::JobId::new(1, 0), stamp: 0 }, Some("/a".as_ref()));
+        if recipe.check().is_ok() {
+            again.push(recipe);
         }
     }
-    RerunFile::new(&again);
+    for group in group_by_file(&again) {
+        write_file(&group.iter().map(|&index| &again[index]).collect::<Vec<_>>(), "");
+    }
     crate::stderr::Stderr::of(text, true);
 }

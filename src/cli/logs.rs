@@ -12,6 +12,7 @@ use crate::collect::{AskQueue, Options, is_dag};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
+use crate::model::Model;
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
 use crate::source::refusals;
@@ -25,6 +26,12 @@ pub(super) struct Choice {
     /// Only this cluster, job or range, such as 12, 12.0 or 12.0-3. May be given more than once
     #[arg(long = "job", short, value_name = "ID", value_delimiter = ',', visible_alias = "cluster")]
     jobs: Vec<JobPattern>,
+    /// Only these tasks: items of the queue statement, DAG nodes, batch names or map tags. May be given more than once
+    #[arg(long = "item", value_name = "NAME", value_delimiter = ',')]
+    items: Vec<String>,
+    /// Only the latest submission of each log, with its reruns
+    #[arg(long)]
+    last: bool,
     /// Only what was active since then, or still is: 2h, today, 2025-03-04 or "2025-03-04 10:00"
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
     since: Option<i64>,
@@ -72,7 +79,13 @@ impl Choice {
             AskQueue::IfNeeded
         };
         Options {
-            selection: Selection { jobs: self.jobs.clone(), since: self.since, until: self.until },
+            selection: Selection {
+                jobs: self.jobs.clone(),
+                since: self.since,
+                until: self.until,
+                items: self.items.clone(),
+                is_last: self.last,
+            },
             ask,
             users: self.users(),
             scope,
@@ -87,8 +100,17 @@ impl Logs {
         // The process is about to end, which frees a million jobs faster.
         let inspection = ManuallyDrop::new(read(&self.paths, options));
         let exit = report_errors(inspection.model.snapshot());
+        let exit = if report_unknown_names(&inspection.model) { Exit::BadInput } else { exit };
         (inspection, exit)
     }
+}
+
+/// Says whether there were any.
+pub(super) fn report_unknown_names(model: &Model) -> bool {
+    for name in model.unknown_names() {
+        complain(format!("no task, batch or map is named {name:?} in these logs; `htlog jobs` lists the tasks"));
+    }
+    !model.unknown_names().is_empty()
 }
 
 /// Reads with a progress line, if that takes over a second on a terminal.

@@ -1,15 +1,13 @@
 //! Writes the file that `-o` names. It never replaces a file that the command did not write.
 
-use std::fs::{self, Permissions};
-use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
+use crate::inspect::{is_an_input, write_atomically};
 use crate::os;
 use crate::snapshot::Snapshot;
-use crate::storage::real_path;
 
 const HEAD_BYTES: u64 = 1024;
 
@@ -23,7 +21,7 @@ pub(super) fn save(path: &Path, text: &str, inputs: &Snapshot, is_ours: impl Fn(
     if is_an_input(path, inputs) {
         bail!("{name}: that is one of the event logs, so it was not written; give -o another name");
     }
-    write_atomically(path, text).with_context(|| format!("{name}: cannot write it"))
+    write_atomically(path, text.as_bytes()).with_context(|| format!("{name}: cannot write it"))
 }
 
 /// The start of a regular file. It is empty for a pipe, a device, or a path that does not exist.
@@ -39,31 +37,4 @@ pub(super) fn head_of(path: &Path) -> Result<String> {
     let head = os::in_time(path, read).with_context(|| format!("{name}: its filesystem does not answer"))?;
     let head = head.with_context(|| format!("{name}: cannot read it, so it was not replaced"))?;
     Ok(String::from_utf8_lossy(&head).into_owned())
-}
-
-/// A log that is empty or missing may still get its events.
-fn is_an_input(path: &Path, snapshot: &Snapshot) -> bool {
-    let identity = |path: &Path| fs::metadata(path).map(|it| (it.dev(), it.ino())).ok();
-    let own_identity = identity(path);
-    let real = real_path(path);
-    let mut logs = snapshot.logs.iter().filter(|log| log.is_empty() || log.is_missing());
-    logs.any(|log| match own_identity {
-        Some(_) => identity(&log.path) == own_identity,
-        None => real_path(&log.path) == real,
-    })
-}
-
-/// A full disk must not cost the user the earlier file.
-fn write_atomically(path: &Path, text: &str) -> io::Result<()> {
-    if path.exists() && !path.is_file() {
-        return fs::write(path, text);
-    }
-    let real = real_path(path);
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(0o666))
-        .tempfile_in(real.parent().unwrap_or(&real))
-        .map_err(|error| error.kind())?;
-    file.as_file_mut().write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(real).map(drop).map_err(io::Error::from)
 }

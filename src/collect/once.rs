@@ -10,7 +10,7 @@ use super::maps::read_outputs;
 use super::options::{AskQueue, Options};
 use super::question::Question;
 use super::users::Start;
-use crate::diagnose::{self, Scope};
+use crate::diagnose::{self, Needs, Scope};
 use crate::model::Model;
 use crate::schedd::Users;
 use crate::source::{Error, Problem};
@@ -63,11 +63,25 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
 pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
     let needs = diagnose::needs(&model, options.scope);
     let disk = (options.scope != Scope::States).then(|| DiskRequests::of(&model, &needs, options.ask));
-    if let Some(files) = FileRequests::of(&model, &needs, options).map(FileRequests::run) {
-        model = model.with_job_files(files);
+    model = with_files(model, &needs, options);
+    for next_question in [Question::for_batch_names, Question::for_commands] {
+        let Some(question) = next_question(&model, options) else { continue };
+        let answer = question.ask();
+        let has_ads = !answer.jobs.is_empty();
+        model = model.updated(|snapshot| snapshot.queue.add_details(answer));
+        if has_ads {
+            model = with_files(model, &needs, options);
+        }
     }
     match disk {
         Some(disk) => model.with_disk(disk.run()),
+        None => model,
+    }
+}
+
+fn with_files(model: Model, needs: &Needs, options: &Options) -> Model {
+    match FileRequests::of(&model, needs, options).map(FileRequests::run) {
+        Some(files) => model.with_job_files(files),
         None => model,
     }
 }

@@ -33,6 +33,10 @@ pub(crate) struct Options {
     pub accounting: bool,
     /// Whether every job's command, item and stderr are wanted, and not just those of the jobs that failed.
     pub commands: bool,
+    /// Whether every job's item is wanted.
+    pub tasks: bool,
+    /// Whether the jobs that `rerun` would take are held against their whole ads.
+    pub reruns: bool,
     /// Whether the command of one job of each cluster is wanted, which tells its kind.
     pub programs: bool,
     /// Whether the error of each job that failed is wanted, whatever the scope.

@@ -19,8 +19,9 @@ use crate::job::{Job, JobAd, Origin, State};
 use crate::model::{Kind, Model};
 use crate::os::command::Failure;
 use crate::os::{self, TimedTask};
-use crate::schedd::{Config, Query, is_addressable, is_default_elsewhere, is_this_host};
-use crate::snapshot::{QueueFacts, QueuedJob};
+use crate::results::jobs_to_rerun;
+use crate::schedd::{Config, MAX_LISTED, Query, is_addressable, is_default_elsewhere, is_this_host};
+use crate::snapshot::{JobFacts, QueueFacts, QueuedJob};
 use crate::source::Log;
 use crate::storage::real_path;
 
@@ -82,23 +83,75 @@ fn is_needed(model: &Model) -> bool {
         || model.current_jobs().any(|job| !job.has_ended() && is_doubtful(job))
 }
 
+/// The failed jobs whose files leave a doubt, and that the schedd has not been asked about since they ended.
+fn failures_in_doubt(model: &Model) -> Vec<&Job> {
+    let snapshot = model.snapshot();
+    let is_new =
+        |job: &Job| snapshot.queue.asked_at.is_none_or(|asked| snapshot.now - (snapshot.age(job) as i64) > asked);
+    let failed = model.notable_jobs().filter(|job| job.state == State::Failed && model.is_current(job));
+    let unasked = failed.filter(|job| model.ad_of(job).is_none() && is_new(job) && !model.is_manager(job));
+    unasked.filter(|job| snapshot.job_files.of(job).is_some_and(JobFacts::leaves_a_doubt)).collect()
+}
+
+fn can_ask_again(model: &Model, options: &Options) -> bool {
+    options.ask != AskQueue::Never && model.snapshot().queue.failures.is_empty() && os::is_on_path("condor_q")
+}
+
 impl Question {
     pub fn of(model: &Model, options: &Options) -> Option<Self> {
         let is_forced = options.ask == AskQueue::Always || options.users.is_some();
         if !is_forced && (options.ask == AskQueue::Never || !os::is_on_path("condor_q") || !is_needed(model)) {
             return None;
         }
-        let snapshot = model.snapshot();
-        let logs = snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin());
-        let logs = logs.map(|log| (log.path.clone(), log.source)).collect();
-        let mut question =
-            Self { logs, now: snapshot.now, is_forced, wants_matches: options.scope == Scope::All, ..Self::default() };
+        let mut question = Self { is_forced, wants_matches: options.scope == Scope::All, ..Self::empty(model) };
         if let Some(users) = &options.users {
             question.part(None).query.users = Some(users.clone());
         }
         question.add_jobs(model);
         question.add_logs(model);
         (!question.parts.is_empty()).then_some(question)
+    }
+
+    /// Once the files have been read: which jobs have the batch name that the user gave?
+    pub(super) fn for_batch_names(model: &Model, options: &Options) -> Option<Self> {
+        if model.unknown_names().is_empty() || !can_ask_again(model, options) {
+            return None;
+        }
+        let mut question = Self::empty(model);
+        for job in model.all_jobs().filter(|job| job.batch.is_none() && model.ad_of(job).is_none()) {
+            let part = question.part(job.schedd.as_deref());
+            part.query.clusters.insert(job.id.cluster);
+            part.wanted.insert(job.id, None);
+        }
+        (!question.parts.is_empty()).then_some(question)
+    }
+
+    /// Once the files have been read: what did the jobs that failed run, and where is their stderr?
+    pub(super) fn for_commands(model: &Model, options: &Options) -> Option<Self> {
+        if options.scope != Scope::All && !options.errors && !options.commands {
+            return None;
+        }
+        let snapshot = model.snapshot();
+        let mut jobs = if options.reruns { jobs_to_rerun(model) } else { failures_in_doubt(model) };
+        jobs.retain(|job| job.has_ended() && !snapshot.log_of(job).is_some_and(Log::is_stdin));
+        if jobs.is_empty() || !can_ask_again(model, options) {
+            return None;
+        }
+        let mut question = Self::empty(model);
+        for job in jobs.into_iter().rev().take(MAX_HISTORY) {
+            let part = question.part(job.schedd.as_deref());
+            part.query.wants_whole_ads = options.reruns;
+            part.query.clusters.insert(job.id.cluster);
+            part.query.jobs.insert(job.id);
+            part.wanted.insert(job.id, None);
+        }
+        Some(question)
+    }
+
+    fn empty(model: &Model) -> Self {
+        let snapshot = model.snapshot();
+        let logs = snapshot.logs.iter().filter(|log| log.ending.is_some() && !log.is_stdin());
+        Self { logs: logs.map(|log| (log.path.clone(), log.source)).collect(), now: snapshot.now, ..Self::default() }
     }
 
     /// Takes the default schedd's queue as it was just read, so that it is not asked twice.
@@ -165,7 +218,8 @@ impl Question {
             let logs = Arc::clone(&logs);
             tasks.push((schedd, TimedTask::start(move || part.ask(&logs, now))));
         }
-        let (mut facts, mut seen) = (QueueFacts::default(), FxHashSet::default());
+        let mut facts = QueueFacts { asked_at: Some(now), ..QueueFacts::default() };
+        let mut seen = FxHashSet::default();
         if tasks.iter().any(|(schedd, _)| schedd.as_deref().is_some_and(is_this_host)) {
             facts.is_default_elsewhere = is_default_elsewhere(&Config::of_this_host());
         }
@@ -223,7 +277,9 @@ impl Part {
         if query.clusters.is_empty() && query.log_names.is_empty() {
             return Ok(Vec::new());
         }
-        query.history(MAX_HISTORY)
+        // The schedd stops its scan of the history once it has this many.
+        let is_by_id = !query.jobs.is_empty() && query.clusters.len() <= MAX_LISTED;
+        query.history(if is_by_id { query.jobs.len() } else { MAX_HISTORY })
     }
 }
 

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::rule::{Rule, Section};
-use super::{bad_host, causes, components, dags, doctor, factories, failures, logs, matching, outcomes, queue, stderr};
+use super::{
+    bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, matching, outcomes, queue,
+    stderr,
+};
 
 macro_rules! registry {
     ($($section:ident { $($variant:ident $name:literal => $rule:path,)* })*) => {
@@ -99,6 +102,7 @@ registry! {
         RepeatedHold "repeated-hold" => outcomes::REPEATED_HOLD,
         FactoryPaused "factory-paused" => factories::FACTORY_PAUSED,
         BadHost "bad-host" => bad_host::BAD_HOST,
+        EarlierRuns "earlier-runs" => earlier_runs::EARLIER_RUNS,
     }
     Dags {
         DagScriptFailed "dag-script-failed" => dags::nodes::DAG_SCRIPT_FAILED,

@@ -16,7 +16,7 @@ use super::target::Target;
 use super::wording::count;
 use crate::job::Job;
 use crate::model::Model;
-use crate::snapshot::{StderrFacts, StderrFile};
+use crate::snapshot::{StderrFacts, StderrFile, StderrSource};
 use crate::stderr::{ErrorKind, ErrorLine, MissingSoftware, Software, StorageError, StorageFault};
 
 /// How many of a hold's jobs have their stderr read.
@@ -152,9 +152,12 @@ pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> 
     };
     let path = file.path.to_string_lossy();
     diagnosis.facts.insert("stderr".into(), path.as_ref().into());
-    if file.is_guess {
-        diagnosis.evidence.push(format!("{path} is likely the stderr of {}, since it has the name of its log", job.id));
-    }
+    let doubt = match file.source {
+        StderrSource::Named => None,
+        StderrSource::ChangedFile => Some("but its submit file may have changed since"),
+        StderrSource::LogName => Some("since it has the name of its log"),
+    };
+    diagnosis.evidence.extend(doubt.map(|doubt| format!("{path} is likely the stderr of {}, {doubt}", job.id)));
     let tail = Command::new(["tail", "-n", "50", "--", &path]);
     let stderr = match file.content.as_deref()? {
         Ok(stderr) if !stderr.end.is_empty() => stderr,

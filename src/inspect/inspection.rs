@@ -12,7 +12,8 @@ use crate::event::JobId;
 use crate::job::{Counts, HoldCode, Job, JobPattern};
 use crate::model::{ComponentState, Model, Progress};
 use crate::results::{
-    Dags, Grouping, Holds, JobFilter, JobRecord, Maps, NodeState, NodeStory, Rerun, Status, Story, UsageSummary,
+    Dags, Grouping, Holds, JobFilter, JobRecord, Maps, NodeState, NodeStory, Rerun, RerunOptions, Status, Story,
+    UsageSummary,
 };
 use crate::source::Error;
 
@@ -112,7 +113,12 @@ impl Inspection {
 
     /// What `htlog rerun` tells. It writes nothing: `file` is where the caller will save the submit file.
     pub fn rerun(&self, file: Option<&Path>) -> Rerun {
-        Rerun::of(&self.model, file)
+        self.rerun_with(&RerunOptions { output: file.map(PathBuf::from), ..RerunOptions::default() })
+    }
+
+    /// The same, with every option. Read with [`ReadOptions::for_rerun`], so that the schedd's ads are compared too.
+    pub fn rerun_with(&self, options: &RerunOptions) -> Rerun {
+        Rerun::of(&self.model, options)
     }
 
     /// What `htlog usage` tells.

@@ -47,6 +47,24 @@ impl ReadOptions {
         self
     }
 
+    /// Chooses by name: an item of a `queue` statement, a DAG's node, a batch or a map. Several names add up.
+    pub fn item(mut self, name: &str) -> Self {
+        self.0.selection.items.push(name.into());
+        self
+    }
+
+    /// Only the latest submission of each log, with its reruns.
+    pub fn last(mut self) -> Self {
+        self.0.selection.is_last = true;
+        self
+    }
+
+    /// Also asks the schedd for the ads of the jobs that a [rerun](crate::Inspection::rerun_with) would take.
+    pub fn for_rerun(mut self) -> Self {
+        self.0.reruns = true;
+        self
+    }
+
     /// Only what was active since then, or still is. The time is in seconds since 1970.
     pub fn since(mut self, unix_seconds: i64) -> Self {
         self.0.selection.since = Some(unix_seconds);

@@ -66,7 +66,7 @@ impl JobAd {
         JobBatchName,DAGNodeName,RemoteHost,LastRemoteHost,NumJobStarts,UserLog,DAGManNodesLog,Iwd,Err,\
         HoldReason,HoldReasonCode,HoldReasonSubCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal,JobSuccessExitCode,\
         TerminationPending,CompletionDate,TotalSubmitProcs,AutoClusterId,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
-        Cmd,Args,Arguments,In,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
+        Cmd,Args,Arguments,In,Out,JobSubmitFile,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
         PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId";
 

@@ -93,6 +93,10 @@ pub(crate) struct Selection {
     pub jobs: Vec<JobPattern>,
     pub since: Option<i64>,
     pub until: Option<i64>,
+    /// Names of tasks, batches or maps. Only the model can apply this and the next.
+    pub items: Vec<String>,
+    /// Only the latest submission of each log.
+    pub is_last: bool,
 }
 
 impl Selection {

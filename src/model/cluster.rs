@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::jobs::Jobs;
 use super::outcome::Outcome;
 use super::progress::Progress;
-use super::reruns::Reruns;
+use super::tries::{LaterJobs, Tries};
 use super::verdict;
 use super::workflow::{Kind, Label, Workflow};
 use crate::job::{FactoryState, Job, Name};
@@ -14,23 +14,25 @@ use crate::job::{FactoryState, Job, Name};
 pub(super) fn clusters<'a>(
     jobs: Jobs<'a>,
     free: impl Iterator<Item = &'a Job>,
+    later_jobs: &LaterJobs<'a>,
     taken_factories: &FxHashSet<usize>,
 ) -> Vec<Workflow> {
     let mut clusters = Clusters::default();
-    let (mut reruns, mut marked) = (Reruns::of(jobs), Vec::new());
+    let mut tries = Tries::of(jobs, later_jobs);
+    let mut marked = Vec::new();
     for job in free {
-        if job.rerun_of().is_some() {
+        if job.rerun_of().is_some() || tries.is_replaced(job) {
             marked.push(job);
             continue;
         }
-        let (earlier, latest) = reruns.take_tries(job);
+        let (earlier, latest) = tries.take(job);
         let workflow = clusters.get(&job.schedd, job.id.cluster);
         workflow.push(Label::Proc, Outcome::of(latest.state), &earlier, &[latest.this]);
     }
     // By schedd and cluster, how many jobs count under another cluster.
     let mut moved = FxHashMap::<(Option<Name>, i32), u64>::default();
     for job in marked {
-        if reruns.has(job) {
+        if tries.has(job) {
             clusters.get(&job.schedd, job.id.cluster).push(Label::Proc, Outcome::of(job.state), &[], &[job.this]);
         } else {
             *moved.entry((job.schedd.clone(), job.id.cluster)).or_default() += 1;

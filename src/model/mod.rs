@@ -2,6 +2,7 @@
 //!
 //! Counts, rows, `wait` and findings all read this, so they can't disagree.
 
+mod choice;
 mod cluster;
 mod dag;
 mod dag_members;
@@ -13,8 +14,9 @@ mod outcome;
 mod progress;
 mod proof;
 mod queue;
-mod reruns;
 mod select;
+mod tasks;
+mod tries;
 mod verdict;
 mod work;
 mod workflow;

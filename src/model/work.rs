@@ -1,16 +1,19 @@
 //! The model itself: a snapshot, and all that follows from it.
 
+use std::borrow::Cow;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::choice::Choice;
 use super::id_runs::{IdRun, id_runs};
 use super::jobs::{Amendments, Jobs};
 use super::map::{self, Components};
 use super::outcome::Outcome;
 use super::progress::Progress;
+use super::tries::LaterJobs;
 use super::workflow::{Kind, Unit, Workflow};
-use super::{cluster, dag, proof, queue, select};
+use super::{cluster, dag, proof, queue, select, tasks};
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
 use crate::snapshot::{DiskFacts, JobFiles, QueuedJob, Snapshot};
@@ -27,6 +30,7 @@ struct Place {
 pub(crate) struct Model {
     snapshot: Snapshot,
     selection: Selection,
+    choice: Choice,
     amendments: Amendments,
     /// The maps first, in the snapshot's order.
     workflows: Vec<Workflow>,
@@ -58,19 +62,22 @@ impl Model {
         let mut places = vec![None; jobs.len()];
         note_places(&mut places, &workflows, 0);
         let taken_factories: FxHashSet<usize> = workflows.iter().flat_map(|it| &it.factories).copied().collect();
-        let (free, first_cluster) = (jobs.all().filter(|job| places[job.this.index()].is_none()), workflows.len());
-        workflows.extend(cluster::clusters(jobs, free, &taken_factories));
+        let free = || jobs.all().filter(|job| places[job.this.index()].is_none());
+        let later_jobs = LaterJobs::of(jobs, free());
+        let first_cluster = workflows.len();
+        workflows.extend(cluster::clusters(jobs, free(), &later_jobs, &taken_factories));
         note_places(&mut places, &workflows, first_cluster);
         for workflow in &mut workflows {
             select::select(workflow, &selection, jobs);
         }
+        let choice = Choice::apply(&mut workflows, &selection, &later_jobs, jobs);
         let mut owners = FxHashMap::default();
         for job in amendments.ads.keys().map(|&job| jobs.get(job)) {
             if let Some(owner) = jobs.ad_of(job).and_then(|ad| ad.owner.as_ref()) {
                 owners.entry((job.schedd.clone(), job.id.cluster)).or_insert_with(|| owner.clone());
             }
         }
-        Self { snapshot, selection, amendments, workflows, places, owners, id_runs: OnceLock::new() }
+        Self { snapshot, selection, choice, amendments, workflows, places, owners, id_runs: OnceLock::new() }
     }
 
     /// The model of this snapshot once `change` has added to it.
@@ -90,9 +97,11 @@ impl Model {
         self
     }
 
-    /// Of all that the jobs' files say, only a `success_exit_code` bears on an outcome.
+    /// The model is derived again only if the files bear on an outcome, or on what is chosen.
     pub fn with_job_files(mut self, files: JobFiles) -> Self {
-        if files.has_success_exit_code() || self.snapshot.job_files.has_success_exit_code() {
+        let bears_on_outcomes = |files: &JobFiles| files.has_success_exit_code() || !files.later_jobs.is_empty();
+        if bears_on_outcomes(&files) || bears_on_outcomes(&self.snapshot.job_files) || !self.selection.items.is_empty()
+        {
             return self.updated(|snapshot| snapshot.job_files = files);
         }
         self.snapshot.job_files = files;
@@ -141,7 +150,33 @@ impl Model {
 
     /// The jobs that were chosen, with DAGMan's own and those that were tried again.
     pub fn jobs(&self) -> impl Iterator<Item = &Job> {
-        self.all_jobs().filter(|job| self.selection.has_job(job))
+        self.all_jobs().filter(|job| self.is_chosen(job))
+    }
+
+    #[inline]
+    pub fn is_chosen(&self, job: &Job) -> bool {
+        self.selection.has_job(job) && self.choice.has(job)
+    }
+
+    /// The names of `--item` that match nothing.
+    pub fn unknown_names(&self) -> &[String] {
+        &self.choice.unknown_names
+    }
+
+    /// What the user calls the job's work: its item, its node or its component.
+    pub fn task_of<'a>(&'a self, job: &'a Job) -> Option<Cow<'a, str>> {
+        let of_unit = self.place_of(job).and_then(|(workflow, unit)| tasks::name_of(workflow, unit?, self.amended()));
+        of_unit.or(job.node.as_deref().map(Cow::from))
+    }
+
+    /// The later job that is likely, but not known, to be a new try at its task. Such a job is not current.
+    pub fn superseded_by(&self, job: &Job) -> Option<&Job> {
+        self.choice.superseded.get(&job.this).map(|&later| self.job(later))
+    }
+
+    /// In any order.
+    pub fn superseded_jobs(&self) -> impl Iterator<Item = &Job> {
+        self.choice.superseded.keys().map(|&job| self.job(job))
     }
 
     /// The chosen jobs that ran the user's work, which DAGMan's own did not.
@@ -158,7 +193,7 @@ impl Model {
         match self.place_of(job) {
             Some((_, Some(unit))) => unit.is_selected && !self.is_history(job),
             Some((workflow, None)) => {
-                workflow.is_selected && (workflow.is_whole || self.selection.has_job(job)) && !self.is_history(job)
+                workflow.is_selected && (workflow.is_whole || self.is_chosen(job)) && !self.is_history(job)
             }
             None => false,
         }
@@ -256,7 +291,7 @@ impl Model {
     }
 
     pub fn progress(&self) -> Progress {
-        let of_inputs = proof::of_inputs(self.amended(), &self.selection);
+        let of_inputs = proof::of_inputs(self.amended(), &self.selection).and(self.choice.progress(self.amended()));
         let proven = |workflow: &Workflow| match workflow.progress {
             Progress::Succeeded if !workflow.is_total_known => Progress::Unproven,
             progress => progress,

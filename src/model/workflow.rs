@@ -40,6 +40,8 @@ pub(crate) struct Unit {
     pub label: Label,
     pub outcome: Outcome,
     pub is_selected: bool,
+    /// Whether `--item` names just this task.
+    pub is_named: bool,
     /// Its jobs among the workflow's, oldest first, and where those of its latest try begin.
     jobs: Range<u32>,
     latest_try: u32,
@@ -112,7 +114,7 @@ impl Workflow {
         let start = self.jobs.len() as u32;
         self.jobs.extend(earlier.iter().chain(latest));
         let (jobs, latest_try) = (start..self.jobs.len() as u32, start + earlier.len() as u32);
-        self.units.push(Unit { label, outcome, is_selected: true, jobs, latest_try });
+        self.units.push(Unit { label, outcome, is_selected: true, is_named: false, jobs, latest_try });
     }
 
     /// The same for a DAG's node.

@@ -91,6 +91,10 @@ pub struct JobRecord<'a> {
     pub error: Option<&'a str>,
     /// The job that it runs again, if `htlog rerun` wrote it.
     pub rerun_of: Option<JobId>,
+    /// What it is to do: its item, its DAG node, or its map component.
+    pub task: Option<Cow<'a, str>>,
+    /// A later job that likely does its task again, since it writes to the same files.
+    pub superseded_by: Option<JobId>,
     #[serde(skip)]
     job: &'a Job,
     #[serde(skip)]
@@ -137,6 +141,8 @@ impl<'a> JobRecord<'a> {
         "stderr",
         "error",
         "rerun_of",
+        "task",
+        "superseded_by",
     ];
 
     pub(crate) fn of(job: &'a Job, model: &'a Model) -> Self {
@@ -189,10 +195,12 @@ impl<'a> JobRecord<'a> {
             hold_subcode: job.hold().and_then(|hold| hold.subcode),
             command: facts.and_then(|facts| facts.launch.command.as_deref()),
             arguments: facts.and_then(|facts| Some(facts.launch.arguments.as_ref()?.text.as_str())),
-            item: facts.and_then(|facts| facts.item.as_deref()),
+            item: model.snapshot().job_files.item_of(job),
             stderr: facts.and_then(|facts| Some(facts.stderr_file()?.path.to_string_lossy())),
             error,
             rerun_of: job.rerun_of().map(|of| of.id),
+            task: model.task_of(job),
+            superseded_by: model.superseded_by(job).map(|later| later.id),
             job,
             output,
         }
@@ -215,6 +223,7 @@ impl<'a> JobRecord<'a> {
         if self.is_history && !self.job.post().is_some_and(|post| post.is_success()) {
             parts.push("tried again".into());
         }
+        parts.extend(self.superseded_by.map(|later| format!("likely replaced by {later}")));
         parts.join("; ")
     }
 }

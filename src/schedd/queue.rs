@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::names::other_names_on;
 use super::{TIME_LIMIT, is_this_host, naming};
-use crate::event::{classad, json};
+use crate::event::{JobId, classad, json};
 use crate::job::{JobAd, Origin};
 use crate::os;
 use crate::os::command::{self, Failure};
@@ -12,7 +12,7 @@ use crate::os::command::{self, Failure};
 /// The history is a flat file that the schedd must scan, so only its recent part is asked for.
 const HISTORY_SCAN_LIMIT: &str = "20000";
 /// Past this many names or clusters, a constraint gives a range instead.
-const MAX_LISTED: usize = 100;
+pub(crate) const MAX_LISTED: usize = 100;
 
 /// Whose jobs are wanted.
 #[derive(Clone, Debug, PartialEq)]
@@ -57,6 +57,9 @@ pub(crate) struct Query {
     pub schedd: Option<String>,
     pub users: Option<Users>,
     pub clusters: BTreeSet<i32>,
+    /// If there are any, just these jobs of those clusters.
+    pub jobs: BTreeSet<JobId>,
+    pub wants_whole_ads: bool,
     /// The last parts of the paths of logs that may lack some of their jobs. Whole paths would
     /// miss a job that names its log through a symlink.
     pub log_names: BTreeSet<String>,
@@ -70,7 +73,7 @@ impl Query {
         {
             terms.push(format!("(ClusterId >= {first} && ClusterId <= {last})"));
         } else {
-            terms.extend(self.clusters.iter().map(|cluster| format!("ClusterId == {cluster}")));
+            terms.extend(self.clusters.iter().map(|&cluster| self.of_cluster(cluster)));
         }
         if self.log_names.len() > MAX_LISTED {
             terms.push("UserLog =!= undefined".into());
@@ -88,6 +91,15 @@ impl Query {
         terms.join(" || ")
     }
 
+    fn of_cluster(&self, cluster: i32) -> String {
+        let jobs = self.jobs.range(JobId::new(cluster, 0)..=JobId::new(cluster, i32::MAX));
+        let procs: Vec<String> = jobs.map(|id| id.proc.to_string()).collect();
+        if procs.is_empty() {
+            return format!("ClusterId == {cluster}");
+        }
+        format!("(ClusterId == {cluster} && member(ProcId, {{{}}}))", procs.join(","))
+    }
+
     pub fn queue(&self) -> Result<Vec<JobAd>, Failure> {
         // Where we don't know the user's name, the schedd does: by default it lists only their jobs.
         let is_left_to_the_schedd = self.users == Some(Users::Mine) && os::user().is_none();
@@ -101,7 +113,8 @@ impl Query {
     fn ask(&self, program: &str, options: &[&str]) -> Result<Vec<JobAd>, Failure> {
         let constraint = self.constraint();
         let ask = |schedd: Option<&str>| {
-            let common = ["-json", "-attributes", JobAd::ATTRIBUTES, "-constraint", &constraint];
+            let attributes: &[&str] = if self.wants_whole_ads { &[] } else { &["-attributes", JobAd::ATTRIBUTES] };
+            let common = [&["-json"], attributes, &["-constraint", &constraint]].concat();
             command::run(program, naming(schedd).iter().chain(options).chain(&common), TIME_LIMIT)
         };
         let outputs = match (ask(self.schedd.as_deref()), &self.schedd) {

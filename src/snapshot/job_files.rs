@@ -4,19 +4,28 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::submitted::Submitted;
 use crate::event::JobId;
 use crate::job::{Job, JobKey};
 use crate::stderr::{ErrorLine, Stderr};
-use crate::submit::{Launch, Proc, ProcKey, SubmitFile};
+use crate::submit::Launch;
 
 #[derive(Debug, Default)]
 pub(crate) struct JobFiles {
-    /// Only of the jobs that were asked about. `None` where there was no file to read.
-    pub jobs: FxHashMap<JobKey, Option<Box<JobFacts>>>,
-    /// What stands for such a `None`.
+    /// Only of the jobs that were asked about.
+    pub jobs: FxHashMap<JobKey, Box<JobFacts>>,
+    /// The items of other jobs, of which no more was wanted.
+    pub items: FxHashMap<JobKey, String>,
+    /// The logs that have no file beside them to read.
+    pub lone_logs: FxHashSet<u32>,
+    /// What stands for the facts of their jobs.
     pub no_facts: JobFacts,
+    /// For a job that has ended, a later one that has its task or its files.
+    pub later_jobs: FxHashMap<JobKey, LaterJob>,
+    /// False until the files have been looked for.
+    pub was_read: bool,
     /// A disk was too slow, so some of those jobs are missing.
     pub is_incomplete: bool,
     /// The folder that `htlog` runs in.
@@ -29,16 +38,41 @@ impl JobFiles {
         path.strip_prefix(&self.here).unwrap_or(path)
     }
 
+    /// The log beside which the job's files are looked for.
+    pub fn log_index(job: &Job) -> Option<u32> {
+        job.at.log().or(job.source)
+    }
+
     pub fn of(&self, job: &Job) -> Option<&JobFacts> {
-        if self.jobs.is_empty() {
-            return None;
-        }
-        Some(self.jobs.get(&job.key())?.as_deref().unwrap_or(&self.no_facts))
+        let found = if self.jobs.is_empty() { None } else { self.jobs.get(&job.key()) };
+        let is_alone = || Self::log_index(job).is_some_and(|log| self.lone_logs.contains(&log));
+        found.map(Box::as_ref).or_else(|| is_alone().then_some(&self.no_facts))
+    }
+
+    pub fn item_of(&self, job: &Job) -> Option<&str> {
+        let of_facts = self.of(job).and_then(|facts| facts.item.as_deref());
+        of_facts.or_else(|| if self.items.is_empty() { None } else { self.items.get(&job.key()).map(String::as_str) })
     }
 
     pub fn has_success_exit_code(&self) -> bool {
-        self.jobs.values().flatten().any(|facts| facts.success_exit_code.is_some())
+        self.jobs.values().any(|facts| facts.success_exit_code.is_some())
     }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct LaterJob {
+    pub key: JobKey,
+    pub relation: Relation,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Relation {
+    /// It is known to be a new try at the same task.
+    SameTask,
+    /// It is likely a new try, since it writes the same stdout or stderr, or has the same log of its own.
+    Supersedes,
+    /// It is another task, and writes the same stdout.
+    SharesStdout,
 }
 
 #[derive(Debug, Default)]
@@ -52,6 +86,10 @@ pub(crate) struct JobFacts {
     pub success_exit_code: Option<i32>,
     /// The submit files that fit it. If there are several, the rest holds what they agree on.
     pub submitted: Vec<Submitted>,
+    /// For a job of a rerun file, the file that made its first try.
+    pub first_file: Option<Box<Submitted>>,
+    /// The DAG that it is likely a node of, though its log does not say so.
+    pub dag: Option<PathBuf>,
     pub stderr: StderrFacts,
 }
 
@@ -60,8 +98,21 @@ impl JobFacts {
         if let StderrFacts::File(file) = &self.stderr { Some(file) } else { None }
     }
 
+    /// Whether one submit file is known to have made it.
     pub fn can_be_rerun(&self) -> bool {
-        matches!(&self.submitted[..], [one] if one.proc().rerun_obstacle().is_none())
+        matches!(&self.submitted[..], [one] if one.doubt.is_none() && one.source.file.is_understood())
+    }
+
+    /// Whether the job's ad could tell more about its command or its stderr.
+    pub fn leaves_a_doubt(&self) -> bool {
+        let is_sure = matches!(&self.submitted[..], [one] if one.doubt.is_none() && !one.is_unverified);
+        let knows_stderr = match &self.stderr {
+            StderrFacts::Unknown => false,
+            StderrFacts::File(file) => file.source == StderrSource::Named,
+            StderrFacts::NotKept | StderrFacts::Overwritten { .. } => true,
+        };
+        // Only a submit file's job can have a wrong command.
+        !knows_stderr || (!self.submitted.is_empty() && (!is_sure || self.launch.arguments.is_none()))
     }
 
     pub fn error(&self) -> Option<&ErrorLine> {
@@ -86,10 +137,19 @@ pub(crate) enum StderrFacts {
 #[derive(Debug)]
 pub(crate) struct StderrFile {
     pub path: PathBuf,
-    /// Nothing names it: it only has the name of the job's log.
-    pub is_guess: bool,
+    pub source: StderrSource,
     /// `None` if it was not wanted.
     pub content: Option<Arc<io::Result<Stderr>>>,
+}
+
+/// How it is known that a file is a job's stderr.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum StderrSource {
+    Named,
+    /// A submit file names it, but may have changed since the job was submitted.
+    ChangedFile,
+    /// It only has the name of the job's log.
+    LogName,
 }
 
 impl StderrFile {
@@ -104,27 +164,4 @@ impl StderrFile {
             None => self.path.display().to_string(),
         }
     }
-}
-
-/// A job of a submit file.
-#[derive(Clone, Debug)]
-pub(crate) struct Submitted {
-    pub source: Arc<SubmitSource>,
-    pub key: ProcKey,
-}
-
-impl Submitted {
-    pub fn proc(&self) -> Proc<'_> {
-        self.source.file.proc(self.key)
-    }
-}
-
-#[derive(Debug)]
-pub(crate) struct SubmitSource {
-    pub path: PathBuf,
-    /// Where `condor_submit` ran, or that folder's copy.
-    pub folder: PathBuf,
-    /// The latest time at which it, or a file that it reads, was changed.
-    pub modified: Option<i64>,
-    pub file: SubmitFile,
 }

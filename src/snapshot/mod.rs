@@ -5,11 +5,13 @@ mod disk;
 pub(crate) mod doctor;
 mod job_files;
 mod queue;
+mod submitted;
 
 pub(crate) use dags::{Dags, ParentNode};
 pub(crate) use disk::DiskFacts;
-pub(crate) use job_files::{JobFacts, JobFiles, StderrFacts, StderrFile, SubmitSource, Submitted};
+pub(crate) use job_files::{JobFacts, JobFiles, LaterJob, Relation, StderrFacts, StderrFile, StderrSource};
 pub(crate) use queue::{QueueFacts, QueuedJob};
+pub(crate) use submitted::{Doubt, Edits, SubmitSource, Submitted};
 
 use std::path::PathBuf;
 
@@ -103,7 +105,12 @@ impl Snapshot {
 
     /// Seconds since a time that `log` gives.
     pub fn age_of(&self, time: i64, log: &Log) -> u64 {
-        (self.now - time - zone_error(log)).max(0).unsigned_abs()
+        (self.now - self.true_time(time, log)).max(0).unsigned_abs()
+    }
+
+    /// A time that `log` gives, in Unix seconds, whatever the reader's time zone is.
+    pub fn true_time(&self, time: i64, log: &Log) -> i64 {
+        time + zone_error(log)
     }
 }
 

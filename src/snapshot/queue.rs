@@ -13,6 +13,8 @@ pub(crate) struct QueueFacts {
     pub jobs: Vec<QueuedJob>,
     /// Each schedd that could not be asked, with `None` for the default one.
     pub failures: Vec<(Option<String>, Failure)>,
+    /// When the last question was put.
+    pub asked_at: Option<i64>,
     /// A question has been put, and its answer is still to come.
     pub is_question_open: bool,
     /// Whether a command with no `-name` goes to another host, so that even a schedd on this one must be named.
@@ -49,6 +51,12 @@ impl QueuedJob {
 }
 
 impl QueueFacts {
+    /// Takes an answer that only adds detail to what the files say. So if it failed, nothing is in doubt.
+    pub fn add_details(&mut self, mut answer: Self) {
+        self.jobs.append(&mut answer.jobs);
+        self.asked_at = answer.asked_at;
+    }
+
     /// Takes a newer answer. That one is only about jobs which were unfinished, so the others are kept.
     pub fn update(&mut self, mut newer: Self) {
         let answered: FxHashSet<_> = newer.jobs.iter().map(|job| (job.ad.schedd.clone(), job.ad.id)).collect();
@@ -61,6 +69,7 @@ impl QueueFacts {
         }
         self.jobs.append(&mut newer.jobs);
         self.is_default_elsewhere = newer.is_default_elsewhere;
+        self.asked_at = newer.asked_at;
         (self.failures, self.is_question_open) = (newer.failures, false);
     }
 }

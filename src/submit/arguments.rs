@@ -25,6 +25,28 @@ impl Arguments {
         Self { text: format!("-c '{}'", line.replace('\'', "''")), has_quoting: true }
     }
 
+    /// From the ad's `Arguments` and `Args`, of which HTCondor sets one.
+    pub(super) fn of_ad(quoted: Option<&str>, plain: Option<&str>) -> Option<Self> {
+        match (quoted, plain) {
+            (None | Some(""), Some(text)) => Some(Self { text: text.into(), has_quoting: false }),
+            (quoted, _) => Some(Self { text: quoted?.into(), has_quoting: true }),
+        }
+    }
+
+    /// The value of the `arguments` command that gives these.
+    pub(super) fn as_command(&self) -> String {
+        match self.has_quoting {
+            true if self.text.is_empty() => String::new(),
+            true => format!("\"{}\"", self.text.replace('"', "\"\"")),
+            false => self.text.replace('"', "\\\""),
+        }
+    }
+
+    /// One spelling for all the ways to write the same words.
+    pub(super) fn normalized(&self) -> String {
+        self.words().join(" ")
+    }
+
     /// What the program is given.
     pub fn words(&self) -> Vec<String> {
         let mut words = Vec::new();

@@ -10,7 +10,9 @@ pub(super) enum BuiltIn {
     Step,
     Row,
     SubmitFile,
-    /// Of the host, of the day, or of a parallel job's node.
+    /// Of the moment of submission, or not in every release. A job's log or ad may tell the value.
+    OfSubmission,
+    /// Of the host, or of a parallel job's node. A rerun gets the same value.
     Unknowable,
 }
 
@@ -22,8 +24,8 @@ pub(super) fn built_in(name: &str) -> Option<BuiltIn> {
         (BuiltIn::Step, &["Step"]),
         (BuiltIn::Row, &["Row", "ItemIndex"]),
         (BuiltIn::SubmitFile, &["SUBMIT_FILE"]),
-        (BuiltIn::Unknowable, &["Node", "JobListId", "TaskId"]),
-        (BuiltIn::Unknowable, &["SUBMIT_TIME", "Year", "Month", "Day", "SPOOL", "IsLinux", "IsWindows", "ARCH"]),
+        (BuiltIn::OfSubmission, &["SUBMIT_TIME", "Year", "Month", "Day", "JobListId"]),
+        (BuiltIn::Unknowable, &["Node", "TaskId", "SPOOL", "IsLinux", "IsWindows", "ARCH"]),
         (BuiltIn::Unknowable, &["OPSYS", "OPSYSANDVER", "OPSYSMAJORVER", "OPSYSVER", "Request_CPUs", "Request_Memory"]),
     ];
     let is_named = |names: &[&str]| names.iter().any(|known| known.eq_ignore_ascii_case(name));

@@ -1,13 +1,16 @@
 //! Goes through a submit file as `condor_submit` does, and keeps each `queue` with the macros in force at it.
 
 use std::borrow::Cow;
+use std::ops::RangeInclusive;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::built_in::built_in;
 use super::folder::Files;
 use super::macros::{self, Expander, Piece, Reference, Scope};
+use super::mark;
 use super::queue::{self, Form, Queue};
+use super::rerun::Seal;
 use super::syntax::{self, Lines, Statement};
 use super::text::UNKNOWN;
 
@@ -25,6 +28,8 @@ pub(crate) struct SubmitFile {
     pub(super) assignments: Vec<Assignment>,
     /// For each name in lower case, its places in `assignments`.
     places: FxHashMap<String, Vec<usize>>,
+    /// The first place of each name, less the macros that hold one job's value in a rerun file.
+    first_places: Vec<usize>,
     /// The places in `assignments` before which any macro may have been set, unseen.
     blind_spots: Vec<usize>,
     pub(super) batches: Vec<Batch>,
@@ -32,9 +37,11 @@ pub(crate) struct SubmitFile {
     pub(super) is_cut_short: bool,
     /// The first thing that could not be worked out, with its file and line.
     pub(super) problem: Option<String>,
+    /// What `htlog rerun` recorded, if it wrote the file.
+    pub(super) seal: Option<Seal>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(super) struct Assignment {
     /// `+Name` is kept as `MY.Name`.
     pub name: String,
@@ -48,12 +55,12 @@ pub(super) struct Batch {
     pub assignments: usize,
     /// How many jobs come before it.
     pub first: u64,
-    /// The same, since `executable` was last set: there, releases before 24 start a new cluster.
-    pub first_of_executable: u64,
+    /// The first batch since `executable` was last set: there, releases before 24 start a new cluster.
+    pub cluster_start: usize,
     pub count: u32,
     pub variables: Vec<String>,
-    /// `None` if they can't be known. A plain `queue N` has one empty row.
-    pub rows: Option<Vec<Row>>,
+    /// Or why they can't be known. A plain `queue N` has one empty row.
+    pub rows: Result<Vec<Row>, String>,
 }
 
 #[derive(Debug)]
@@ -61,11 +68,13 @@ pub(super) struct Row {
     /// Its place in the list, before any slice.
     pub index: usize,
     pub text: String,
+    /// Whether it lacks a field that an earlier row has. Releases differ on whether the earlier value stays.
+    pub is_short: bool,
 }
 
 impl Batch {
     pub fn jobs(&self) -> Option<u64> {
-        Some(self.rows.as_ref()?.len() as u64 * u64::from(self.count))
+        Some(self.rows.as_ref().ok()?.len() as u64 * u64::from(self.count))
     }
 }
 
@@ -73,7 +82,7 @@ impl SubmitFile {
     /// `given` has macros from outside, such as a DAG node's `VARS`. The file's own assignments come after them, and
     /// `appended` after those.
     pub fn parse(name: &str, text: &str, files: &dyn Files, given: &Macros, appended: &Macros) -> Self {
-        let file = Self { name: name.into(), ..Self::default() };
+        let file = Self { name: name.into(), seal: Seal::of(text), ..Self::default() };
         let mut reader = Reader { file, files, appended, files_read: 0, bytes: 0 };
         for (name, value) in given {
             reader.assign(name, value);
@@ -83,23 +92,40 @@ impl SubmitFile {
             reader.file.is_cut_short = true;
         } else if reader.file.batches.is_empty() {
             // The `queue` statement was on the command line.
-            reader.file.problem.get_or_insert(format!("{name} has no queue statement"));
-            reader.add_batch(1, Vec::new(), None);
+            reader.add_batch(1, Vec::new(), Err(format!("{name} has no queue statement")));
         }
         reader.file
     }
 
-    /// How many jobs it makes, if that is known.
-    pub fn job_count(&self) -> Option<u64> {
-        let last = self.batches.last().filter(|_| !self.is_cut_short)?;
-        Some(last.first + last.jobs()?)
+    /// The numbers of jobs that a cluster which starts at this batch can have. Empty if that is not known.
+    pub fn cluster_sizes(&self, start: usize) -> Vec<RangeInclusive<u64>> {
+        let mut ends = vec![self.batches.partition_point(|batch| batch.cluster_start <= start)];
+        if start == 0 {
+            ends.push(self.batches.len());
+        }
+        let size = |end: usize| {
+            let last = &self.batches[end.checked_sub(1)?];
+            let most = last.first + last.jobs()? - self.batches[start].first;
+            // HTCondor counts blank lines, but an editor may have added them since.
+            let blank = last.rows.iter().flatten().rev().take_while(|row| row.text.is_empty()).count() as u64;
+            let doubtful = if last.variables.is_empty() { 0 } else { blank * u64::from(last.count) };
+            Some(most - doubtful..=most)
+        };
+        ends.into_iter().filter(|&end| end < self.batches.len() || !self.is_cut_short).filter_map(size).collect()
     }
 
-    /// How many of its last jobs are for blank lines. HTCondor counts those, but an editor may have added them since.
-    pub fn blank_jobs_at_end(&self) -> u64 {
-        let Some(last) = self.batches.last().filter(|batch| !batch.variables.is_empty()) else { return 0 };
-        let blank = last.rows.iter().flatten().rev().take_while(|row| row.text.is_empty());
-        blank.count() as u64 * u64::from(last.count)
+    /// Each command and macro that it sets, in the file's order.
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.first_places.iter().map(|&place| self.assignments[place].name.as_str())
+    }
+
+    pub fn is_understood(&self) -> bool {
+        self.problem.is_none()
+    }
+
+    pub fn uses_the_date(&self) -> bool {
+        let has_a_date = |value: String| ["(year", "(month", "(day"].iter().any(|name| value.contains(name));
+        self.assignments.iter().any(|assignment| has_a_date(assignment.value.to_ascii_lowercase()))
     }
 
     pub fn sets_twice(&self, name: &str) -> bool {
@@ -190,7 +216,11 @@ impl Reader<'_> {
                 }
                 Some(_) if taken == Taken::Unknown => return Err(at("it is not known whether this line counts")),
                 Some(Statement::Include { options, source }) => self.include(options, source, depth)?,
-                Some(statement) => self.apply(statement, &mut lines).map_err(at)?,
+                Some(Statement::Queue(arguments)) => {
+                    self.queue(arguments, &mut lines, &at).map_err(at)?;
+                    None
+                }
+                Some(statement) => self.apply(statement, &mut lines),
                 None => Some("this line is not understood".into()),
             };
             if let Some(doubt) = doubt {
@@ -201,7 +231,7 @@ impl Reader<'_> {
     }
 
     /// Like the functions below, it gives what it could not work out.
-    fn apply(&mut self, statement: Statement<'_>, lines: &mut Lines<'_>) -> Result<Option<String>, &'static str> {
+    fn apply(&mut self, statement: Statement<'_>, lines: &mut Lines<'_>) -> Option<String> {
         match statement {
             Statement::Assign { name, value } => self.assign(name, value),
             Statement::Append { name, separator, value } => {
@@ -218,13 +248,12 @@ impl Reader<'_> {
                 let kept: Vec<String> = inside.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
                 self.assign(name, &kept.join("\n"));
             }
-            Statement::Use => return Ok(self.lose_sight("it uses a template from HTCondor's configuration".into())),
-            Statement::Queue(arguments) => return self.queue(arguments, lines),
+            Statement::Use => return self.lose_sight("it uses a template from HTCondor's configuration".into()),
             // The file was submitted, so the command line must have given what this line asks for.
-            Statement::Error => return Ok(Some("it needs a macro from condor_submit's command line".into())),
+            Statement::Error => return Some("it needs a macro from condor_submit's command line".into()),
             _ => {}
         }
-        Ok(None)
+        None
     }
 
     fn branch(&mut self, open: &mut [Conditional], condition: &str) -> Result<Option<String>, &'static str> {
@@ -268,36 +297,37 @@ impl Reader<'_> {
             return Err(format!("{}: its includes are nested more than {MAX_INCLUDE_DEPTH} deep", self.file.name));
         }
         let path = self.expand(kept_in.unwrap_or(source));
-        match self.read_file(&path) {
+        match self.read_file(&path, |files| files.read(&path)) {
             Ok(text) => self.read(&path, &text, depth + 1).map(|()| None),
             Err(error) if error.kind() == std::io::ErrorKind::NotFound && place_of("ifexist").is_some() => Ok(None),
             Err(error) => Ok(self.lose_sight(format!("{source} can't be read: {error}"))),
         }
     }
 
-    fn queue(&mut self, arguments: &str, lines: &mut Lines<'_>) -> Result<Option<String>, &'static str> {
+    /// `at` puts the file and line before a problem.
+    fn queue(
+        &mut self,
+        arguments: &str,
+        lines: &mut Lines<'_>,
+        at: &dyn Fn(&str) -> String,
+    ) -> Result<(), &'static str> {
         let arguments = self.expand(arguments);
         let Some(queue) = queue::parse(&arguments) else {
-            self.add_batch(1, Vec::new(), None);
-            return Err("this queue statement is not understood, or uses a macro that is not known");
+            let problem = "this queue statement is not understood, or uses a macro that is not known";
+            self.add_batch(1, Vec::new(), Err(at(problem)));
+            return Err(problem);
         };
-        let (rows, doubt) = match self.items(&queue, lines) {
-            Ok(items) => {
-                let length = items.len();
-                let kept = items.into_iter().enumerate().filter(|&(index, _)| queue.slice.has(index, length));
-                (Some(kept.map(|(index, text)| Row { index, text }).collect()), None)
-            }
-            Err(doubt) => (None, Some(doubt)),
-        };
+        let rows = self.items(&queue, lines).map(|items| rows(items, &queue)).map_err(|problem| at(&problem));
         self.add_batch(queue.count, queue.variables.iter().map(|&name| name.into()).collect(), rows);
-        Ok(doubt)
+        Ok(())
     }
 
-    fn add_batch(&mut self, count: u32, variables: Vec<String>, rows: Option<Vec<Row>>) {
+    fn add_batch(&mut self, count: u32, variables: Vec<String>, rows: Result<Vec<Row>, String>) {
         for (name, value) in self.appended {
             self.assign(name, value);
         }
-        let (mut first, mut first_of_executable) = (0, 0);
+        let mut first = 0;
+        let mut cluster_start = self.file.batches.len();
         if let Some(previous) = self.file.batches.last() {
             let Some(jobs) = previous.jobs().filter(|_| !self.file.is_cut_short) else {
                 self.file.is_cut_short = true;
@@ -306,11 +336,11 @@ impl Reader<'_> {
             first = previous.first + jobs;
             let last_set = self.file.places.get("executable").and_then(|places| places.last());
             if last_set < Some(&previous.assignments) {
-                first_of_executable = previous.first_of_executable + jobs;
+                cluster_start = previous.cluster_start;
             }
         }
         let assignments = self.file.assignments.len();
-        self.file.batches.push(Batch { assignments, first, first_of_executable, count, variables, rows });
+        self.file.batches.push(Batch { assignments, first, cluster_start, count, variables, rows });
     }
 
     fn items(&mut self, queue: &Queue<'_>, lines: &mut Lines<'_>) -> Result<Vec<String>, String> {
@@ -327,7 +357,8 @@ impl Reader<'_> {
                 return Err("its items came from a command, which htlog never runs".into());
             }
             (Form::From, None) => {
-                let text = self.read_file(list).map_err(|error| format!("its list of items can't be read: {error}"))?;
+                let text = self.read_file(list, |files| files.read_list(list));
+                let text = text.map_err(|error| format!("its list of items can't be read: {error}"))?;
                 Lines::new(&text).take(MAX_ITEMS + 1).collect()
             }
             (_, None) => vec![list.into()],
@@ -363,7 +394,7 @@ impl Reader<'_> {
             for name in names {
                 let is_wanted = if name.ends_with('/') { folders } else { files };
                 if is_wanted && items.len() <= MAX_ITEMS && seen.insert(name.clone()) {
-                    items.push(name.trim_end_matches('/').to_owned());
+                    items.push(name);
                 }
             }
         }
@@ -392,7 +423,11 @@ impl Reader<'_> {
             }
         }
         self.bytes += kept.len() + size_of::<Assignment>();
-        self.file.places.entry(name.to_ascii_lowercase()).or_default().push(self.file.assignments.len());
+        let places = self.file.places.entry(name.to_ascii_lowercase()).or_default();
+        if places.is_empty() && !mark::is_macro_of_one_job(&name) {
+            self.file.first_places.push(self.file.assignments.len());
+        }
+        places.push(self.file.assignments.len());
         self.file.assignments.push(Assignment { name, value: kept });
     }
 
@@ -413,12 +448,16 @@ impl Reader<'_> {
         expanded
     }
 
-    fn read_file(&mut self, path: &str) -> std::io::Result<String> {
+    fn read_file(
+        &mut self,
+        path: &str,
+        read: impl FnOnce(&dyn Files) -> std::io::Result<String>,
+    ) -> std::io::Result<String> {
         if path.contains(UNKNOWN) {
             return Err(std::io::Error::other("its name depends on a macro that is not known"));
         }
         self.count_file()?;
-        let text = self.files.read(path)?;
+        let text = read(self.files)?;
         self.bytes += text.len();
         Ok(text)
     }
@@ -430,4 +469,18 @@ impl Reader<'_> {
         }
         Ok(())
     }
+}
+
+/// The items that the statement's slice keeps.
+fn rows(items: Vec<String>, queue: &Queue<'_>) -> Vec<Row> {
+    let length = items.len();
+    let mut most_fields = 0;
+    let mut rows = Vec::new();
+    for (index, text) in items.into_iter().enumerate().filter(|&(index, _)| queue.slice.has(index, length)) {
+        let fields = queue::fields(&text, queue.variables.len());
+        let count = fields.iter().rposition(|field| !field.is_empty()).map_or(0, |last| last + 1);
+        most_fields = most_fields.max(count);
+        rows.push(Row { index, text, is_short: count < most_fields });
+    }
+    rows
 }

@@ -1,38 +1,72 @@
 //! The files that a submit file names. This is the only I/O of the module.
 
-use std::cell::Cell;
-use std::io;
+use std::cell::RefCell;
+use std::io::{self, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
+use super::text::{decode, path_of, text_of};
 use crate::os;
 
 /// Of a submit file, an included file, or a list of items.
-const MAX_FILE_MIB: u64 = 64;
+pub(crate) const MAX_FILE_MIB: u64 = 64;
 /// How many names one pattern of `queue ... matching` may give.
 const MAX_MATCHES: usize = 1_000_000;
 
 pub(crate) trait Files {
     fn read(&self, path: &str) -> io::Result<String>;
 
+    /// The same for a list of items.
+    fn read_list(&self, path: &str) -> io::Result<String> {
+        self.read(path)
+    }
+
     /// What a shell pattern matches, in any order. A folder's name ends in `/`.
     fn matching(&self, pattern: &str) -> io::Result<Vec<String>>;
+}
+
+/// When the files that a submit description was read from last changed, in Unix seconds.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Modified {
+    /// The submit file, and those that it includes.
+    pub commands: Option<i64>,
+    pub lists: Option<i64>,
+    /// When the newest name that a pattern matches was made.
+    pub matches: Option<i64>,
 }
 
 /// Where `condor_submit` ran, or a copy of that folder.
 pub(crate) struct Folder<'p> {
     path: &'p Path,
-    last_change: Cell<Option<i64>>,
+    modified: RefCell<Modified>,
 }
 
 impl<'p> Folder<'p> {
     pub fn new(path: &'p Path) -> Self {
-        Self { path, last_change: Cell::new(None) }
+        Self { path, modified: RefCell::default() }
     }
 
-    /// The newest modification time of the files that were read.
-    pub fn last_change(&self) -> Option<i64> {
-        self.last_change.get()
+    pub fn modified(&self) -> Modified {
+        *self.modified.borrow()
+    }
+
+    /// Raises `newest` to the file's modification time.
+    fn read_file(&self, path: &str, newest: &mut Option<i64>) -> io::Result<String> {
+        let file = os::open_without_waiting(&self.find(&path_of(path)))?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a plain file"));
+        }
+        *newest = (*newest).max(Some(metadata.mtime()));
+        let mut bytes = Vec::new();
+        if file.take((MAX_FILE_MIB << 20) + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_MIB << 20 {
+            return Err(io::Error::other(format!("it is over the limit of {MAX_FILE_MIB} MiB")));
+        }
+        Ok(match encoding_rs::Encoding::for_bom(&bytes) {
+            Some((encoding, _)) => encoding.decode(&bytes).0.into_owned(),
+            None => decode(&bytes),
+        })
     }
 
     /// Where `path` is now. An absolute path that is gone is tried from this folder, longest ending first.
@@ -48,13 +82,11 @@ impl<'p> Folder<'p> {
 
 impl Files for Folder<'_> {
     fn read(&self, path: &str) -> io::Result<String> {
-        let file = os::open_without_waiting(&self.find(Path::new(path)))?;
-        let metadata = file.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a plain file"));
-        }
-        self.last_change.set(self.last_change.get().max(Some(metadata.mtime())));
-        os::read_text(file, MAX_FILE_MIB)
+        self.read_file(path, &mut self.modified.borrow_mut().commands)
+    }
+
+    fn read_list(&self, path: &str) -> io::Result<String> {
+        self.read_file(path, &mut self.modified.borrow_mut().lists)
     }
 
     fn matching(&self, pattern: &str) -> io::Result<Vec<String>> {
@@ -74,9 +106,20 @@ impl Files for Folder<'_> {
             if names.len() == MAX_MATCHES {
                 return Err(io::Error::other(format!("it matches more than {MAX_MATCHES} names")));
             }
-            let name = path.strip_prefix(&base).unwrap_or(&path).display();
-            names.push(format!("{prefix}{name}{}", if path.is_dir() { "/" } else { "" }));
+            let metadata = path.metadata().ok();
+            let mut modified = self.modified.borrow_mut();
+            modified.matches = modified.matches.max(metadata.as_ref().and_then(made_at));
+            let name = text_of(path.strip_prefix(&base).unwrap_or(&path));
+            names.push(format!("{prefix}{name}{}", if metadata.is_some_and(|it| it.is_dir()) { "/" } else { "" }));
         }
         Ok(names)
+    }
+}
+
+/// Not every filesystem keeps a time of birth. A folder's modification time tells nothing, since jobs write in it.
+fn made_at(metadata: &std::fs::Metadata) -> Option<i64> {
+    match metadata.created() {
+        Ok(time) => time.duration_since(UNIX_EPOCH).ok()?.as_secs().try_into().ok(),
+        Err(_) => metadata.is_file().then(|| metadata.mtime()),
     }
 }

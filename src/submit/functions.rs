@@ -6,8 +6,8 @@ use nom::character::complete::{anychar, char, u8 as small_number};
 use nom::combinator::opt;
 use nom::sequence::preceded;
 
-use super::arithmetic::{self, Number};
 use super::text::UNKNOWN;
+use crate::event::expression::{Expression, Number};
 
 /// Gives a macro's expanded value by its name.
 type ValueOf<'a> = &'a mut dyn FnMut(&str) -> Option<String>;
@@ -33,7 +33,7 @@ pub(super) fn call(value_of: ValueOf<'_>, function: &str, body: &str) -> String 
 
 /// The argument is a macro's name, or the sum itself.
 fn number(value_of: ValueOf<'_>, argument: &str) -> Option<Number> {
-    arithmetic::evaluate(value_of(argument.trim()).as_deref().unwrap_or(argument))
+    Expression::parse(value_of(argument.trim()).as_deref().unwrap_or(argument))?.evaluate()
 }
 
 fn real(number: f64, format: Option<&str>) -> Option<String> {

@@ -1,92 +1,136 @@
 //! One job of a submit file.
 
 use std::borrow::Cow;
+use std::path::Path;
 
 use super::arguments::Arguments;
 use super::built_in::{BuiltIn, built_in};
-use super::file::{Batch, Row, SubmitFile};
-use super::macros::{Expander, Scope};
-use super::mark::RerunOf;
-use super::queue;
-use super::text::{Text, UNKNOWN};
+use super::commands::{ARGUMENTS, ENVIRONMENT, ERROR, EXECUTABLE, INITIAL_DIR, INPUT, LOG, OUTPUT};
+use super::file::{Batch, Macros, Row, SubmitFile};
+use super::macros::{Expander, Scope, Uses, literal};
+use super::mark::{NOTES, OWN_PREFIX, RerunOf};
+use super::text::{Text, UNKNOWN, lossy, text_of};
+use super::{pattern, queue};
 
-/// Starts the names of the `queue` variables that a rerun file adds before the item's own.
-pub(super) const OWN_PREFIX: &str = "htlog_";
-pub(super) const NOTES: &str = "submit_event_user_notes";
 /// In place of a cluster, it leaves a job's numbers unknown.
 const ANY_JOB: i32 = -1;
 
 /// Which job of its file a `Proc` is.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct ProcKey {
+    /// The batch at which its cluster starts.
+    pub start: usize,
     /// Its place among the file's batches.
-    pub(super) batch: usize,
+    pub batch: usize,
     /// Its place among the batch's rows, if that is known.
     row: Option<usize>,
     pub(super) cluster: i32,
-    pub(super) process: u64,
-    pub(super) step: u64,
+    pub process: u64,
+    pub step: u64,
 }
 
+impl ProcKey {
+    /// The same job, with its item left unknown.
+    pub fn without_item(self) -> Self {
+        Self { row: None, ..self }
+    }
+
+    /// The same job, with its cluster and proc left unknown.
+    pub fn without_id(self) -> Self {
+        Self { cluster: ANY_JOB, ..self }
+    }
+
+    pub fn in_cluster(self, cluster: i32) -> Self {
+        Self { cluster, ..self }
+    }
+
+    pub fn has_row(self) -> bool {
+        self.row.is_some()
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Proc<'f> {
     pub(super) file: &'f SubmitFile,
     pub key: ProcKey,
     /// `None` if the item is not known.
     pub(super) row: Option<&'f Row>,
     fields: Vec<&'f str>,
+    /// Values that the file leaves open, and that are known from elsewhere.
+    pub(super) macros: &'f Macros,
 }
 
 impl SubmitFile {
     /// The job with this id, if the file made one cluster.
     pub fn job(&self, cluster: i32, process: u64) -> Option<Proc<'_>> {
-        let place = self.batches.partition_point(|batch| batch.first <= process).checked_sub(1)?;
-        self.job_of_batch(place, self.batches[place].first, cluster, process)
+        self.job_from(0, cluster, process)
     }
 
-    /// The jobs that could have this id if each `executable` line began a cluster, as it does in older releases.
-    pub fn jobs_of_later_clusters(&self, cluster: i32, process: u64) -> impl Iterator<Item = Proc<'_>> {
-        let later = self.batches.iter().enumerate().filter(|(_, batch)| batch.first != batch.first_of_executable);
-        later.filter_map(move |(place, batch)| self.job_of_batch(place, batch.first_of_executable, cluster, process))
+    /// The same, if the cluster starts at this batch.
+    pub fn job_from(&self, start: usize, cluster: i32, process: u64) -> Option<Proc<'_>> {
+        let number = self.batches.get(start)?.first + process;
+        let place = self.batches.partition_point(|batch| batch.first <= number).checked_sub(1)?;
+        let batch = &self.batches[place];
+        if start > 0 && batch.cluster_start != start {
+            return None;
+        }
+        let offset = number - batch.first;
+        let index = usize::try_from(offset.checked_div(batch.count.into())?).ok()?;
+        let row = match &batch.rows {
+            Ok(rows) if index < rows.len() => Some(index),
+            // With no count of its own jobs, it can't be told from a statement after it.
+            Err(_) if index == 0 || !self.is_cut_short => None,
+            _ => return None,
+        };
+        let step = offset % u64::from(batch.count);
+        Some(self.proc(ProcKey { start, batch: place, row, cluster, process, step }))
     }
 
-    /// The job with this id, when the `queue` statement no longer makes the jobs that were submitted.
+    /// The job with this id, when the `queue` statement no longer makes that many jobs.
     pub fn job_of_changed_queue(&self, cluster: i32, process: u64) -> Option<Proc<'_>> {
         let [batch] = &self.batches[..] else { return None };
-        let has_no_items = batch.variables.is_empty() && batch.rows.is_some();
+        let has_no_items = batch.variables.is_empty() && batch.rows.is_ok();
         let (row, step) =
             if has_no_items { (Some(0), process) } else { (None, process % u64::from(batch.count.max(1))) };
-        Some(self.proc(ProcKey { batch: 0, row, cluster, process, step }))
+        Some(self.proc(ProcKey { start: 0, batch: 0, row, cluster, process, step }))
     }
 
     /// `key` is of a job of this file.
     pub fn proc(&self, key: ProcKey) -> Proc<'_> {
         let batch = &self.batches[key.batch];
-        let row = key.row.and_then(|row| batch.rows.as_ref()?.get(row));
-        let fields = row.map_or_else(Vec::new, |row| queue::fields(&row.text, batch.variables.len()));
-        Proc { file: self, key, row, fields }
+        // A plain `queue N` has no item to be unknown.
+        let row = if batch.variables.is_empty() { Some(0) } else { key.row };
+        let row = row.and_then(|row| batch.rows.as_ref().ok()?.get(row));
+        let mut fields = row.map_or_else(Vec::new, |row| queue::fields(&row.text, batch.variables.len()));
+        while row.is_some_and(|row| row.is_short) && fields.last() == Some(&"") {
+            fields.pop();
+        }
+        Proc { file: self, key, row, fields, macros: &[] }
     }
 
-    /// The log of each `queue` statement, with what differs from job to job left unknown.
-    pub fn logs(&self) -> impl Iterator<Item = Text> {
-        let any_job = |batch| self.proc(ProcKey { batch, row: None, cluster: ANY_JOB, process: 0, step: 0 });
-        (0..self.batches.len()).filter_map(move |batch| any_job(batch).log())
+    /// A job for each `queue` statement, with all that differs from job to job left unknown.
+    pub fn templates(&self) -> impl Iterator<Item = Proc<'_>> {
+        self.batches.iter().enumerate().map(|(batch, Batch { cluster_start, .. })| {
+            self.proc(ProcKey { start: *cluster_start, batch, row: None, cluster: ANY_JOB, process: 0, step: 0 })
+        })
     }
 
-    fn job_of_batch(&self, place: usize, first: u64, cluster: i32, process: u64) -> Option<Proc<'_>> {
-        let batch = &self.batches[place];
-        let offset = process.checked_sub(first)?;
-        let index = usize::try_from(offset.checked_div(batch.count.into())?).ok()?;
-        let row = match &batch.rows {
-            Some(rows) if index < rows.len() => Some(index),
-            // With no count of its own jobs, it can't be told from a statement after it.
-            None if index == 0 || !self.is_cut_short => None,
-            _ => return None,
-        };
-        Some(self.proc(ProcKey { batch: place, row, cluster, process, step: offset % u64::from(batch.count) }))
+    /// Every job of a file that `htlog rerun` wrote, with the job that it runs again.
+    pub fn reruns(&self) -> impl Iterator<Item = (RerunOf, u64)> {
+        let is_a_rerun = self.templates().any(|proc| proc.own_variables() > 0);
+        let jobs = (0..).map_while(move |process| self.job(0, process).filter(|it| is_a_rerun && it.key.has_row()));
+        jobs.filter_map(|proc| Some((proc.rerun_of()?, proc.key.process)))
     }
 }
 
 impl<'f> Proc<'f> {
+    pub fn with<'m>(&self, macros: &'m Macros) -> Proc<'m>
+    where
+        'f: 'm,
+    {
+        Proc { macros, ..self.clone() }
+    }
+
     pub(super) fn batch(&self) -> &'f Batch {
         &self.file.batches[self.key.batch]
     }
@@ -96,10 +140,24 @@ impl<'f> Proc<'f> {
         self.batch().variables.iter().take_while(|name| name.starts_with(OWN_PREFIX)).count()
     }
 
-    /// The row of the `queue` statement, as it is written.
-    pub fn item(&self) -> Option<&'f str> {
-        let (row, own) = (self.row?, self.own_variables());
-        (self.batch().variables.len() > own).then(|| queue::fields(&row.text, own + 1)[own])
+    pub fn item_variables(&self) -> &'f [String] {
+        &self.batch().variables[self.own_variables()..]
+    }
+
+    /// The value of each of those variables that is known.
+    pub fn item_fields(&self) -> impl Iterator<Item = &'f str> {
+        self.item_variables().iter().filter_map(|name| self.variable(name)).filter(|value| *value != UNKNOWN)
+    }
+
+    /// The row of the `queue` statement as it is written, or else its fields as far as they are known.
+    pub fn item(&self) -> Option<String> {
+        let first = self.variable(self.item_variables().first()?)?;
+        let own = self.own_variables();
+        Some(lossy(match self.row {
+            _ if first == UNKNOWN => return None,
+            Some(row) if !row.is_short => queue::fields(&row.text, own + 1)[own].into(),
+            _ => self.item_fields().collect::<Vec<_>>().join(" ").trim_end().replace("$(DOLLAR)", "$"),
+        }))
     }
 
     /// `None` for a Java job, whose class is not a program.
@@ -107,7 +165,7 @@ impl<'f> Proc<'f> {
         if self.command(&["universe"]).is_some_and(|universe| universe.0.eq_ignore_ascii_case("java")) {
             return None;
         }
-        self.command(&["shell"]).map(|_| Text("/bin/sh".into())).or_else(|| self.command(&["executable", "cmd"]))
+        self.command(&["shell"]).map(|_| Text("/bin/sh".into())).or_else(|| self.command(EXECUTABLE))
     }
 
     /// `None` if they are not known.
@@ -115,23 +173,36 @@ impl<'f> Proc<'f> {
         if let Some(line) = self.command(&["shell"]) {
             return Some(Arguments::of_shell(&line.known()?));
         }
-        Some(Arguments::of_command(&self.command(&["arguments", "args"]).unwrap_or_default().known()?))
+        Some(Arguments::of_command(&self.command(ARGUMENTS).unwrap_or_default().known()?))
     }
 
     pub fn initial_dir(&self) -> Option<Text> {
-        self.command(&["initialdir", "iwd", "initial_dir", "job_iwd"])
+        self.command(INITIAL_DIR)
     }
 
     pub fn log(&self) -> Option<Text> {
-        self.command(&["log", "userlog"]).map(|path| self.in_initial_dir(path))
+        self.command(LOG).map(|path| self.in_initial_dir(path))
     }
 
     pub fn stderr(&self) -> Option<Text> {
-        self.command(&["error", "stderr"]).map(|path| self.in_initial_dir(path))
+        self.command(ERROR).map(|path| self.in_initial_dir(path))
+    }
+
+    pub fn stdout(&self) -> Option<Text> {
+        self.command(OUTPUT).map(|path| self.in_initial_dir(path))
     }
 
     pub fn stdin(&self) -> Option<Text> {
-        self.command(&["input", "stdin"])
+        self.command(INPUT)
+    }
+
+    /// The files that it is given, as they are written.
+    pub fn inputs(&self) -> [Option<String>; 3] {
+        [EXECUTABLE, INPUT, &["transfer_input_files"]].map(|names| self.command(names).map(|text| text.0))
+    }
+
+    pub fn sets_the_environment(&self) -> bool {
+        self.command(ENVIRONMENT).is_some()
     }
 
     pub fn success_exit_code(&self) -> Option<i32> {
@@ -143,9 +214,60 @@ impl<'f> Proc<'f> {
         RerunOf::parse(&self.command(&[NOTES])?.0)
     }
 
+    /// Whether a line takes a value that `condor_submit`'s command line or environment could have changed.
+    pub fn has_outside_values(&self) -> bool {
+        self.file.names().any(|name| {
+            let uses = self.command_with_uses(&[name]).1;
+            !uses.unknown.is_empty() || !uses.defaulted.is_empty() || uses.calls.iter().any(|(it, _)| it == "ENV")
+        })
+    }
+
+    /// The macros that the name of its log leaves open, read from `log`. `None` if that can't be its log.
+    pub fn macros_from_log(&self, folder: &Path, log: &Path) -> Option<Vec<(String, String)>> {
+        let mut open = self.command_with_uses(LOG).1.unknown;
+        open.extend(self.command_with_uses(INITIAL_DIR).1.unknown);
+        let log = text_of(log);
+        let pattern = |proc: &Proc<'_>| {
+            let path = folder.join(proc.log().unwrap_or_default().0);
+            text_of(&path.components().collect::<std::path::PathBuf>())
+        };
+        pattern::fill(&pattern(self), &log)?;
+        Some(self.read_macros(open, |proc| vec![(pattern(proc), log.clone())]))
+    }
+
+    /// Reads the macros `open` from known texts. `pairs` gives each expanded value with the text that it must match.
+    pub(super) fn read_macros(
+        &self,
+        mut open: Vec<String>,
+        pairs: impl FnOnce(&Proc<'_>) -> Vec<(String, String)>,
+    ) -> Vec<(String, String)> {
+        open.sort_unstable_by_key(|name| name.to_ascii_lowercase());
+        open.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
+        open.truncate(pattern::MAX_HOLES);
+        if open.is_empty() {
+            return Vec::new();
+        }
+        let holes = open.iter().enumerate().map(|(number, name)| (name.clone(), pattern::hole(number)));
+        let with_holes: Vec<(String, String)> = holes.chain(self.macros.iter().cloned()).collect();
+        let mut values = vec![None; open.len()];
+        for (value, text) in pairs(&self.with(&with_holes)) {
+            for (number, found) in pattern::fill(&value, &text).unwrap_or_default() {
+                // A macro's value is trimmed, so it can't have given this.
+                if let Some(value) = values.get_mut(number).filter(|_| found.trim() == found) {
+                    value.get_or_insert_with(|| literal(found));
+                }
+            }
+        }
+        open.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?))).collect()
+    }
+
+    fn given(&self, name: &str) -> Option<&'f str> {
+        self.macros.iter().find(|(given, _)| given.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
     pub(super) fn variable(&self, name: &str) -> Option<&'f str> {
         let place = self.batch().variables.iter().position(|variable| variable.eq_ignore_ascii_case(name))?;
-        Some(self.fields.get(place).copied().unwrap_or(UNKNOWN))
+        Some(self.fields.get(place).copied().or(self.given(name)).unwrap_or(UNKNOWN))
     }
 
     pub(super) fn assigned(&self, name: &str) -> Option<&'f str> {
@@ -168,6 +290,14 @@ impl<'f> Proc<'f> {
         let value = Expander::new(self).expand(written);
         Some(Text(value.trim_ascii().into())).filter(|text| !text.0.is_empty())
     }
+
+    /// The same, with what the value depends on.
+    pub(super) fn command_with_uses(&self, names: &[&str]) -> (String, Uses) {
+        let name = names.iter().find(|name| self.variable(name).or(self.assigned(name)).is_some());
+        // The command may itself be a variable of the item.
+        let (value, uses) = name.map(|name| Uses::of(self, &format!("$({name})"))).unwrap_or_default();
+        (value.trim_ascii().into(), uses)
+    }
 }
 
 impl Scope for Proc<'_> {
@@ -175,7 +305,7 @@ impl Scope for Proc<'_> {
         if let Some(value) = self.variable(name) {
             return Some(value.into());
         }
-        let assigned = self.assigned(name);
+        let assigned = self.assigned(name).or(self.given(name));
         let ProcKey { cluster, process, step, .. } = self.key;
         Some(match (built_in(name), assigned) {
             (Some(BuiltIn::Cluster | BuiltIn::Process | BuiltIn::JobId | BuiltIn::Step), _) if cluster == ANY_JOB => {

@@ -2,12 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Arguments, RerunOf};
+use super::{Arguments, Attributes, RerunOf};
 use crate::event::Event;
 use crate::event::value::Ad;
 
-/// The name that HTCondor gives a stderr which it will rename on its way back.
-const STDERR_IN_SPOOL: &str = "_condor_stderr";
 pub(crate) const NO_FILE: &str = "/dev/null";
 
 /// `None` is "not known".
@@ -20,24 +18,35 @@ pub(crate) struct Launch {
     pub stdin: Option<String>,
     /// It is [`NO_FILE`] if the job has none. It is relative only if `folder` is not known.
     pub stderr: Option<PathBuf>,
+    /// The same for its stdout.
+    pub stdout: Option<PathBuf>,
+    /// What a submit file can be held against.
+    pub attributes: Attributes,
+}
+
+/// The name that the user gave a stdout or stderr, which HTCondor may rename on its way back.
+pub(super) fn stream_name<'a>(ad: &'a Ad<'_>, name: &'a str) -> &'a str {
+    if !matches!(name, "_condor_stdout" | "_condor_stderr") {
+        return name;
+    }
+    let remaps = ad.text("SUBMIT_TransferOutputRemaps").or(ad.text("TransferOutputRemaps")).unwrap_or_default();
+    remaps.split(';').find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('=')).unwrap_or(name)
 }
 
 impl Launch {
     pub fn of(ad: &Ad<'_>) -> Self {
         // A spooled job's ad names the spool, and keeps what the user wrote under `SUBMIT_`.
         let folder = ad.text("SUBMIT_Iwd").or(ad.text("Iwd")).map(Path::new);
-        let remaps = ad.text("SUBMIT_TransferOutputRemaps").or(ad.text("TransferOutputRemaps")).unwrap_or_default();
-        let remapped = remaps.split(';').find_map(|pair| pair.trim().strip_prefix(STDERR_IN_SPOOL)?.strip_prefix('='));
-        let stderr = ad.text("Err").map(|name| remapped.filter(|_| name == STDERR_IN_SPOOL).unwrap_or(name));
         let output_folder = folder.unwrap_or(Path::new("")).join(ad.text("OutputDirectory").unwrap_or_default());
-        let arguments = |name, has_quoting| Some(Arguments { text: ad.text(name)?.into(), has_quoting });
-        let quoted = arguments("Arguments", true);
+        let stream = |attribute| Some(output_folder.join(stream_name(ad, ad.text(attribute)?)));
         Self {
             command: ad.text("SUBMIT_Cmd").or(ad.text("Cmd")).map(String::from),
-            arguments: quoted.clone().filter(|it| !it.text.is_empty()).or(arguments("Args", false)).or(quoted),
+            arguments: Arguments::of_ad(ad.text("Arguments"), ad.text("Args")),
             folder: folder.map(PathBuf::from),
             stdin: ad.text("In").filter(|&name| name != NO_FILE).map(String::from),
-            stderr: stderr.map(|name| output_folder.join(name)),
+            stderr: stream("Err"),
+            stdout: stream("Out"),
+            attributes: Attributes::of(ad),
         }
     }
 
@@ -49,6 +58,8 @@ impl Launch {
             folder: self.folder.or(other.folder),
             stdin: self.stdin.or(other.stdin),
             stderr: self.stderr.or(other.stderr),
+            stdout: self.stdout.or(other.stdout),
+            attributes: if self.attributes.len() > other.attributes.len() { self.attributes } else { other.attributes },
         }
     }
 }

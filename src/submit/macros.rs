@@ -8,6 +8,7 @@ use nom::combinator::{opt, recognize};
 use nom::sequence::delimited;
 use nom::{IResult, Parser};
 
+use super::built_in::{BuiltIn, built_in};
 use super::functions;
 use super::text::UNKNOWN;
 
@@ -87,18 +88,60 @@ pub(super) trait Scope {
     fn get(&self, name: &str) -> Option<Cow<'_, str>>;
 }
 
+/// Text in which nothing is taken for a macro.
+pub(super) fn literal(text: &str) -> String {
+    text.replace('$', "$(DOLLAR)")
+}
+
+/// What the expansion of a value depended on.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Uses {
+    /// Every macro that was looked up.
+    pub names: Vec<String>,
+    /// Those with no known value, such as one from `condor_submit`'s command line.
+    pub unknown: Vec<String>,
+    /// Those that are not defined, and whose default was taken.
+    pub defaulted: Vec<String>,
+    /// Each function that was called, with its arguments.
+    pub calls: Vec<(String, String)>,
+}
+
+impl Uses {
+    /// Expands `text`, and records what that used.
+    pub fn of(scope: &dyn Scope, text: &str) -> (String, Self) {
+        let mut expander = Expander { uses: Some(Self::default()), ..Expander::new(scope) };
+        (expander.expand(text), expander.uses.unwrap_or_default())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.names.iter().any(|used| used.eq_ignore_ascii_case(name))
+    }
+
+    fn record(&mut self, name: &str, value: Option<&str>, has_default: bool) {
+        // A function's argument may be a sum or a list, and not a name.
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') || name_and_default(name).is_none() {
+            return;
+        }
+        self.names.push(name.into());
+        match value {
+            None if has_default => self.defaulted.push(name.into()),
+            None | Some(UNKNOWN) if built_in(name) != Some(BuiltIn::Unknowable) => self.unknown.push(name.into()),
+            _ => {}
+        }
+    }
+}
+
 pub(super) struct Expander<'s> {
     scope: &'s dyn Scope,
     depth: usize,
     /// Text that was gone through.
     pub bytes: usize,
-    /// Macros that were used, and that only `condor_submit`'s command line can have defined.
-    pub undefined: Vec<String>,
+    uses: Option<Uses>,
 }
 
 impl<'s> Expander<'s> {
     pub fn new(scope: &'s dyn Scope) -> Self {
-        Self { scope, depth: 0, bytes: 0, undefined: Vec::new() }
+        Self { scope, depth: 0, bytes: 0, uses: None }
     }
 
     pub fn expand(&mut self, text: &str) -> String {
@@ -119,15 +162,26 @@ impl<'s> Expander<'s> {
         expanded
     }
 
+    fn look_up(&mut self, name: &str, has_default: bool) -> Option<Cow<'s, str>> {
+        let value = self.scope.get(name);
+        if let Some(uses) = &mut self.uses {
+            uses.record(name, value.as_deref(), has_default);
+        }
+        value
+    }
+
     /// A macro's expanded value, if it is defined.
-    pub fn value(&mut self, name: &str) -> Option<String> {
-        let value = self.scope.get(name)?;
+    fn value(&mut self, name: &str) -> Option<String> {
+        let value = self.look_up(name, false)?;
         Some(self.expand(&value))
     }
 
     fn reference(&mut self, &Reference { function, body }: &Reference<'_>) -> String {
         if !function.is_empty() {
             let body = self.expand(body);
+            if let Some(uses) = &mut self.uses {
+                uses.calls.push((function.into(), body.clone()));
+            }
             return functions::call(&mut |name| self.value(name), function, &body);
         }
         let Some((name, default)) = name_and_default(body) else {
@@ -140,14 +194,11 @@ impl<'s> Expander<'s> {
         if name.contains(UNKNOWN) {
             return UNKNOWN.into();
         }
-        match (self.scope.get(&name), default) {
+        match (self.look_up(&name, default.is_some()), default) {
             (Some(value), _) if !value.is_empty() => self.expand(&value),
             (_, Some(default)) => self.expand(default),
             (Some(_), None) => String::new(),
-            (None, None) => {
-                self.undefined.push(name.into_owned());
-                UNKNOWN.into()
-            }
+            (None, None) => UNKNOWN.into(),
         }
     }
 }

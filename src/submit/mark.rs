@@ -8,6 +8,10 @@ use nom::character::complete::{char, i32 as integer, u64 as number};
 
 use crate::event::JobId;
 
+/// Starts the names of the macros and `queue` variables that a rerun file adds.
+pub(super) const OWN_PREFIX: &str = "htlog_";
+/// The command that carries the note.
+pub(super) const NOTES: &str = "submit_event_user_notes";
 /// A log's times name no zone, so two readers can differ by a multiple of this, up to the widest gap between zones.
 const ZONE_STEP: u64 = 900;
 const LARGEST_ZONE_GAP: u64 = 26 * 3600;
@@ -46,4 +50,13 @@ impl RerunOf {
 
 pub(super) fn spell(cluster: impl Display, proc: impl Display, stamp: impl Display) -> String {
     format!("{}{cluster}.{proc} {stamp}", RerunOf::MARK)
+}
+
+/// The macro that holds one job's value of a command, in a rerun file whose jobs differ in it.
+pub(super) fn macro_of_one_job(process: impl Display, command: &str) -> String {
+    format!("{OWN_PREFIX}{process}_{command}")
+}
+
+pub(super) fn is_macro_of_one_job(name: &str) -> bool {
+    name.strip_prefix(OWN_PREFIX).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
 }

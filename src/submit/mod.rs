@@ -2,11 +2,10 @@
 //!
 //! Nothing in a submit file is run. What needs a command, or is not understood, is unknown.
 
+mod ad;
 mod arguments;
-mod arithmetic;
 mod built_in;
-#[cfg(test)]
-mod dry_run;
+mod commands;
 mod file;
 mod folder;
 mod functions;
@@ -14,6 +13,7 @@ mod job;
 mod launch;
 mod macros;
 mod mark;
+mod pattern;
 mod queue;
 mod rerun;
 mod syntax;
@@ -21,11 +21,12 @@ mod syntax;
 mod tests;
 mod text;
 
+pub(crate) use ad::{Attributes, Comparison, Role, Verdict};
 pub(crate) use arguments::Arguments;
 pub(crate) use file::SubmitFile;
-pub(crate) use folder::{Files, Folder};
+pub(crate) use folder::{Files, Folder, MAX_FILE_MIB, Modified};
 pub(crate) use job::{Proc, ProcKey};
 pub(crate) use launch::{Launch, NO_FILE, Notes};
 pub(crate) use mark::RerunOf;
-pub(crate) use rerun::{RerunFile, RerunJob};
-pub(crate) use text::{Text, is_known};
+pub(crate) use rerun::{Author, Recipe, Request, group_by_file, write_file};
+pub(crate) use text::{Text, is_known, text_of};

@@ -6,7 +6,7 @@ use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 use nom::{IResult, Parser, branch::alt};
 
-use super::arithmetic;
+use crate::event::expression::Expression;
 
 /// If a row has one of these, nothing else parts its fields.
 pub(super) const UNIT_SEPARATOR: char = '\x1f';
@@ -68,7 +68,7 @@ pub(super) fn parse(text: &str) -> Option<Queue<'_>> {
 }
 
 fn count(text: &str) -> Option<u32> {
-    if text.trim().is_empty() { Some(1) } else { u32::try_from(arithmetic::evaluate(text)?.whole()).ok() }
+    if text.trim().is_empty() { Some(1) } else { u32::try_from(Expression::parse(text)?.evaluate()?.whole()).ok() }
 }
 
 fn split_at_keyword(text: &str) -> Option<(&str, Form, &str)> {

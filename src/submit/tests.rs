@@ -49,7 +49,7 @@ fn each_form_of_queue() {
         ("queue x in [1::2] (a b c d)", "0 b|1 d"),
         ("queue x in [-1:] (a b c d)", "0 d"),
         ("queue x matching files d/*", "0 d/a.csv|1 d/b.csv"),
-        ("queue x matching dirs d/*", "0 d/c"),
+        ("queue x matching dirs d/*", "0 d/c/"),
         ("x = a\nqueue\nx = b\nqueue 2", "0 a|1 b|2 b"),
         ("queue 0\nqueue x in (a)", "0 a"),
     ] {
@@ -108,7 +108,8 @@ fn what_does_not_depend_on_unknown_items_is_known() {
     let job = file.job(CLUSTER, 4).unwrap();
     assert_eq!((job.stderr().unwrap().known().as_deref(), job.item()), (Some("run4/err"), None));
     assert_eq!(job.log().unwrap().into_path().to_str(), Some("/\0/\0.log"));
-    assert_eq!(job.rerun_obstacle().unwrap(), "job.sub:4: its items came from a command, which htlog never runs");
+    let job = parse("arguments = $(x)\nqueue x from ls |");
+    assert_eq!(obstacle(&job, 0).unwrap(), "job.sub:2: its items came from a command, which htlog never runs");
 }
 
 #[test]
@@ -118,45 +119,67 @@ fn arguments_are_split_as_the_program_gets_them() {
     assert_eq!(words(r#"a 'b c' \"q\""#), ["a", "'b", "c'", "\"q\""]);
 }
 
-fn rerun(file: &SubmitFile, processes: &[i32], folder: Option<&str>) -> RerunFile {
-    let job = |&process: &i32| {
-        let proc = file.job(CLUSTER, process as u64).unwrap();
-        let of = proc.rerun_of().unwrap_or(RerunOf { id: JobId::new(CLUSTER, process), stamp: 1234 });
-        RerunJob { proc, of, folder }
-    };
-    RerunFile::new(&processes.iter().map(job).collect::<Vec<_>>())
+fn recipe<'f>(file: &'f SubmitFile, process: i32, folder: Option<&str>) -> Recipe<'f> {
+    let proc = file.job(CLUSTER, process as u64).unwrap();
+    let of = proc.rerun_of().unwrap_or(RerunOf { id: JobId::new(CLUSTER, process), stamp: 1234 });
+    Recipe::new(proc, of, folder.map(std::path::Path::new))
+}
+
+fn obstacle(file: &SubmitFile, process: i32) -> Option<String> {
+    recipe(file, process, None).check().err().map(|obstacle| obstacle.to_string())
+}
+
+/// One file for these jobs.
+fn rerun(file: &SubmitFile, processes: &[i32], folder: Option<&str>) -> SubmitFile {
+    let recipes: Vec<Recipe<'_>> = processes.iter().map(|&process| recipe(file, process, folder)).collect();
+    assert_eq!(group_by_file(&recipes).len(), 1);
+    parse(&text::decode(&write_file(&recipes.iter().collect::<Vec<_>>(), "")))
 }
 
 #[test]
 fn a_rerun_gives_each_job_its_old_values() {
     let first = parse(
         "include : common.inc\nerror = $(Cluster).$INT(Process,%02d).err\nsubmit_event_user_notes = mine\n\
-         arguments = $(x:) $(y:) $(Step) $(Row) $(JobId) $Fn(SUBMIT_FILE)\nqueue 2 x,y from list.txt\ny = z\nqueue",
+         arguments = $(x:) $(y:) $(Step) $(Row) $(JobId) $Fn(SUBMIT_FILE)\nqueue 2 x,y from list.txt",
     );
-    let second = parse(&rerun(&first, &[1, 5, 6], None).text);
-    let third = parse(&rerun(&second, &[1, 2], None).text);
-    for (file, process, old) in [(&second, 0, 1), (&second, 1, 5), (&second, 2, 6), (&third, 0, 5), (&third, 1, 6)] {
+    let second = rerun(&first, &[1, 4, 5], None);
+    let third = rerun(&second, &[1, 2], None);
+    for (file, process, old) in [(&second, 0, 1), (&second, 1, 4), (&second, 2, 5), (&third, 0, 4), (&third, 1, 5)] {
         let (new, was) = (file.job(99, process).unwrap(), first.job(CLUSTER, old as u64).unwrap());
         assert_eq!((new.arguments(), new.stderr()), (was.arguments(), was.stderr()));
         assert_eq!(new.rerun_of(), Some(RerunOf { id: JobId::new(CLUSTER, old), stamp: 1234 }));
     }
-    assert_eq!(parse(&rerun(&first, &[5], None).text).job(99, 0).unwrap().item(), Some("b,2 3"));
-    assert_eq!((second.job_count(), third.job_count()), (Some(3), Some(2)));
+    assert_eq!(rerun(&first, &[5], None).job(99, 0).unwrap().item().unwrap(), "b 2 3");
+    assert_eq!([second.cluster_sizes(0)[0].clone(), third.cluster_sizes(0)[0].clone()], [3..=3, 2..=2]);
 }
 
 #[test]
 fn a_rerun_from_another_folder_names_the_first() {
-    let file = parse(&rerun(&parse("executable = fit\nerror = e\nqueue"), &[0], Some("/a/$(b)")).text);
+    let file = rerun(&parse("executable = fit\nerror = e\nqueue"), &[0], Some("/a/$(b)"));
     let job = file.job(1, 0).unwrap();
     assert_eq!(job.executable().unwrap().known().unwrap(), "/a/$(b)/fit");
     assert_eq!(job.stderr().unwrap().known().unwrap(), "/a/$(b)/e");
 }
 
 #[test]
-fn a_rerun_asks_for_the_command_lines_macros() {
-    let file = rerun(&parse("arguments = $(mass)\nqueue"), &[0], None);
-    assert_eq!(file.undefined, ["mass"]);
-    assert!(file.text.contains("if ! defined mass\n  error : "), "{}", file.text);
+fn a_job_that_would_differ_has_an_obstacle() {
+    for (text, expected) in [
+        ("arguments = $(mass)", "$(mass) is not known"),
+        ("arguments = $RANDOM_INTEGER(1,9)", "uses $RANDOM_INTEGER"),
+        ("arguments = $ENV(SAMPLE)", "uses $ENV"),
+        ("arguments = $$([ProcId + 1])", "depends on the job's id"),
+        ("container_image = $(Process).sif", "took `container_image` from the first job"),
+        ("arguments = $ENV(HOME) $$(Name) $(Process)", ""),
+    ] {
+        let found = obstacle(&parse(&format!("{text}\nqueue 2")), 1).unwrap_or_default();
+        assert!(found.contains(expected) && found.is_empty() == expected.is_empty(), "{text}: {found}");
+    }
+}
+
+#[test]
+fn jobs_that_would_inherit_a_command_get_another_file() {
+    let file = parse("arguments = a\nqueue\nrequest_gpus = 1\nqueue\narguments = b\nqueue");
+    assert_eq!(group_by_file(&[0, 1, 2].map(|process| recipe(&file, process, None))), [vec![0], vec![1, 2]]);
 }
 
 #[test]
@@ -191,7 +214,7 @@ proptest! {
     #[test]
     fn any_row_is_the_same_in_a_rerun(row in "[a-c ,\t\"'$()#=\x1f]{0,12}") {
         let first = parse(&format!("arguments = [$(x)] [$(y)]\nqueue x,y from (\n.{row}\n)"));
-        let second = parse(&rerun(&first, &[0], None).text);
+        let second = rerun(&first, &[0], None);
         prop_assert_eq!(second.job(1, 0).unwrap().arguments(), first.job(1, 0).unwrap().arguments());
     }
 }

@@ -1,21 +1,26 @@
 //! What a rerun has and lacks, and what to type next.
 
-use std::path::Path;
-
 use super::page::{Line, Page, Tone};
 use crate::diagnose::wording::{count, id_ranges};
 use crate::results::Rerun;
 
 const INDENT: usize = 10;
+const MOST_FILES: usize = 5;
 
 impl Page {
-    pub fn rerun(&mut self, rerun: &Rerun, file: Option<&Path>) {
-        if !rerun.jobs.is_empty() {
-            let name = file.map_or("This submit file".into(), |file| format!("Wrote {}, which", file.display()));
-            let jobs = count(rerun.jobs.len(), "job");
-            self.say(Tone::Strong, format!("{name} runs {jobs} again: {}", id_ranges(&rerun.jobs, 8)));
-        } else if rerun.left_out.is_empty() && rerun.steps.is_empty() {
-            self.say(Tone::Strong, "No job has failed or been removed, so there is nothing to run again.");
+    pub fn rerun(&mut self, rerun: &Rerun, was_saved: bool) {
+        for file in rerun.files.iter().take(MOST_FILES) {
+            let name =
+                if was_saved { format!("Wrote {}, which", file.path.display()) } else { "This submit file".into() };
+            let jobs = count(file.jobs.len(), "job");
+            self.say(Tone::Strong, format!("{name} runs {jobs} again: {}", id_ranges(&file.jobs, 8)));
+        }
+        if rerun.files.len() > MOST_FILES {
+            self.say(Tone::Strong, format!("and {}", count(rerun.files.len() - MOST_FILES, "more file")));
+        }
+        if rerun.files.is_empty() && rerun.left_out.is_empty() && rerun.steps.is_empty() {
+            let why = if rerun.notes.is_empty() { "No job has failed or been removed, so there" } else { "There" };
+            self.say(Tone::Strong, format!("{why} is nothing to run again."));
         }
         for left_out in &rerun.left_out {
             self.field("left out", INDENT, format!("{}: {}", id_ranges(&left_out.jobs, 8), left_out.reason));

@@ -4,21 +4,23 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::fit::{Match, Origin, Rank, Sought};
 use super::memo::Memo;
 use super::nodes::NodeDescription;
-use super::paths::{relocate, relocate_folder, tidy};
-use super::submit_files::{Match, Sought, SubmitFiles};
-use crate::event::JobId;
+use super::paths::{relocate, relocate_folder};
+use super::submit_files::SubmitFiles;
+use super::tries::{Footprint, Try};
 use crate::job::JobKey;
-use crate::snapshot::{JobFacts, StderrFacts, StderrFile};
+use crate::os::tidy;
+use crate::snapshot::{Doubt, JobFacts, StderrFacts, StderrFile, StderrSource, Submitted};
 use crate::stderr::{Stderr, read_stderr};
-use crate::submit::{Launch, NO_FILE, RerunOf, Text, is_known};
+use crate::submit::{Attributes, Launch, NO_FILE, Proc, RerunOf, Text, is_known};
 
 /// What is to be found out about a job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
-    /// Only which file is its stderr, since it may have overwritten another job's.
-    StderrPath,
+    /// Only its item and its footprint, by which it may replace another job or overwrite that job's files.
+    Task,
     Command,
     Stderr,
 }
@@ -29,11 +31,14 @@ pub(super) struct Request {
     pub need: Need,
     /// Absolute and tidy.
     pub log: Option<Arc<Path>>,
+    pub is_log_a_copy: bool,
     /// What its events and its ad say.
     pub told: Option<Box<Launch>>,
     pub submission: Submission,
     /// When it last wrote its stderr, if it ever ran.
     pub wrote_at: Option<i64>,
+    /// Set if other clusters may have tried the same work.
+    pub as_a_try: Option<Try>,
 }
 
 /// Where to look for the job's submit description.
@@ -41,15 +46,24 @@ pub(super) struct Request {
 pub(super) enum Submission {
     /// It has none that is of use.
     None,
-    Nearby {
-        cluster_size: Option<u64>,
-    },
+    Nearby(Origin),
     Node(Box<NodeDescription>),
-    /// `cluster_size` is that of the first job's cluster.
-    Rerun {
-        of: RerunOf,
-        cluster_size: Option<u64>,
-    },
+    Rerun(Box<RerunOrigin>),
+}
+
+#[derive(Debug)]
+pub(super) struct RerunOrigin {
+    pub of: RerunOf,
+    pub own: Origin,
+    pub first: Origin,
+}
+
+pub(super) struct Found {
+    /// `None` if only the task was wanted.
+    pub facts: Option<Box<JobFacts>>,
+    /// Its item, in that case.
+    pub item: Option<String>,
+    pub footprint: Footprint,
 }
 
 pub(super) struct Lookup {
@@ -57,80 +71,124 @@ pub(super) struct Lookup {
     pub submit_files: SubmitFiles,
     /// Thousands of jobs can name one file.
     pub stderrs: Memo<Arc<io::Result<Stderr>>>,
-    /// By log, whether it has no submit file near it, and no stderr of its name.
-    pub lone_logs: Memo<bool>,
 }
 
 impl Lookup {
-    /// `None` if only its log tells of the job, and that log has nothing beside it.
-    pub fn facts(&self, request: &Request) -> Option<Box<JobFacts>> {
-        let has_only_a_log = request.told.is_none() && matches!(request.submission, Submission::Nearby { .. });
-        if has_only_a_log && request.log.as_ref().is_some_and(|log| self.is_alone(log)) {
-            return None;
-        }
-        let mut described: Vec<JobFacts> = self.matches(request).into_iter().map(described_by).collect();
+    /// Whether a log has no submit file near it, and no stderr of its name.
+    pub fn is_alone(&self, log: &Path) -> bool {
+        let has_stderr = || {
+            let stem = log.file_stem()?.to_str()?;
+            Some(!self.submit_files.listing(log.parent()?).stderrs_named(stem).is_empty())
+        };
+        !self.submit_files.has_any_near(log) && has_stderr() != Some(true)
+    }
+
+    pub fn find(&self, request: &Request) -> Found {
+        let (matches, first) = self.matches(request);
+        let mut described: Vec<JobFacts> = matches.into_iter().map(described_by).collect();
         // A job that has run has a stderr, which tells its own submit file from another with the same log.
         let has_stderr = |facts: &JobFacts| facts.launch.stderr.as_ref().is_some_and(|it| it != NO_FILE && it.exists());
-        if described.len() > 1 && request.wrote_at.is_some() && described.iter().any(has_stderr) {
+        let is_a_sample = |facts: &JobFacts| facts.submitted[0].doubt == Some(Doubt::ManyFiles);
+        let can_choose = described.len() > 1 && request.wrote_at.is_some() && !described.iter().any(is_a_sample);
+        if can_choose && described.iter().any(has_stderr) {
             described.retain(has_stderr);
         }
         let mut facts = described.into_iter().reduce(in_common).unwrap_or_default();
+        facts.first_file = first.map(Box::new);
+        facts.dag = self.dag_of(&facts, request);
+        let is_stderr_sure = facts.submitted.iter().all(|it| it.doubt.is_none())
+            || request.told.as_ref().is_some_and(|told| told.stderr.is_some())
+            || facts
+                .launch
+                .stderr
+                .as_ref()
+                .is_some_and(|it| it.to_string_lossy().contains(&request.key.id.cluster.to_string()));
         if let Some(told) = &request.told {
             let told = located(Launch::clone(told), request.log.as_deref());
             let program = told.command.as_ref().map(|command| told.folder.clone().unwrap_or_default().join(command));
             facts.program = program.map(|it| relocate_from(it, request.log.as_deref())).or(facts.program);
             facts.launch = told.or(facts.launch);
         }
-        facts.stderr = self.stderr(facts.launch.stderr.take(), request);
-        Some(Box::new(facts))
+        let mut footprint = Footprint::of(&facts, request);
+        let named = facts.launch.stderr.take();
+        let source = if is_stderr_sure { StderrSource::Named } else { StderrSource::ChangedFile };
+        let stderr =
+            named.map(|path| (path, source)).or_else(|| Some((self.beside_log(request)?, StderrSource::LogName)));
+        footprint.set_stderr(stderr.as_ref());
+        if request.need == Need::Task {
+            return Found { facts: None, item: facts.item, footprint };
+        }
+        facts.stderr = stderr.map(|(path, source)| self.stderr(path, source, request)).unwrap_or_default();
+        Found { facts: Some(Box::new(facts)), item: None, footprint }
     }
 
-    fn is_alone(&self, log: &Path) -> bool {
-        let lacks_stderr = || matches!(log.with_extension("err").try_exists(), Ok(false));
-        self.lone_logs.get(log, || !self.submit_files.has_any_near(log) && lacks_stderr())
-    }
-
-    fn matches(&self, request: &Request) -> Vec<Match> {
-        let Some(log) = &request.log else { return Vec::new() };
-        let find =
-            |id: JobId, rerun_of, cluster_size| self.submit_files.find(Sought { id, log, rerun_of, cluster_size });
-        match request.submission {
-            Submission::None => Vec::new(),
-            Submission::Node(ref node) => node.readings(request.key.id).into_iter().map(Match::from).collect(),
-            Submission::Nearby { cluster_size } => find(request.key.id, None, cluster_size),
-            Submission::Rerun { of, cluster_size } => {
-                let own = find(request.key.id, Some(of), None);
+    /// The files that may have made the job. For a job of a rerun file, also the file that made its first try.
+    fn matches(&self, request: &Request) -> (Vec<Match>, Option<Submitted>) {
+        let Some(log) = &request.log else { return (Vec::new(), None) };
+        let ad = request.told.as_ref().map(|told| &told.attributes).filter(|ad| ad.tells_the_command());
+        let find = |origin, ad: Option<&Attributes>, rerun_of| {
+            let has_written = request.wrote_at.is_some();
+            self.submit_files.find(&Sought { origin, log, is_copy: request.is_log_a_copy, has_written, ad, rerun_of })
+        };
+        match &request.submission {
+            Submission::None => (Vec::new(), None),
+            Submission::Node(node) => {
+                let as_match = |submitted| Match { submitted, moved: None, rank: Rank::Fits };
+                (node.readings(request.key.id).into_iter().map(as_match).collect(), None)
+            }
+            Submission::Nearby(origin) => (find(*origin, ad, None), None),
+            Submission::Rerun(rerun) => {
+                let own = find(rerun.own, ad, Some(rerun.of)).into_iter().filter(|it| it.submitted.doubt.is_none());
+                // Of several, the job came from the last that was written before it.
+                let own = own.max_by_key(|it| {
+                    let written = it.submitted.source.modified.commands;
+                    (written <= rerun.own.submitted, written)
+                });
                 // The rerun's file may be gone, and the first job's says the same.
-                if own.len() == 1 { own } else { find(of.id, None, cluster_size) }
+                let Some(own) = own else { return (find(rerun.first, ad, None), None) };
+                let first = <[Match; 1]>::try_from(find(rerun.first, None, None)).ok();
+                (vec![own], first.map(|[first]| first.submitted))
             }
         }
     }
 
-    fn stderr(&self, named: Option<PathBuf>, request: &Request) -> StderrFacts {
-        let is_guess = named.is_none();
-        let of_log = || {
-            let log = request.log.as_deref()?;
-            Some(log.with_extension("err")).filter(|it| it != log)
-        };
-        let Some(path) = named.or_else(of_log) else { return StderrFacts::Unknown };
+    /// Without a submit event or an ad, only a DAG that uses the job's submit file shows that the job was a node.
+    fn dag_of(&self, facts: &JobFacts, request: &Request) -> Option<PathBuf> {
+        let Submission::Nearby(Origin { submitted: None, .. }) = request.submission else { return None };
+        facts.submitted.iter().find_map(|Submitted { source, .. }| {
+            self.submit_files.listing(&source.folder).dag_with_node(source.path.file_name()?).map(PathBuf::from)
+        })
+    }
+
+    /// `NAME.err`, `NAME.3.err` or `NAME.12.3.error` beside `NAME.log`.
+    fn beside_log(&self, request: &Request) -> Option<PathBuf> {
+        let log = request.log.as_deref()?;
+        let id = request.key.id;
+        let middles = [format!(".{id}"), format!(".{}", id.proc), String::new()];
+        let stderr = self.submit_files.listing(log.parent()?).stderr_named(log.file_stem()?.to_str()?, &middles);
+        stderr.filter(|stderr| stderr != log)
+    }
+
+    fn stderr(&self, path: PathBuf, source: StderrSource, request: &Request) -> StderrFacts {
         if path == Path::new(NO_FILE) {
-            return StderrFacts::NotKept;
+            return if source == StderrSource::Named { StderrFacts::NotKept } else { StderrFacts::Unknown };
         }
         let content = (request.need == Need::Stderr).then(|| self.stderrs.get(&path, || Arc::new(read_stderr(&path))));
-        let is_absent = match content.as_deref() {
+        let is_absent = || match content.as_deref() {
             Some(content) => content.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound),
-            None => is_guess && request.need == Need::Command && !path.exists(),
+            None => !path.exists(),
         };
-        if is_guess && is_absent {
+        if source != StderrSource::Named && is_absent() {
             return StderrFacts::Unknown;
         }
         let path = path.strip_prefix(&self.here).map(PathBuf::from).unwrap_or(path);
-        StderrFacts::File(StderrFile { path, is_guess, content })
+        StderrFacts::File(StderrFile { path, source, content })
     }
 }
 
 fn described_by(Match { submitted, moved, .. }: Match) -> JobFacts {
-    let (proc, folder) = (submitted.proc(), &submitted.source.folder);
+    let proc = submitted.proc();
+    let folder = &submitted.source.folder;
     let place = |text: Text| {
         let written = text.into_path();
         let path = tidy(&folder.join(&written));
@@ -142,17 +200,41 @@ fn described_by(Match { submitted, moved, .. }: Match) -> JobFacts {
         let with_log = with_log.filter(|path| path.parent().is_some_and(Path::exists) && is_known(path));
         with_log.or_else(|| is_known(&path).then(|| relocate(path, folder)))
     };
-    let executable = proc.executable();
-    let launch = Launch {
-        command: executable.clone().and_then(Text::known),
-        arguments: proc.arguments(),
-        folder: proc.initial_dir().map_or_else(|| Some(folder.clone()), place),
-        stdin: proc.stdin().and_then(Text::known),
-        stderr: proc.stderr().map_or_else(|| Some(NO_FILE.into()), place),
+    let stream = |name_of: fn(&Proc<'_>) -> Option<Text>| match name_of(&proc) {
+        Some(name) => place(name).filter(|path| is_likely_its_stream(&submitted, name_of, path)),
+        None => Some(NO_FILE.into()),
     };
-    let (program, item) = (executable.and_then(place), proc.item().map(String::from));
-    let success_exit_code = proc.success_exit_code();
-    JobFacts { launch, program, item, success_exit_code, submitted: vec![submitted], ..JobFacts::default() }
+    let launch = Launch { stderr: stream(|it| it.stderr()), stdout: stream(|it| it.stdout()), ..Launch::default() };
+    let mut facts = JobFacts { launch, ..JobFacts::default() };
+    if !matches!(submitted.doubt, Some(Doubt::OpenLogName | Doubt::Differs { .. })) {
+        facts.success_exit_code = proc.success_exit_code();
+    }
+    if submitted.doubt.is_none() {
+        let executable = proc.executable();
+        facts.launch.command = executable.clone().and_then(Text::known);
+        facts.launch.arguments = proc.arguments();
+        facts.launch.folder = proc.initial_dir().map_or_else(|| Some(folder.clone()), place);
+        facts.launch.stdin = proc.stdin().and_then(Text::known);
+        facts.program = executable.and_then(place);
+        facts.item = proc.item();
+    }
+    facts.submitted.push(submitted);
+    facts
+}
+
+/// A file that may not have made the job still names its stdout or stderr, if that name can't be another job's.
+fn is_likely_its_stream(submitted: &Submitted, name_of: fn(&Proc<'_>) -> Option<Text>, path: &Path) -> bool {
+    let Some(doubt) = &submitted.doubt else { return true };
+    let name = name_of(&submitted.proc());
+    let depends_on = |key| name_of(&submitted.source.file.proc(key).with(&submitted.macros)) != name;
+    let key = submitted.key;
+    match doubt {
+        _ if depends_on(key.without_item()) => depends_on(key.in_cluster(0)) && path.exists(),
+        Doubt::Changed | Doubt::NewMatches | Doubt::OtherItems | Doubt::ManyFiles => true,
+        Doubt::Count => depends_on(key.without_id()),
+        Doubt::OpenLogName => path.exists(),
+        Doubt::Differs { .. } => false,
+    }
 }
 
 fn in_common(mut a: JobFacts, mut b: JobFacts) -> JobFacts {
@@ -166,6 +248,8 @@ fn in_common(mut a: JobFacts, mut b: JobFacts) -> JobFacts {
         folder: same(a.launch.folder, b.launch.folder),
         stdin: same(a.launch.stdin, b.launch.stdin),
         stderr: same(a.launch.stderr, b.launch.stderr),
+        stdout: same(a.launch.stdout, b.launch.stdout),
+        attributes: Attributes::default(),
     };
     let success_exit_code = same(a.success_exit_code, b.success_exit_code);
     JobFacts { launch, program: same(a.program, b.program), item: same(a.item, b.item), success_exit_code, ..a }
@@ -174,6 +258,7 @@ fn in_common(mut a: JobFacts, mut b: JobFacts) -> JobFacts {
 /// With the paths of an event or an ad as they are now.
 fn located(mut launch: Launch, log: Option<&Path>) -> Launch {
     launch.stderr = launch.stderr.map(|path| relocate_from(path, log));
+    launch.stdout = launch.stdout.map(|path| relocate_from(path, log));
     if let Some(log_folder) = log.and_then(Path::parent) {
         launch.folder = launch.folder.map(|folder| relocate_folder(&folder, log_folder).unwrap_or(folder));
     }

@@ -1,11 +1,15 @@
 //! Reads the files beside a log that tell what its jobs ran, and why they failed.
 
+mod clusters;
+mod fit;
+mod listing;
 mod lookup;
 mod memo;
 mod nodes;
 mod paths;
 mod requests;
 mod submit_files;
+mod tries;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,13 +17,12 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxHashSet;
 
 use self::lookup::{Lookup, Request};
 use self::memo::Memo;
 use self::submit_files::SubmitFiles;
-use crate::event::JobId;
-use crate::snapshot::{JobFacts, JobFiles, StderrFacts};
+use crate::snapshot::JobFiles;
 
 /// The threads mostly wait for a disk, so there are more than a small machine has cores.
 const THREADS: usize = 8;
@@ -30,13 +33,13 @@ const SEND_INTERVAL: Duration = Duration::from_millis(2);
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
-/// A request's place, and its facts.
-type Found = (usize, Option<Box<JobFacts>>);
+/// Given the logs that have nothing beside them, it makes the requests for the jobs that are worth one.
+type MakeRequests<'m> = Box<dyn FnOnce(&FxHashSet<u32>) -> Vec<Request> + Send + 'm>;
 
 pub(crate) struct FileRequests<'m> {
-    jobs: Vec<Request>,
-    /// Gives the jobs that may have overwritten the stderr of those. It takes a pass over all the jobs.
-    other_writers: Box<dyn FnOnce() -> Vec<Request> + Send + 'm>,
+    /// The logs of the jobs that are wanted, each with its index.
+    logs: Vec<(u32, Arc<Path>)>,
+    jobs: MakeRequests<'m>,
     here: PathBuf,
     /// Folders in which the search for logs saw submit files.
     folders: Vec<PathBuf>,
@@ -45,43 +48,48 @@ pub(crate) struct FileRequests<'m> {
 impl FileRequests<'_> {
     /// The same with no need of the model, so that a live view can run it in the background.
     pub fn into_owned(self) -> FileRequests<'static> {
-        let Self { jobs, other_writers, here, folders } = self;
-        let writers = other_writers();
-        FileRequests { jobs, other_writers: Box::new(|| writers), here, folders }
+        let Self { logs, jobs, here, folders } = self;
+        let jobs = jobs(&FxHashSet::default());
+        FileRequests { logs, jobs: Box::new(|_| jobs), here, folders }
     }
 
     pub fn run(self) -> JobFiles {
-        let requests = Arc::new(self.jobs);
         let submit_files = SubmitFiles::also_in(self.folders);
-        let lookup = Arc::new(Lookup {
-            here: self.here.clone(),
-            submit_files,
-            stderrs: Memo::default(),
-            lone_logs: Memo::default(),
-        });
+        let lookup = Arc::new(Lookup { here: self.here.clone(), submit_files, stderrs: Memo::default() });
         let deadline = Instant::now() + TIME_LIMIT;
-        let mut found = look_up(&requests, &lookup, deadline);
-        let mut is_incomplete = found.len() < requests.len();
-        // The other jobs matter only if there is a file that they could have overwritten.
-        if found.iter().flat_map(|(_, facts)| facts).any(|facts| facts.stderr_file().is_some()) {
-            let writers = Arc::new((self.other_writers)());
-            let of_writers = look_up(&writers, &lookup, deadline);
-            found.extend(of_writers.into_iter().map(|(index, facts)| (requests.len() + index, facts)));
-            let all: Vec<&Request> = requests.iter().chain(&*writers).collect();
-            is_incomplete = found.len() < all.len();
-            give_each_stderr_to_one_job(&all, &mut found);
+        let logs = Arc::new(self.logs);
+        let checked = on_threads(&logs, &lookup, deadline, |lookup, (_, log)| lookup.is_alone(log));
+        let lone_logs = checked.iter().filter(|(_, is_alone)| *is_alone).map(|&(index, _)| logs[index].0).collect();
+        let files = JobFiles { lone_logs, was_read: true, here: self.here, ..JobFiles::default() };
+        if checked.len() < logs.len() {
+            return JobFiles { is_incomplete: true, ..files };
         }
-        let wanted = found.into_iter().filter(|&(index, _)| index < requests.len());
-        let jobs = wanted.map(|(index, facts)| (requests[index].key.clone(), facts)).collect();
-        JobFiles { jobs, is_incomplete, here: self.here, ..JobFiles::default() }
+
+        let requests = Arc::new((self.jobs)(&files.lone_logs));
+        let found = on_threads(&requests, &lookup, deadline, Lookup::find);
+        let is_incomplete = found.len() < requests.len();
+        let mut found: Vec<_> = found.into_iter().map(|(index, found)| (&requests[index], found)).collect();
+        tries::give_each_stderr_to_one_job(&mut found);
+        let later_jobs = tries::later_jobs(&found);
+        let mut files = JobFiles { later_jobs, is_incomplete, ..files };
+        for (request, found) in found {
+            files.jobs.extend(found.facts.map(|facts| (request.key.clone(), facts)));
+            files.items.extend(found.item.map(|item| (request.key.clone(), item)));
+        }
+        files
     }
 }
 
-/// A thread that hangs is left behind.
-fn look_up(requests: &Arc<Vec<Request>>, lookup: &Arc<Lookup>, deadline: Instant) -> Vec<Found> {
+/// Each request's index and result, in any order. A thread that hangs is left behind.
+fn on_threads<R: Send + Sync + 'static, T: Send + 'static>(
+    requests: &Arc<Vec<R>>,
+    lookup: &Arc<Lookup>,
+    deadline: Instant,
+    answer: fn(&Lookup, &R) -> T,
+) -> Vec<(usize, T)> {
     let (next, end) = (Arc::new(AtomicUsize::new(0)), requests.len());
     let batch = (requests.len() / (THREADS * 4)).clamp(1, MAX_BATCH);
-    let (sender, receiver) = mpsc::channel::<Vec<Found>>();
+    let (sender, receiver) = mpsc::channel::<Vec<(usize, T)>>();
     for _ in 0..THREADS.min(requests.len()) {
         let (requests, lookup, next, sender) = (requests.clone(), lookup.clone(), next.clone(), sender.clone());
         let work = move || {
@@ -90,7 +98,7 @@ fn look_up(requests: &Arc<Vec<Request>>, lookup: &Arc<Lookup>, deadline: Instant
                 let start = next.fetch_add(batch, Ordering::Relaxed);
                 let places = start..end.min(start + batch);
                 let is_done = places.is_empty();
-                facts.extend(places.map(|index| (index, lookup.facts(&requests[index]))));
+                facts.extend(places.map(|index| (index, answer(&lookup, &requests[index]))));
                 if is_done || batch < MAX_BATCH || last_sent.elapsed() >= SEND_INTERVAL {
                     if sender.send(std::mem::take(&mut facts)).is_err() || is_done {
                         break;
@@ -111,31 +119,4 @@ fn look_up(requests: &Arc<Vec<Request>>, lookup: &Arc<Lookup>, deadline: Instant
         }
     }
     found
-}
-
-/// A file that several jobs name holds what the last of them wrote.
-fn give_each_stderr_to_one_job(requests: &[&Request], found: &mut [Found]) {
-    let mut last_writers = FxHashMap::<&Path, (i64, JobId)>::default();
-    let writer = |index: usize| Some((requests[index].wrote_at?, requests[index].key.id));
-    for (index, facts) in found.iter() {
-        if let Some((file, writer)) = facts.as_deref().and_then(JobFacts::stderr_file).zip(writer(*index)) {
-            let last = last_writers.entry(&file.path).or_insert(writer);
-            *last = writer.max(*last);
-        }
-    }
-    let overwritten_by = |(index, facts): &Found| {
-        let last = *last_writers.get(facts.as_ref()?.stderr_file()?.path.as_path())?;
-        (Some(last) != writer(*index) && writer(*index).is_some()).then_some(last.1)
-    };
-    let later_jobs: Vec<Option<JobId>> = found.iter().map(overwritten_by).collect();
-    for ((_, facts), later) in found.iter_mut().zip(later_jobs) {
-        if let Some(facts) = facts
-            && let (StderrFacts::File(file), Some(by)) = (&facts.stderr, later)
-        {
-            facts.stderr = match file.is_guess {
-                true => StderrFacts::Unknown,
-                false => StderrFacts::Overwritten { path: file.path.clone(), by },
-            };
-        }
-    }
 }

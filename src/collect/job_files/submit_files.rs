@@ -1,233 +1,207 @@
-//! Finds the submit file that made a job: one nearby whose `log` is the job's log.
+//! Finds the submit files that may have made a job: the one that its ad names, or those nearby that name its log.
 
-use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::fit::{Match, Rank, Sought, fit};
+use super::listing::{Entry, Group, Listing, read_source};
 use super::memo::Memo;
-use super::paths::{FOLDERS_ABOVE, Move, tidy};
-use crate::event::JobId;
-use crate::snapshot::{SubmitSource, Submitted};
-use crate::submit::{Files, Folder, Proc, RerunOf, SubmitFile, is_known};
+use super::paths::FOLDERS_ABOVE;
+use crate::os::tidy;
+use crate::snapshot::{Doubt, SubmitSource};
+use crate::submit::{Proc, Text, is_known};
 
-const EXTENSIONS: &[&str] =
-    &["sub", "submit", "jdl", "job", "condor", "cmd", "con", "htc", "htcondor", "sdf", "jds", "jdf", "subm"];
-/// A file with one of these, or with none, is tried if its name has "submit" or "condor".
-const PLAIN_EXTENSIONS: &[&str] = &["txt", "cfg", "conf", "file", "description"];
-/// How much of a folder is listed.
-const MAX_ENTRIES: usize = 200_000;
 /// In a folder with more submit files than this, the one of the log's own name is tried before the rest are read.
 const MANY_FILES: usize = 50;
-/// A file of another kind can have one of those extensions, and be large.
-const MAX_BYTES: u64 = 16 << 20;
-/// The sticky bit, and leave for anyone to write.
-const OPEN_TO_ALL: u32 = 0o1002;
-
-/// A job as its log has it.
-#[derive(Clone, Copy)]
-pub(super) struct Sought<'a> {
-    pub id: JobId,
-    /// Absolute and tidy.
-    pub log: &'a Path,
-    pub rerun_of: Option<RerunOf>,
-    /// One more than the highest proc of its cluster in the logs. `None` if more may come.
-    pub cluster_size: Option<u64>,
-}
-
-pub(super) struct Match {
-    pub submitted: Submitted,
-    pub moved: Option<Move>,
-    /// Whether the file makes as many jobs as the logs have.
-    has_same_size: bool,
-}
-
-impl From<Submitted> for Match {
-    fn from(submitted: Submitted) -> Self {
-        Self { submitted, moved: None, has_same_size: false }
-    }
-}
+/// How many submit files are tried for one job. If more name its log, an index picks among them.
+const MAX_TRIED: usize = 16;
+/// Marks where a path has the cluster's number.
+const SAMPLE_CLUSTER: i32 = 1_987_654_321;
 
 pub(super) struct SubmitFiles {
     /// Other folders that have submit files, for a log that has none at or above its own.
     elsewhere: Vec<PathBuf>,
     listings: Memo<Arc<Listing>>,
+    /// The files that ads name, by folder and name.
+    named: Memo<Option<Arc<SubmitSource>>>,
 }
 
-/// The submit files of one folder.
-struct Listing {
-    /// By name without its extension.
-    files: FxHashMap<PathBuf, Vec<Candidate>>,
-    /// The keys of `files`, by what is known of the start of their logs' names.
-    by_log: OnceLock<FxHashMap<String, Vec<PathBuf>>>,
-}
-
-struct Candidate {
-    path: PathBuf,
-    /// As submitted from its own folder, and from each of the two above.
-    readings: [OnceLock<Option<Arc<SubmitSource>>>; 3],
-}
-
-pub(super) fn may_be_submit_file(name: &Path) -> bool {
-    let lower = name.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-    let extension = lower.rsplit_once('.').map(|(_, extension)| extension);
-    let has_telling_name = lower.contains("submit") || lower.contains("condor");
-    extension.is_some_and(|it| EXTENSIONS.contains(&it))
-        || (has_telling_name && extension.is_none_or(|it| PLAIN_EXTENSIONS.contains(&it)))
+/// What tells the entries of a large group apart.
+#[derive(Default)]
+pub(super) struct GroupIndex {
+    by_log_folder: FxHashMap<PathBuf, Vec<Entry>>,
+    /// By the cluster for which an entry's stderr is on the disk.
+    by_stderr: FxHashMap<i32, Vec<Entry>>,
+    by_size: FxHashMap<u64, Vec<Entry>>,
+    /// The first entry, and others that show where they disagree on the stdout and the stderr.
+    samples: Vec<Entry>,
 }
 
 impl SubmitFiles {
     pub fn also_in(elsewhere: Vec<PathBuf>) -> Self {
-        Self { elsewhere, listings: Memo::default() }
+        Self { elsewhere, listings: Memo::default(), named: Memo::default() }
+    }
+
+    pub fn listing(&self, folder: &Path) -> Arc<Listing> {
+        self.listings.get(folder, || Arc::new(Listing::of(folder)))
     }
 
     /// Nearest first. A folder is listed only when its turn comes.
     fn listings_near<'a>(&'a self, log: &'a Path) -> impl Iterator<Item = Arc<Listing>> {
         let above = log.ancestors().skip(1).take(FOLDERS_ABOVE + 1);
         let elsewhere = self.elsewhere.iter().map(PathBuf::as_path).filter(move |folder| !log.starts_with(folder));
-        above.chain(elsewhere).map(|folder| self.listings.get(folder, || Arc::new(Listing::of(folder))))
+        above.chain(elsewhere).map(|folder| self.listing(folder))
     }
 
     pub fn has_any_near(&self, log: &Path) -> bool {
-        self.listings_near(log).any(|listing| !listing.files.is_empty())
+        self.listings_near(log).any(|listing| !listing.candidates.is_empty())
     }
 
     /// The files that fit the job best. More than one means that it is not known which it was.
-    pub fn find(&self, job: Sought<'_>) -> Vec<Match> {
-        let mut matches = Vec::new();
-        for listing in self.listings_near(job.log) {
-            listing.add_matches(job, &mut matches);
-            if !matches.is_empty() {
+    pub fn find(&self, job: &Sought<'_>) -> Vec<Match> {
+        let mut matches: Vec<Match> = self.named_by_ad(job).into_iter().collect();
+        if matches.iter().any(|it| it.submitted.doubt.is_none()) {
+            return matches;
+        }
+        for listing in self.listings_near(job.log).filter(|listing| !listing.candidates.is_empty()) {
+            matches.extend(self.matches_in(&listing, job));
+            if matches.iter().any(|it| it.rank <= Rank::OtherCount) {
                 break;
             }
         }
-        if matches.iter().any(|it| it.has_same_size) {
-            matches.retain(|it| it.has_same_size);
+        let best = matches.iter().map(|it| it.rank).min();
+        matches.retain(|it| Some(it.rank) == best);
+        matches
+            .dedup_by(|a, b| a.submitted.source.path == b.submitted.source.path && a.submitted.key == b.submitted.key);
+        matches
+    }
+
+    /// `condor_submit` ran in the job's folder or, with an `initialdir`, most likely above it.
+    fn named_by_ad(&self, job: &Sought<'_>) -> Option<Match> {
+        let name = job.ad?.submit_file()?;
+        let own_folder = name.parent().filter(|_| name.is_absolute());
+        let folders = job.ad?.initial_dir()?.ancestors().take(FOLDERS_ABOVE + 1).chain(own_folder);
+        let read = |folder: &Path| {
+            let mut key = folder.as_os_str().to_owned();
+            key.extend(["\0".as_ref(), name.as_os_str()]);
+            self.named.get(Path::new(&key), || read_source(name, folder))
+        };
+        best_of(folders.filter_map(read).filter_map(|source| fit(&source, 0, job, self)))
+    }
+
+    fn matches_in(&self, listing: &Listing, job: &Sought<'_>) -> Vec<Match> {
+        let try_entry = |&Entry { candidate, start }: &Entry| {
+            best_of(listing.candidates[candidate].readings().filter_map(|source| fit(source, start, job, self)))
+        };
+        if listing.candidates.len() > MANY_FILES {
+            let namesakes = listing.with_stem(job.log.file_stem().unwrap_or_default()).iter();
+            let matches: Vec<Match> =
+                namesakes.filter_map(|&it| try_entry(&Entry { candidate: it, start: 0 })).collect();
+            if !matches.is_empty() {
+                return matches;
+            }
+        }
+        let mut entries: Vec<Entry> = Vec::new();
+        let mut samples: Vec<Entry> = Vec::new();
+        for group in listing.groups_for(job.log.file_name().unwrap_or_default()) {
+            if group.entries.len() <= MAX_TRIED {
+                entries.extend(&group.entries);
+                continue;
+            }
+            let index = group.index.get_or_init(|| self.index(listing, group));
+            match index.pick(job) {
+                Some(picked) => entries.extend(picked),
+                None => samples.extend(&index.samples),
+            }
+        }
+        entries.sort_unstable();
+        entries.dedup();
+        let mut matches: Vec<Match> = entries.iter().filter_map(try_entry).collect();
+        for mut sample in samples.iter().filter_map(try_entry) {
+            sample.submitted.doubt = Some(Doubt::ManyFiles);
+            sample.rank = Rank::Fits;
+            matches.push(sample);
         }
         matches
     }
-}
 
-impl Listing {
-    fn of(folder: &Path) -> Self {
-        let mut files = FxHashMap::<PathBuf, Vec<Candidate>>::default();
-        for entry in fs::read_dir(folder).into_iter().flatten().take(MAX_ENTRIES).flatten() {
-            let name = PathBuf::from(entry.file_name());
-            let is_a_folder = || entry.file_type().is_ok_and(|kind| kind.is_dir());
-            if may_be_submit_file(&name) && !is_a_folder() && !is_a_strangers(&entry, folder) {
-                let candidate = Candidate { path: folder.join(&name), readings: Default::default() };
-                files.entry(name.with_extension("")).or_default().push(candidate);
+    fn index(&self, listing: &Listing, group: &Group) -> GroupIndex {
+        let mut index = GroupIndex::default();
+        let mut first_streams = None;
+        let mut is_sampled = [false; 2];
+        for &entry in &group.entries {
+            let Some(source) = listing.candidates[entry.candidate].reading(0) else { continue };
+            let Some(proc) = source.file.job_from(entry.start, SAMPLE_CLUSTER, 0) else { continue };
+            let place = |path: Option<Text>| path.map(|path| tidy(&source.folder.join(path.into_path())));
+            if let Some(folder) = place(proc.log()).as_deref().and_then(Path::parent) {
+                index.by_log_folder.entry(folder.into()).or_default().push(entry);
             }
-        }
-        Self { files, by_log: OnceLock::new() }
-    }
-
-    fn add_matches(&self, job: Sought<'_>, matches: &mut Vec<Match>) {
-        let name = job.log.file_name().unwrap_or_default().to_string_lossy();
-        let matches_of = |stem: &Path| self.files.get(stem).into_iter().flatten().flat_map(move |it| it.matches(job));
-        if self.files.len() > MANY_FILES {
-            matches.extend(matches_of(&Path::new(&*name).with_extension("")));
-        }
-        if self.files.is_empty() || !matches.is_empty() {
-            return;
-        }
-        let by_log = self.by_log.get_or_init(|| self.index());
-        let starts = (0..=name.len()).filter_map(|end| name.get(..end));
-        let mut stems: Vec<&PathBuf> = starts.filter_map(|start| by_log.get(start)).flatten().collect();
-        stems.sort_unstable();
-        stems.dedup();
-        for stem in stems {
-            matches.extend(matches_of(stem));
-        }
-    }
-
-    fn index(&self) -> FxHashMap<String, Vec<PathBuf>> {
-        let mut by_log = FxHashMap::<String, Vec<PathBuf>>::default();
-        for (stem, candidates) in &self.files {
-            for log in candidates.iter().filter_map(|it| it.reading(0)).flat_map(|source| source.file.logs()) {
-                let stems = by_log.entry(log.start_of_file_name().into()).or_default();
-                if stems.last() != Some(stem) {
-                    stems.push(stem.clone());
+            for size in source.file.cluster_sizes(entry.start) {
+                index.by_size.entry(*size.end()).or_default().push(entry);
+            }
+            let streams = [place(proc.stderr()), place(proc.stdout())];
+            let clusters = streams[0].as_deref().and_then(|path| self.clusters_on_disk(path, <[i32]>::to_vec));
+            // A name that has nothing but the cluster's number tells no entry from another.
+            if first_streams.as_ref().is_none_or(|first: &[_; 2]| first[0] != streams[0]) {
+                for cluster in clusters.unwrap_or_default() {
+                    index.by_stderr.entry(cluster).or_default().push(entry);
                 }
             }
+            let first = first_streams.get_or_insert_with(|| streams.clone());
+            let differs = [0, 1].map(|at| first[at] != streams[at] && !is_sampled[at]);
+            if index.samples.is_empty() || differs.contains(&true) {
+                index.samples.push(entry);
+                is_sampled = [0, 1].map(|at| is_sampled[at] || differs[at]);
+            }
         }
-        by_log
+        if !is_sampled[0] {
+            index.by_stderr.clear();
+        }
+        index
+    }
+
+    /// Looks at the clusters for which a path exists. `path` has `SAMPLE_CLUSTER` in their place.
+    fn clusters_on_disk<T>(&self, path: &Path, look: impl FnOnce(&[i32]) -> T) -> Option<T> {
+        let sample = SAMPLE_CLUSTER.to_string();
+        let numbered =
+            path.ancestors().filter(|it| it.file_name().is_some_and(|it| it.to_string_lossy().contains(&sample)));
+        let numbered = numbered.last().filter(|path| is_known(path))?;
+        let pattern = numbered.file_name()?.to_str()?.replace(&sample, "\0");
+        Some(look(self.listing(numbered.parent()?).numbers_in(&pattern)))
+    }
+
+    /// Whether the file gives each cluster a log of its own, and a later cluster's is on the disk.
+    pub fn has_later_log(&self, source: &SubmitSource, proc: &Proc<'_>, cluster: i32) -> bool {
+        let first = source.file.job_from(proc.key.start, SAMPLE_CLUSTER, 0);
+        let Some(log) = first.and_then(|first| first.log()) else { return false };
+        let log = tidy(&source.folder.join(log.into_path()));
+        self.clusters_on_disk(&log, |clusters| clusters.last() > Some(&cluster)).unwrap_or(false)
     }
 }
 
-/// Whether another user left it in a folder such as `/tmp`. A rerun must not take its commands from there.
-fn is_a_strangers(entry: &fs::DirEntry, folder: &Path) -> bool {
-    let is_others = entry.metadata().is_ok_and(|file| file.uid() != rustix::process::geteuid().as_raw());
-    is_others && folder.metadata().is_ok_and(|folder| folder.mode() & OPEN_TO_ALL == OPEN_TO_ALL)
-}
-
-impl Candidate {
-    /// The file as it reads when `condor_submit` runs so many folders above it.
-    fn reading(&self, above: usize) -> Option<&Arc<SubmitSource>> {
-        let read = || {
-            let folder = self.path.ancestors().nth(above + 1)?;
-            self.path.metadata().ok().filter(|metadata| metadata.len() <= MAX_BYTES)?;
-            let name = self.path.strip_prefix(folder).ok()?.to_str()?;
-            let files = Folder::new(folder);
-            // A script that writes a submit file has its lines too, but with the shell's variables in them.
-            let text = files.read(name).ok().filter(|text| !text.starts_with("#!"))?;
-            let file = SubmitFile::parse(name, &text, &files, &[], &[]);
-            let modified = files.last_change();
-            Some(Arc::new(SubmitSource { path: self.path.clone(), folder: folder.into(), modified, file }))
-        };
-        self.readings[above].get_or_init(read).as_ref()
-    }
-
-    fn matches(&self, job: Sought<'_>) -> Vec<Match> {
-        let readings = (0..self.readings.len()).filter_map(|above| self.reading(above));
-        readings.map(|source| matches_in(source, job)).find(|matches| !matches.is_empty()).unwrap_or_default()
+impl GroupIndex {
+    fn pick(&self, job: &Sought<'_>) -> Option<&[Entry]> {
+        let picks = [
+            job.log.parent().and_then(|folder| self.by_log_folder.get(folder)),
+            self.by_stderr.get(&job.origin.id.cluster),
+            job.origin.cluster_size.and_then(|size| self.by_size.get(&size)),
+        ];
+        picks.into_iter().flatten().map(Vec::as_slice).find(|entries| entries.len() <= MAX_TRIED)
     }
 }
 
-fn matches_in(source: &Arc<SubmitSource>, job: Sought<'_>) -> Vec<Match> {
-    let (file, cluster, process) = (&source.file, job.id.cluster, u64::from(job.id.proc.unsigned_abs()));
-    let has_same_size = job.cluster_size.is_some() && job.cluster_size == file.job_count();
-    let fit = |proc: Proc<'_>| {
-        let moved = how_it_names(source, &proc, job.log).filter(|_| proc.rerun_of() == job.rerun_of)?;
-        Some(Match { submitted: Submitted { source: source.clone(), key: proc.key }, moved, has_same_size })
-    };
-    let mut matches: Vec<Match> = file.job(cluster, process).and_then(fit).into_iter().collect();
-    if has_same_size && !matches.is_empty() {
-        return matches;
+/// Of the readings of one file, the first that leaves no doubt, or else the first of the best.
+fn best_of(matches: impl Iterator<Item = Match>) -> Option<Match> {
+    let mut best: Option<Match> = None;
+    for found in matches {
+        if found.rank <= Rank::Fits {
+            return Some(found);
+        }
+        if best.as_ref().is_none_or(|best| found.rank < best.rank) {
+            best = Some(found);
+        }
     }
-    let count = matches.len();
-    matches.extend(file.jobs_of_later_clusters(cluster, process).filter_map(fit));
-    if matches.len() > count || (count == 1 && !has_changed(source, job)) {
-        return matches;
-    }
-    file.job_of_changed_queue(cluster, process).and_then(fit).into_iter().collect()
-}
-
-/// Whether the file now makes other jobs than it did. A job that has a log to itself vouches for its own item.
-fn has_changed(source: &SubmitSource, job: Sought<'_>) -> bool {
-    let Some((logged, made)) = job.cluster_size.zip(source.file.job_count()) else { return false };
-    let has_this_log = |process| {
-        let proc = source.file.job(job.id.cluster, process);
-        proc.is_some_and(|proc| how_it_names(source, &proc, job.log).is_some())
-    };
-    let is_shared = has_this_log(0) && has_this_log(made.saturating_sub(1));
-    let is_of_several_clusters = source.file.jobs_of_later_clusters(job.id.cluster, 0).next().is_some();
-    let is_same = (made.saturating_sub(source.file.blank_jobs_at_end())..=made).contains(&logged);
-    is_shared && !is_same && !is_of_several_clusters
-}
-
-/// `Some` if the job's `log` is this log, with the move that it took to get there.
-fn how_it_names(source: &SubmitSource, proc: &Proc<'_>, log: &Path) -> Option<Option<Move>> {
-    let written = proc.log()?.into_path();
-    let named = tidy(&source.folder.join(&written));
-    if named == log {
-        return Some(None);
-    }
-    let moved = Move::between(&named, log).filter(|_| written.is_absolute())?;
-    // A submit file that did not move with the log only names another log of the same name.
-    let within = source.path.strip_prefix(&moved.to).ok()?;
-    // If the old folder is still there, this is a copy of it, or another way to it, only if it has this file too.
-    (!is_known(&named) || !named.exists() || moved.from.join(within).exists()).then_some(Some(moved))
+    best
 }
