@@ -2,12 +2,12 @@
 
 use anyhow::Result;
 
-use super::logs::{Logs, read, report_errors};
+use super::logs::{Logs, read_by, report_errors};
 use super::output::{Output, print};
 use super::{Exit, values};
-use crate::collect::unsubmitted_dags;
 use crate::dag::NodeState;
 use crate::diagnose::Scope;
+use crate::inspect::Inspection;
 use crate::results::{DagRecord, NodeRow};
 use crate::view::{Tone, csv};
 
@@ -28,12 +28,8 @@ pub(super) struct Dags {
 
 impl Dags {
     pub fn run(self) -> Result<Exit> {
-        let options = || self.logs.choice.options(Scope::All);
-        let mut inspection = read(&self.logs.paths, options());
-        let unsubmitted = unsubmitted_dags(inspection.model.snapshot());
-        if !unsubmitted.is_empty() {
-            inspection = read(&unsubmitted, options());
-        }
+        let options = self.logs.choice.options(Scope::All);
+        let inspection = read_by(options, |options| Inspection::read_dags(&self.logs.paths, options));
         let exit = report_errors(inspection.model.snapshot());
         let dags = inspection.dags(&self.state);
         if self.csv && self.state.is_empty() {

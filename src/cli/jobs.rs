@@ -6,8 +6,8 @@ use super::logs::Logs;
 use super::output::{Output, complain, has_colour, is_a_terminal, print, print_page};
 use super::{Exit, values};
 use crate::collect::Options;
+use crate::diagnose::Scope;
 use crate::diagnose::wording::count;
-use crate::diagnose::{RuleId, Scope, Severity};
 use crate::job::State;
 use crate::results::{JobFilter, JobRecord, Order};
 use crate::view::{Tone, csv, job_table, json};
@@ -51,11 +51,8 @@ impl Jobs {
         let (commands, options) = (self.output.json || self.csv, self.logs.choice.options(Scope::States));
         let (inspection, exit) = self.logs.read(Options { accounting: true, commands, errors: true, ..options });
         // The rows have no place for findings, so those that cast doubt on them go to stderr.
-        for finding in inspection.findings() {
-            let casts_doubt = matches!(finding.rule, RuleId::ScheddUnreachable | RuleId::LogSilent);
-            if casts_doubt || (finding.severity != Severity::Note && finding.rule != RuleId::LogMissing) {
-                complain(&finding.summary);
-            }
+        for finding in inspection.doubts() {
+            complain(&finding.summary);
         }
         let (model, mut page) = (&inspection.model, self.output.page());
         let (states, node, host) = (self.state, self.node, self.host);

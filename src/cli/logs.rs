@@ -8,14 +8,13 @@ use std::time::Duration;
 
 use super::output::complain;
 use super::{Exit, values};
-use crate::collect::{AskQueue, Options, is_dag};
+use crate::collect::{AskQueue, Options, refusals};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
 use crate::model::Model;
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
-use crate::source::refusals;
 use progress::with_progress;
 
 /// How many unreadable inputs are named. The rest are counted.
@@ -115,8 +114,12 @@ pub(super) fn report_unknown_names(model: &Model) -> bool {
 
 /// Reads with a progress line, if that takes over a second on a terminal.
 pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
+    read_by(options, |options| Inspection::read_with(paths, options))
+}
+
+pub(super) fn read_by(options: Options, read: impl FnOnce(&ReadOptions) -> Inspection) -> Inspection {
     let options = ReadOptions(options);
-    with_progress(&options.0.control, || Inspection::read_with(paths, &options))
+    with_progress(&options.0.control, || read(&options))
 }
 
 pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
@@ -139,8 +142,7 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
 pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
-    let mut refused = refusals(paths);
-    refused.retain(|error| !is_dag(error.path()));
+    let refused = refusals(paths);
     for error in &refused {
         complain(error);
     }

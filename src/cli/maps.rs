@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::logs::{Choice, read};
+use super::logs::{Choice, read_by};
 use super::output::{Output, complain, print};
 use super::{Exit, values};
-use crate::collect::{MapLogs, Options, map_logs};
+use crate::collect::Options;
 use crate::diagnose::Scope;
 use crate::inspect::Inspection;
 use crate::model::ComponentState;
@@ -31,11 +31,10 @@ pub(super) struct Maps {
 
 impl Maps {
     pub fn run(self) -> Result<Exit> {
-        let MapLogs { logs, mut errors } = map_logs(&self.tags)?;
         let options = Options { accounting: true, ..self.choice.options(Scope::All) };
-        let inspection = if logs.is_empty() { Inspection::default() } else { read(&logs, options) };
+        let inspection = read_by(options, |options| Inspection::read_maps(&self.tags, options));
         let maps = inspection.maps(&self.state);
-        errors.extend(maps.errors.iter().cloned());
+        let errors = &maps.errors;
         errors.iter().for_each(complain);
         if self.csv && self.state.is_empty() {
             print(|out| csv::write(out, &MapRecord::columns(), maps.maps.iter().map(MapRecord::as_row)))?;

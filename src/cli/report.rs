@@ -1,7 +1,6 @@
 //! `htlog report`.
 
 use std::path::PathBuf;
-use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 
@@ -9,11 +8,10 @@ use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, print};
 use super::save::save;
-use crate::collect::doctor::{self, Request};
-use crate::collect::{AskQueue, Options};
+use crate::collect::Options;
 use crate::diagnose::Scope;
 use crate::os;
-use crate::results::{self, Redaction, SavedReport};
+use crate::results::{Redaction, SavedReport};
 use crate::view::{json, report};
 
 #[derive(clap::Args)]
@@ -35,14 +33,11 @@ impl Report {
     pub fn run(self) -> Result<Exit> {
         let options =
             Options { accounting: true, keeps_changes: true, programs: true, ..self.logs.choice.options(Scope::All) };
-        let may_run_commands = options.ask != AskQueue::Never;
+        let ask = options.ask;
         let (inspection, exit) = self.logs.read(options);
         let model = &inspection.model;
-        let checkup = results::Report::folder_to_check(model).and_then(|folder| {
-            let request = Request { path: Some(folder), may_run_commands, ..Request::default() };
-            doctor::checkup(&request, &AtomicBool::new(false)).inspect_err(|error| complain(error)).ok()
-        });
-        let result = results::Report::of(model, checkup);
+        let (result, doctor_error) = inspection.report(ask);
+        doctor_error.iter().for_each(complain);
         if result.is_empty() {
             return Ok(Exit::BadInput);
         }

@@ -17,9 +17,9 @@ use crate::diagnose::{RuleId, Scope};
 use crate::event::JobId;
 use crate::htmap::Settings;
 use crate::inspect::{Pace, Watcher};
-use crate::model::{Model, Progress, Tally, Workflow};
+use crate::model::Tally;
 use crate::os;
-use crate::results::Update;
+use crate::results::{Board, Update};
 use crate::view::screen::Screen;
 use crate::view::{Tone, json};
 
@@ -76,7 +76,8 @@ impl Watch {
             }
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
             let width = terminal.size()?.width.into();
-            let update = |watcher: &Watcher| screen.update(&watcher.inspection().model, width);
+            let update =
+                |watcher: &Watcher| screen.update(&Board::of(&watcher.inspection().model, &screen.options()), width);
             is_touched |= pace.poll(watcher, timeout, update).is_some();
             if is_touched {
                 terminal.draw(|frame| screen.draw(frame))?;
@@ -94,7 +95,7 @@ impl Watch {
                 self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &mut last)
             };
             pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
-            if self.maps && !pace.is_owed && has_all_ended(&watcher.inspection().model) {
+            if self.maps && !pace.is_owed && watcher.inspection().model.has_all_ended() {
                 break;
             }
         }
@@ -123,12 +124,6 @@ impl Watch {
         }
         print_page(&page)
     }
-}
-
-/// Held work has not ended: it can be released.
-fn has_all_ended(model: &Model) -> bool {
-    let goes_on = |workflow: &Workflow| matches!(workflow.progress, Progress::Pending | Progress::Blocked);
-    model.workflows().next().is_some() && !model.workflows().any(goes_on) && !model.snapshot().queue.is_question_open
 }
 
 /// What the last line said, so that only a change is printed.

@@ -9,7 +9,7 @@ use crate::dag::names::{self, is_log};
 use crate::dag::{DagFiles, DagReader};
 use crate::os::{self, PATIENCE};
 use crate::snapshot::{Dags, ParentNode, Snapshot};
-use crate::source::Problem;
+use crate::source::{self, Error, Problem};
 
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(500);
 /// Polling for changes may take a twentieth of the time.
@@ -68,9 +68,11 @@ pub(crate) fn with_logs_for_dags(paths: &[PathBuf]) -> Vec<PathBuf> {
     logs
 }
 
-/// Whether `path` stands for a DAG, and so need not be a log.
-pub(crate) fn is_dag(path: &Path) -> bool {
-    dag_named_by(path, PATIENCE).is_some()
+/// An error for each of `paths` that is not worth following. One that is absent may yet come, and a DAG has logs.
+pub(crate) fn refusals(paths: &[PathBuf]) -> Vec<Error> {
+    let mut errors = source::refusals(paths);
+    errors.retain(|error| dag_named_by(&error.path, PATIENCE).is_none());
+    errors
 }
 
 /// The DAG files in the folders that were searched, if no DAG there was ever submitted.

@@ -6,11 +6,9 @@ use std::sync::atomic::AtomicBool;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::doctor::sites::site_holds;
 use super::doctor::{self, Losses, Request};
 use super::options::AskQueue;
-use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::{Needs, StopKind, storage};
+use crate::diagnose::{Needs, storage};
 use crate::job::Job;
 use crate::model::Model;
 use crate::os;
@@ -42,8 +40,6 @@ pub(crate) struct DiskRequests {
     /// Whether the schedd has said which of its jobs name those logs.
     has_queue_answered: bool,
     may_run_commands: bool,
-    /// If a job was stopped, its schedd, whose site may have rules for that.
-    stopped_at: Option<Option<String>>,
 }
 
 /// A log that is missing or empty.
@@ -62,8 +58,6 @@ impl DiskRequests {
         let mut requests = Self::of_growing_logs(model, ask);
         requests.paths.extend(needs.mounts.iter().take(MAX_PLACES).cloned());
         requests.looked_for = needs.existence.iter().take(MAX_LOOKED_FOR).cloned().collect();
-        let stopped = model.jobs().find(|job| StopKind::of(job).is_some());
-        requests.stopped_at = stopped.map(|job| model.schedd_of(job).map(String::from));
         for error in storage::read_errors(snapshot).take(MAX_PLACES) {
             let set = if error.problem.can_clear() { &mut requests.failing } else { &mut requests.paths };
             set.insert(error.path);
@@ -115,9 +109,6 @@ impl DiskRequests {
             let paths = siblings.to_vec();
             let look = move |_: &Path| paths.into_iter().filter_map(existence).collect::<Vec<_>>();
             facts.existence.extend(os::in_time(&siblings[0], look).into_iter().flatten());
-        }
-        if let Some(schedd) = &self.stopped_at {
-            facts.site = site_holds(None, schedd.as_deref()).unwrap_or_else(|error| SiteHolds::unread(&error));
         }
         if !self.unwritten.is_empty() {
             let has_queue_answered = self.has_queue_answered && os::is_on_path("condor_q");

@@ -3,6 +3,8 @@
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use super::backlog::Backlog;
 use super::options::Options;
 use crate::event::{Depth, Event, time};
@@ -30,8 +32,12 @@ impl LogReader {
         Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() }
     }
 
-    pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf]) {
-        let found = find_with(paths, htmap::logs, &self.options.control);
+    /// The files in `trusted` are read as logs whatever they hold.
+    pub(super) fn read_all(&mut self, snapshot: &mut Snapshot, paths: &[PathBuf], trusted: &FxHashSet<PathBuf>) {
+        let mut found = find_with(paths, htmap::logs, &self.options.control);
+        for input in found.inputs.iter_mut().filter(|input| trusted.contains(&input.path)) {
+            input.named = true;
+        }
         for input in &found.inputs {
             self.add_log(snapshot, Log::new(input, &snapshot.logs));
         }

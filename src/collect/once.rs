@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rustc_hash::FxHashSet;
+
 use super::dags::DagCollector;
 use super::disk::{DiskRequests, with_lost_logs, with_room_for_logs};
 use super::job_files::FileRequests;
@@ -9,11 +11,14 @@ use super::logs::LogReader;
 use super::maps::read_outputs;
 use super::options::{AskQueue, Options};
 use super::question::Question;
+use super::site::with_site;
+use super::skipped_logs::SkippedLogs;
 use super::users::Start;
 use crate::diagnose::{self, Needs, Scope};
 use crate::model::Model;
 use crate::schedd::Users;
-use crate::source::{Error, Problem};
+use crate::snapshot::Snapshot;
+use crate::source::{Error, Log, Problem};
 
 pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
     let mut model = read_logs_and_queue(paths, options);
@@ -34,14 +39,11 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
 
 fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
     let start = Start::of(paths, options);
-    let mut reader = LogReader::new(options);
-    let mut snapshot = reader.empty_snapshot();
-    if let Some(paths) = &start.paths {
-        let mut dags = DagCollector::new(paths);
-        if let Some(logs) = dags.read_named(&mut snapshot.dags) {
-            reader.read_all(&mut snapshot, &logs);
-        }
-        dags.read_found(&mut snapshot);
+    let mut snapshot = read_logs(start.paths.as_deref(), &FxHashSet::default(), options);
+    let skipped = FxHashSet::from_iter(SkippedLogs::default().find_new(&snapshot));
+    // Standard input can be read only once.
+    if !skipped.is_empty() && !snapshot.logs.iter().any(Log::is_stdin) {
+        snapshot = read_logs(start.paths.as_deref(), &skipped, options);
     }
     if options.control.is_stopped() {
         // The logs may all have been read, but with the schedd unasked that is no whole answer.
@@ -56,7 +58,20 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
         let answer = question.with_queue(start.queue).ask();
         model = model.updated(|snapshot| snapshot.queue.update(answer));
     }
-    read_outputs(model)
+    with_site(read_outputs(model))
+}
+
+fn read_logs(paths: Option<&[PathBuf]>, trusted: &FxHashSet<PathBuf>, options: &Options) -> Snapshot {
+    let mut reader = LogReader::new(options);
+    let mut snapshot = reader.empty_snapshot();
+    if let Some(paths) = paths {
+        let mut dags = DagCollector::new(paths);
+        if let Some(logs) = dags.read_named(&mut snapshot.dags) {
+            reader.read_all(&mut snapshot, &logs, trusted);
+        }
+        dags.read_found(&mut snapshot);
+    }
+    snapshot
 }
 
 /// Reads the files and looks at the disks that the rules need.

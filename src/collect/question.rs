@@ -132,7 +132,11 @@ impl Question {
             return None;
         }
         let snapshot = model.snapshot();
-        let mut jobs = if options.reruns { jobs_to_rerun(model) } else { failures_in_doubt(model) };
+        let mut jobs = failures_in_doubt(model);
+        if options.reruns {
+            let lacks_whole_ad = |job: &&Job| model.queued(job).is_none_or(|queued| !queued.is_whole_ad);
+            jobs.extend(jobs_to_rerun(model).into_iter().filter(lacks_whole_ad));
+        }
         jobs.retain(|job| job.has_ended() && !snapshot.log_of(job).is_some_and(Log::is_stdin));
         if jobs.is_empty() || !can_ask_again(model, options) {
             return None;
@@ -259,7 +263,8 @@ impl Part {
             let is_a_users = self.query.users.as_ref().is_some_and(|users| users.own(&ad));
             if !sources.is_empty() || (is_a_users && (is_queued || wanted.is_some())) {
                 let (asked_of, logged_at) = (self.query.schedd.clone(), wanted.copied().flatten());
-                jobs.push(QueuedJob { ad, asked_of, asked_at: now, sources, logged_at, mismatch: None });
+                let is_whole_ad = self.query.wants_whole_ads;
+                jobs.push(QueuedJob { ad, is_whole_ad, asked_of, asked_at: now, sources, logged_at, mismatch: None });
             }
         }
         (jobs, failure)

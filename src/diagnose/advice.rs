@@ -89,7 +89,7 @@ pub enum Change {
 
 impl Usage {
     pub(crate) fn of(jobs: &[&Job], model: &Model) -> Self {
-        let site = &model.snapshot().disk.site;
+        let site = &model.snapshot().site;
         let mut judge = Judge::new(&site.rules);
         let (mut all_shortages, mut ended) = (Vec::new(), Vec::new());
         for &job in jobs {

@@ -51,6 +51,6 @@ pub(crate) use holds::limit::{Excess, raised, resource_exceeded};
 pub(crate) use needs::Needs;
 pub(crate) use registry::RuleId;
 pub(crate) use rule::Scope;
-pub(crate) use run::{diagnoses, findings, findings_of, needs};
+pub(crate) use run::{diagnoses, doubts, findings, findings_of, findings_of_dag, needs};
 pub(crate) use words::in_words;
 pub(crate) use workflow::rerun_step;

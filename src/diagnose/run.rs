@@ -3,10 +3,10 @@
 use super::context::{Context, Focus};
 use super::dags::DagIndex;
 use super::diagnosis::{Diagnosis, worst_first};
-use super::finding::Finding;
+use super::finding::{Finding, Severity};
 use super::holds::{StopKind, stopped_jobs};
 use super::needs::Needs;
-use super::registry::rules;
+use super::registry::{RuleId, rules};
 use super::rule::{Check, Scope};
 use super::words::in_words;
 use super::{holds, storage};
@@ -29,6 +29,24 @@ pub(crate) fn findings_of(model: &Model, jobs: &[&Job], source: Option<u32>) -> 
     let jobs: Vec<&Job> = jobs.iter().copied().filter(|job| !model.is_history(job)).collect();
     let context = Context { focus: Focus::Only(source), ..Context::of(model, &jobs) };
     in_words(run(context, Scope::All), model)
+}
+
+/// The same for a DAG, by its place among the snapshot's DAGs, and for its sub-DAGs.
+pub(crate) fn findings_of_dag(model: &Model, dag: usize) -> Vec<Finding> {
+    let mut diagnoses = diagnoses(model, Scope::All);
+    diagnoses.retain(|diagnosis| diagnosis.subject.dags(model).contains(&dag));
+    in_words(diagnoses, model)
+}
+
+/// The findings that cast doubt on the jobs' states. A missing log is left to the error of its input.
+pub(crate) fn doubts(model: &Model) -> Vec<Finding> {
+    let mut diagnoses = diagnoses(model, Scope::States);
+    diagnoses.retain(|diagnosis| match diagnosis.rule {
+        RuleId::ScheddUnreachable | RuleId::LogSilent => true,
+        RuleId::LogMissing => false,
+        _ => diagnosis.severity != Severity::Note,
+    });
+    in_words(diagnoses, model)
 }
 
 /// What the rules of `scope` need to have read.

@@ -13,6 +13,8 @@ pub(crate) struct SiteHolds {
     pub help: Option<String>,
     /// Why the profile could not be read.
     pub error: Option<String>,
+    /// The schedd for which it was chosen. An empty name is the default schedd.
+    pub read_for: Option<String>,
 }
 
 impl SiteHolds {

@@ -1,10 +1,11 @@
 //! What was found in one reading.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use super::read_options::ReadOptions;
 use super::workflows::Workflow;
-use crate::collect::doctor::sites::site_holds;
+use crate::collect::doctor::{self, sites::site_holds};
 use crate::collect::{self, AskQueue, LogReader, MapLogs, Options, map_logs};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::{self, Finding, Scope, paste};
@@ -12,8 +13,8 @@ use crate::event::JobId;
 use crate::job::{Counts, HoldCode, Job, JobPattern};
 use crate::model::{ComponentState, Model, Progress};
 use crate::results::{
-    Dags, Grouping, Holds, JobFilter, JobRecord, Maps, NodeState, NodeStory, Rerun, RerunOptions, Status, Story,
-    UsageSummary,
+    Dags, Grouping, Holds, JobFilter, JobRecord, Maps, NodeState, NodeStory, Report, Rerun, RerunOptions, Status,
+    Story, UsageSummary,
 };
 use crate::source::Error;
 
@@ -29,10 +30,10 @@ impl Inspection {
     ///
     /// It never fails: what could not be read is in [`errors`](Self::errors).
     pub fn read(paths: &[impl AsRef<Path>], ask: AskQueue) -> Self {
-        Self::read_with(paths, &ReadOptions(Options { ask, ..Options::default() }))
+        Self::read_with(paths, &ReadOptions::default().ask(ask))
     }
 
-    /// The same, with every option. It also reads each job's usage and command, which takes a little longer.
+    /// The same, with every option.
     pub fn read_with(paths: &[impl AsRef<Path>], options: &ReadOptions) -> Self {
         Self { model: collect::read(&owned(paths), &options.0), scope: options.0.scope }
     }
@@ -47,6 +48,31 @@ impl Inspection {
             return Self { model, scope };
         }
         Self { model: model.updated(|snapshot| snapshot.search_errors.extend(errors)), scope }
+    }
+
+    /// Where no DAG in the folders was ever submitted, this reads the DAG files that are there.
+    pub(crate) fn read_dags(paths: &[PathBuf], options: &ReadOptions) -> Self {
+        let inspection = Self::read_with(paths, options);
+        let unsubmitted = collect::unsubmitted_dags(inspection.model.snapshot());
+        if unsubmitted.is_empty() { inspection } else { Self::read_with(&unsubmitted, options) }
+    }
+
+    /// What `htlog report` draws, and why the doctor could not check the logs' folder, if it could not.
+    pub(crate) fn report(&self, ask: AskQueue) -> (Report<'_>, Option<Error>) {
+        let check = |folder| {
+            let may_run_commands = ask != AskQueue::Never;
+            let request = doctor::Request { path: Some(folder), may_run_commands, ..Default::default() };
+            doctor::checkup(&request, &AtomicBool::new(false))
+        };
+        match Report::folder_to_check(&self.model).map(check).transpose() {
+            Ok(checkup) => (Report::of(&self.model, checkup), None),
+            Err(error) => (Report::of(&self.model, None), Some(error)),
+        }
+    }
+
+    /// The findings that cast doubt on the jobs' states.
+    pub(crate) fn doubts(&self) -> Vec<Finding> {
+        diagnose::doubts(&self.model)
     }
 
     /// Each job once, in the order first seen.
@@ -144,6 +170,6 @@ pub fn explain(text: &str, code: Option<i32>, subcode: Option<i32>) -> Vec<Findi
 
 pub(crate) fn explain_at(text: &str, code: Option<i32>, subcode: Option<i32>, site: SiteHolds) -> Vec<Finding> {
     let mut snapshot = LogReader::new(&Options::default()).empty_snapshot();
-    snapshot.disk.site = site;
+    snapshot.site = site;
     paste::explain(text, paste::Codes { code: code.map(HoldCode), subcode }, snapshot)
 }

@@ -24,7 +24,7 @@ pub struct ReadOptions(pub(crate) Options);
 
 impl Default for ReadOptions {
     fn default() -> Self {
-        Self(Options { accounting: true, commands: true, ..Options::default() })
+        Self(Options { accounting: true, commands: true, reruns: true, ..Options::default() })
     }
 }
 

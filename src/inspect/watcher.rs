@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use super::inspection::{Inspection, owned};
 use super::read_options::ReadOptions;
 use crate::collect::{
-    self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, Question, Start, map_logs,
+    self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, Question, SkippedLogs, Start,
+    map_logs,
 };
 use crate::diagnose;
 use crate::event::time;
@@ -35,6 +36,7 @@ pub struct Watcher {
     /// It follows the paths, with each DAG's logs in its place.
     follower: Follower,
     logs: LiveLogs,
+    skipped_logs: SkippedLogs,
     inspection: Inspection,
     question: Repeated<QueueFacts>,
     look: Repeated<(Option<JobFiles>, DiskFacts)>,
@@ -80,7 +82,7 @@ enum Reach {
 impl Watcher {
     /// Nothing is read until the first [`poll`](Self::poll). A log need not exist yet.
     pub fn new(paths: &[impl AsRef<Path>], ask: AskQueue) -> Self {
-        Self::with(&owned(paths), Options { ask, ..Options::default() })
+        Self::with_options(paths, &ReadOptions::default().ask(ask))
     }
 
     /// The same, with every option.
@@ -109,6 +111,7 @@ impl Watcher {
             dags,
             follower: Follower::new(paths, htmap::logs, &options.control),
             inspection: Inspection { model, scope: options.scope },
+            skipped_logs: SkippedLogs::default(),
             question: Repeated::new(),
             look: Repeated::new(),
             cost_of_update: Duration::ZERO,
@@ -184,10 +187,11 @@ impl Watcher {
 
     fn update(&mut self, change: impl FnOnce(&mut Snapshot)) {
         self.replace_model(|model, _| {
-            collect::read_outputs(model.updated(|snapshot| {
+            let model = model.updated(|snapshot| {
                 snapshot.now = time::now();
                 change(snapshot);
-            }))
+            });
+            collect::with_site(collect::read_outputs(model))
         });
     }
 
@@ -214,7 +218,14 @@ impl Watcher {
 
     fn derive_model(&mut self, mut snapshot: Snapshot) {
         let started = Instant::now();
-        if self.logs.finish_update(&mut snapshot, &self.follower) {
+        let has_new_files = snapshot.files != self.follower.found.files;
+        let mut has_forgotten = self.logs.finish_update(&mut snapshot, &self.follower);
+        let skipped = if has_new_files { self.skipped_logs.find_new(&snapshot) } else { Vec::new() };
+        if !skipped.is_empty() {
+            self.follower.trust(&skipped, &mut |news| self.logs.add(&mut snapshot, news));
+            has_forgotten |= self.logs.finish_update(&mut snapshot, &self.follower);
+        }
+        if has_forgotten {
             // Their results would be about jobs that are gone.
             self.question.task = None;
             self.look.task = None;
@@ -223,7 +234,8 @@ impl Watcher {
             dags.read_found(&mut snapshot);
         }
         snapshot.now = time::now();
-        self.inspection.model = collect::read_outputs(Model::of(snapshot, self.options.selection.clone()));
+        let model = Model::of(snapshot, self.options.selection.clone());
+        self.inspection.model = collect::with_site(collect::read_outputs(model));
         self.cost_of_update = started.elapsed();
         (self.question.is_outdated, self.look.is_outdated) = (true, true);
     }

@@ -14,6 +14,7 @@ use super::progress::Progress;
 use super::tries::LaterJobs;
 use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select, tasks};
+use crate::diagnose::site_holds::SiteHolds;
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
 use crate::snapshot::{DiskFacts, JobFiles, QueuedJob, Snapshot};
@@ -94,6 +95,11 @@ impl Model {
     /// No outcome rests on the disks' facts, so nothing need be derived again.
     pub fn with_disk(mut self, disk: DiskFacts) -> Self {
         self.snapshot.disk = disk;
+        self
+    }
+
+    pub fn with_site(mut self, site: SiteHolds) -> Self {
+        self.snapshot.site = site;
         self
     }
 
@@ -301,6 +307,12 @@ impl Model {
             None if of_inputs == Progress::Unproven && self.snapshot.log_count() == 0 => Progress::Unproven,
             None => Progress::Pending,
         }
+    }
+
+    /// Held work has not ended: it can be released.
+    pub fn has_all_ended(&self) -> bool {
+        let goes_on = |workflow: &Workflow| matches!(workflow.progress, Progress::Pending | Progress::Blocked);
+        self.workflows().next().is_some() && !self.workflows().any(goes_on) && !self.snapshot.queue.is_question_open
     }
 
     /// Whether a unit has failed for good, though others may go on.

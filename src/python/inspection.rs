@@ -8,9 +8,9 @@ use pyo3::prelude::*;
 
 use super::interrupt::until_interrupted;
 use super::shown::{Shown, to_json};
+use crate::collect::refusals;
 use crate::job::JobPattern;
 use crate::results::{Dags, Grouping, JobRecord, WaitOutcome, Waited};
-use crate::source::refusals;
 use crate::view::Tone;
 use crate::{AskQueue, Error, Inspection, ReadOptions, Users, WaitRules, Watcher};
 

@@ -6,7 +6,7 @@ use super::maps::ComponentRecord;
 use super::rows::Row;
 use crate::diagnose::{self, Finding};
 use crate::job::{Job, State};
-use crate::model::{ComponentState, Model};
+use crate::model::{ComponentState, Dag, Model};
 
 /// Nobody scrolls further.
 const MOST_ROWS: usize = 2000;
@@ -32,7 +32,12 @@ impl<'a> RowDetail<'a> {
         jobs.extend(managers.map(|job| model.job(job)));
         let only = if let [index] = row.members[..] { Some(&groups[index]) } else { None };
         let source = only.and_then(|group| group.source);
-        let findings = diagnose::findings_of(model, &jobs, source);
+        let dag =
+            only.filter(|group| group.is_whole_workflow).and_then(|group| Dag::of(model, group.workflow)?.index());
+        let findings = match dag {
+            Some(dag) => diagnose::findings_of_dag(model, dag),
+            None => diagnose::findings_of(model, &jobs, source),
+        };
         jobs.sort_by_key(|job| (job.state != State::Held, job.state != State::Failed, job.has_ended(), job.id));
         let map = only.and_then(|group| model.as_map(group.workflow)).filter(|_| source.is_some());
         Self {

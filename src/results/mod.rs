@@ -1,5 +1,6 @@
 //! Each command's result, as one struct. Its serialized form is the command's JSON. No I/O.
 
+mod board;
 mod dags;
 mod detail;
 mod explanation;
@@ -19,6 +20,7 @@ mod story;
 mod usage;
 mod wait;
 
+pub(crate) use board::{Board, BoardOptions, BoardRow, Pane};
 pub(crate) use dags::Drawing;
 pub use dags::{DagRecord, Dags, NodeRow};
 pub(crate) use detail::{FailedJobs, RowDetail};
@@ -33,7 +35,7 @@ pub(crate) use redaction::Redaction;
 pub(crate) use report::{Report, SavedReport, StatesOverTime};
 pub use rerun::{LeftOut, ParseSettingError, Rerun, RerunFile, RerunOptions, Setting};
 pub(crate) use rerun::{jobs_to_rerun, numbered};
-pub(crate) use rows::{Row, with_finished_folded};
+pub(crate) use rows::with_finished_folded;
 pub(crate) use secrets::without_secrets;
 pub(crate) use status::Update;
 pub use status::{NodeRecord, Status, Totals};

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use super::doctor::Facts;
-use crate::diagnose::site_holds::SiteHolds;
 use crate::storage::Place;
 
 #[derive(Debug, Default)]
@@ -21,7 +20,6 @@ pub(crate) struct DiskFacts {
     pub unclaimed: BTreeSet<PathBuf>,
     /// Whether each path that a fix asked about exists. One that did not answer is left out.
     pub existence: BTreeMap<PathBuf, bool>,
-    pub site: SiteHolds,
     /// Only `folders` have been looked at so far, to see whether the schedd must be asked.
     pub is_first_look: bool,
 }

@@ -17,6 +17,7 @@ use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
 
+use crate::diagnose::site_holds::SiteHolds;
 use crate::event::JobId;
 use crate::htmap::{Map, Output};
 use crate::job::timeline::Moment;
@@ -54,6 +55,7 @@ pub(crate) struct Snapshot {
     pub queue: QueueFacts,
     pub job_files: JobFiles,
     pub disk: DiskFacts,
+    pub site: SiteHolds,
 }
 
 #[derive(Debug)]

@@ -25,6 +25,8 @@ pub(crate) struct QueueFacts {
 #[derive(Clone, Debug)]
 pub(crate) struct QueuedJob {
     pub ad: JobAd,
+    /// Whether the schedd was asked for every attribute.
+    pub is_whole_ad: bool,
     /// The schedd that was asked, by the name that the log gives it.
     pub asked_of: Option<String>,
     pub asked_at: i64,
@@ -46,7 +48,15 @@ impl QueuedJob {
     }
 
     pub fn with_no_log(ad: JobAd) -> Self {
-        Self { ad, asked_of: None, asked_at: 0, sources: Vec::new(), logged_at: None, mismatch: None }
+        Self {
+            ad,
+            is_whole_ad: false,
+            asked_of: None,
+            asked_at: 0,
+            sources: Vec::new(),
+            logged_at: None,
+            mismatch: None,
+        }
     }
 }
 

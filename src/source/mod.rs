@@ -32,6 +32,7 @@ pub use error::{Error, ErrorKind};
 pub(crate) use follow::{Follower, News};
 pub(crate) use input::Input;
 pub(crate) use log::{Log, mark_missing_parts};
+pub(crate) use names::is_named_like_a_log;
 pub(crate) use piece::Piece;
 pub use reader::{Entry, Reader};
 pub(crate) use refusal::refusals;

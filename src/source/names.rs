@@ -42,7 +42,7 @@ pub(super) fn is_backup(name: &OsStr) -> bool {
 }
 
 /// Whether people would take the file for a log: `job.log`, `log.12`, `EventLog.old`, `logs/12.0`.
-pub(super) fn is_named_like_a_log(path: &Path) -> bool {
+pub(crate) fn is_named_like_a_log(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let name = unpacked(&name);
     if has_type(TEXT_TYPES, name) || has_type(DATA_TYPES, name) {

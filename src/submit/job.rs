@@ -14,6 +14,8 @@ use super::{pattern, queue};
 
 /// In place of a cluster, it leaves a job's numbers unknown.
 const ANY_JOB: i32 = -1;
+/// How many items are tried for the name of one log.
+const MAX_ROWS_TRIED: usize = 1000;
 
 /// Which job of its file a `Proc` is.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -112,6 +114,17 @@ impl SubmitFile {
     pub fn templates(&self) -> impl Iterator<Item = Proc<'_>> {
         self.batches.iter().enumerate().map(|(batch, Batch { cluster_start, .. })| {
             self.proc(ProcKey { start: *cluster_start, batch, row: None, cluster: ANY_JOB, process: 0, step: 0 })
+        })
+    }
+
+    /// Whether one of its jobs has this log, in any cluster. `folder` is where `condor_submit` ran.
+    pub fn may_have_log(&self, folder: &Path, log: &Path) -> bool {
+        let names_it = |proc: &Proc<'_>| proc.log().is_some() && proc.macros_from_log(folder, log).is_some();
+        self.templates().filter(names_it).any(|template| {
+            // `$(sample).log` fits any name, so the name must be that of an item.
+            let has_known_start = template.log().is_some_and(|log| !log.start_of_file_name().is_empty());
+            let rows = template.batch().rows.as_ref().map_or(0, Vec::len).min(MAX_ROWS_TRIED);
+            has_known_start || (0..rows).any(|row| names_it(&self.proc(ProcKey { row: Some(row), ..template.key })))
         })
     }
 

@@ -3,8 +3,8 @@
 use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, count_cell, optional};
 use crate::diagnose::wording::{duration, number};
-use crate::model::{Model, Outcome, Tally};
-use crate::results::{Group, Row};
+use crate::model::{Outcome, Tally};
+use crate::results::BoardRow;
 
 /// A narrower screen leaves the rate out, so that the names have room.
 const WIDTH_FOR_RATE: usize = 96;
@@ -55,16 +55,15 @@ impl Page {
     }
 
     /// A line of headings, and a line for each row.
-    pub(super) fn board(&mut self, rows: &[Row], groups: &[Group<'_>], model: &Model) {
+    pub(super) fn board(&mut self, rows: &[BoardRow]) {
         let width = self.width.unwrap_or(80);
         let (bar_width, has_rate) = ((width.saturating_sub(76) as u64 / 2).clamp(10, 40), width >= WIDTH_FOR_RATE);
         let numbers = ["ended", "run", "held", "fail", "left"].into_iter().chain(has_rate.then_some("per min"));
         let numbers = numbers.map(|name| (name, Column::Number));
         let mut table = Table::new([("work", Column::Path), ("", Column::Text)].into_iter().chain(numbers));
-        for row in rows {
+        for &BoardRow { ref row, rate, .. } in rows {
             let of = |outcome| count_cell(row.tally.get(outcome), Tone::of_outcome(outcome));
             let more = if row.is_total_known { "" } else { "+" };
-            let rate = row.rate(groups, model);
             let mut cells = vec![
                 cell(&row.name),
                 bar(row.tally, bar_width),

@@ -7,25 +7,12 @@ use ratatui::text::{Line as ScreenLine, Span, Text};
 
 use super::page::{Line, Page, Tone};
 use crate::diagnose::wording::count;
-use crate::model::Model;
-use crate::results::{FailedJobs, Grouping, RowDetail, Status, Update, with_finished_folded};
+use crate::results::{Board, BoardOptions, Grouping, Pane, Status, Update};
 
-/// Nobody scrolls further, and rows of trouble come first.
-const MOST_ROWS: usize = 2000;
+/// Nobody scrolls further.
+const MOST_FINDINGS: usize = 2000;
 const FEWEST_ROWS_SHOWN: usize = 3;
 const MOST_ERRORS: usize = 3;
-
-/// What is under the header.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Pane {
-    /// The rows, and each finding with its first fix.
-    #[default]
-    Overview,
-    /// The chosen row's findings and jobs.
-    Row,
-    Findings,
-    Errors,
-}
 
 #[derive(Default)]
 pub(crate) struct Screen {
@@ -53,17 +40,18 @@ impl Screen {
         Self { grouping, has_colour, shows_finished, ..Self::default() }
     }
 
+    /// What the next board must have.
+    pub fn options(&self) -> BoardOptions {
+        let picked = self.row_keys.get(self.selected).filter(|_| self.has_picked).cloned();
+        let Self { grouping, pane, shows_finished, selected, .. } = *self;
+        BoardOptions { grouping, pane, shows_finished, selected, picked }
+    }
+
     /// Lays everything out again, for new facts, a new width or another pane.
-    pub fn update(&mut self, model: &Model, width: usize) {
-        let Update { time, status } = Update::of(model, self.grouping);
-        let mut rows = if self.shows_finished { status.rows.clone() } else { with_finished_folded(&status.rows) };
-        rows.truncate(MOST_ROWS);
-        let groups = &status.groups;
-        let picked = self.row_keys.get(self.selected).filter(|_| self.has_picked);
-        let is_picked = |&index: &usize| Some(&groups[index].name) == picked;
-        let moved_to = rows.iter().position(|row| row.members.iter().any(is_picked));
-        self.selected = moved_to.unwrap_or(self.selected).min(rows.len().saturating_sub(1));
-        self.row_keys = rows.iter().map(|row| groups[row.members[0]].name.clone()).collect();
+    pub fn update(&mut self, board: &Board<'_>, width: usize) {
+        let Board { update: Update { time, status }, rows, .. } = board;
+        self.selected = board.selected;
+        self.row_keys = rows.iter().map(|row| row.first_group.clone()).collect();
 
         let mut page = Page::new(Some(width), false);
         let (units, logs) = (count(status.work.units, status.work.noun()), count(status.logs, "log"));
@@ -74,16 +62,19 @@ impl Screen {
 
         let mut page = Page::new(Some(width.saturating_sub(2)), false);
         if !rows.is_empty() {
-            page.board(&rows, groups, model);
+            page.board(rows);
         }
         self.board = page.lines;
 
         let mut page = Page::new(Some(width), self.pane != Pane::Overview);
-        match (self.pane, rows.get(self.selected)) {
-            (Pane::Row, Some(row)) => page.row_detail(&RowDetail::of(row, groups, model)),
-            (Pane::Errors, _) => page.failed_jobs(&FailedJobs::of(model)),
-            (Pane::Findings, _) if !status.findings.is_empty() => page.findings(&status.findings),
-            _ => self.lines_to_first_fix = overview(&mut page, &status, width),
+        if let Some(detail) = &board.row_detail {
+            page.row_detail(detail);
+        } else if let Some(failed) = &board.failed_jobs {
+            page.failed_jobs(failed);
+        } else if self.pane == Pane::Findings && !status.findings.is_empty() {
+            page.findings(&status.findings);
+        } else {
+            self.lines_to_first_fix = overview(&mut page, status, width);
         }
         self.below = page.lines.into_iter().flat_map(|line| folded(line, width)).collect();
     }
@@ -203,7 +194,7 @@ fn overview(page: &mut Page, status: &Status<'_>, width: usize) -> usize {
         page.say(Tone::Faint, if is_empty { "No jobs yet. They will appear as they come." } else { "No findings." });
     }
     let height = page.lines.iter().map(|line| line.width().div_ceil(width.max(1)).max(1)).sum();
-    for finding in causes.take(MOST_ROWS) {
+    for finding in causes.take(MOST_FINDINGS) {
         page.finding_in_brief(finding);
     }
     height

@@ -21,7 +21,7 @@ use rustc_hash::FxHashSet;
 
 use self::lookup::{Lookup, Request};
 use self::memo::Memo;
-use self::submit_files::SubmitFiles;
+pub(super) use self::submit_files::SubmitFiles;
 use crate::snapshot::JobFiles;
 
 /// The threads mostly wait for a disk, so there are more than a small machine has cores.

@@ -20,7 +20,7 @@ const MAX_TRIED: usize = 16;
 /// Marks where a path has the cluster's number.
 const SAMPLE_CLUSTER: i32 = 1_987_654_321;
 
-pub(super) struct SubmitFiles {
+pub(crate) struct SubmitFiles {
     /// Other folders that have submit files, for a log that has none at or above its own.
     elsewhere: Vec<PathBuf>,
     listings: Memo<Arc<Listing>>,
@@ -44,7 +44,7 @@ impl SubmitFiles {
         Self { elsewhere, listings: Memo::default(), named: Memo::default() }
     }
 
-    pub fn listing(&self, folder: &Path) -> Arc<Listing> {
+    pub(super) fn listing(&self, folder: &Path) -> Arc<Listing> {
         self.listings.get(folder, || Arc::new(Listing::of(folder)))
     }
 
@@ -59,8 +59,18 @@ impl SubmitFiles {
         self.listings_near(log).any(|listing| !listing.candidates.is_empty())
     }
 
+    /// Whether some job of a submit file near `log` could have it as its log.
+    pub fn has_one_with_log(&self, log: &Path) -> bool {
+        self.listings_near(log).any(|listing| {
+            let groups = listing.groups_for(log.file_name().unwrap_or_default());
+            let entries = groups.iter().flat_map(|group| group.entries.iter().take(MAX_TRIED));
+            let mut sources = entries.filter_map(|entry| listing.candidates[entry.candidate].reading(0));
+            sources.any(|source| source.file.may_have_log(&source.folder, log))
+        })
+    }
+
     /// The files that fit the job best. More than one means that it is not known which it was.
-    pub fn find(&self, job: &Sought<'_>) -> Vec<Match> {
+    pub(super) fn find(&self, job: &Sought<'_>) -> Vec<Match> {
         let mut matches: Vec<Match> = self.named_by_ad(job).into_iter().collect();
         if matches.iter().any(|it| it.submitted.doubt.is_none()) {
             return matches;
@@ -173,7 +183,7 @@ impl SubmitFiles {
     }
 
     /// Whether the file gives each cluster a log of its own, and a later cluster's is on the disk.
-    pub fn has_later_log(&self, source: &SubmitSource, proc: &Proc<'_>, cluster: i32) -> bool {
+    pub(super) fn has_later_log(&self, source: &SubmitSource, proc: &Proc<'_>, cluster: i32) -> bool {
         let first = source.file.job_from(proc.key.start, SAMPLE_CLUSTER, 0);
         let Some(log) = first.and_then(|first| first.log()) else { return false };
         let log = tidy(&source.folder.join(log.into_path()));

@@ -104,7 +104,7 @@ impl Site {
 
     pub fn into_holds(self) -> SiteHolds {
         let rules = self.holds.into_iter().map(Spanned::into_inner).collect();
-        SiteHolds { rules, caps: self.caps, help: self.help, error: None }
+        SiteHolds { rules, caps: self.caps, help: self.help, error: None, read_for: None }
     }
 
     /// A loaded module is the surest sign, since one login host can serve two profiles.

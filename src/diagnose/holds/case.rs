@@ -53,7 +53,7 @@ impl<'a> Case<'a> {
             reason: group.first.reason,
             verdict: group.first.verdict,
             target: Target { model, jobs: &group.jobs },
-            site: &model.snapshot().disk.site,
+            site: &model.snapshot().site,
             summary: group.first.verdict.cause.rule().title.into(),
             evidence: Vec::new(),
             steps: Vec::new(),

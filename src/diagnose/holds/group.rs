@@ -86,7 +86,7 @@ pub(crate) struct Grouper<'a> {
 
 impl<'a> Grouper<'a> {
     pub fn new(context: Context<'a>) -> Self {
-        let judge = Judge::new(&context.snapshot().disk.site.rules);
+        let judge = Judge::new(&context.snapshot().site.rules);
         Self { context, judge, places: FxHashMap::default(), groups: Vec::new() }
     }
 

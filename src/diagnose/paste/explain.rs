@@ -86,7 +86,7 @@ fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> V
     if let Some(stated) = Codes::alone_in(text) {
         return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, context);
     }
-    let site_rules = &context.snapshot().disk.site.rules;
+    let site_rules = &context.snapshot().site.rules;
     let is_a_reason = codes.code.is_some()
         || lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"))
         || site_rules.iter().any(|rule| rule.fits(text, None, None));

@@ -59,7 +59,7 @@ pub(super) fn keep_requests(plan: &mut Plan<'_>, job: &Job, model: &Model, edits
 /// The limit in MB, if the job was held or removed for using too much of this resource.
 fn limit_exceeded(job: &Job, model: &Model, resource: Resource) -> Option<f64> {
     job.reason()?;
-    let judged = Judge::new(&model.snapshot().disk.site.rules).job(job)?;
+    let judged = Judge::new(&model.snapshot().site.rules).job(job)?;
     if resource_exceeded(judged.verdict.cause) != Some(resource) {
         return None;
     }

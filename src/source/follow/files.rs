@@ -83,6 +83,14 @@ impl Files {
         Some(self.add(Followed::new(input.clone())))
     }
 
+    /// From now on the file at `path` is read as a log, whatever it holds.
+    pub fn trust(&mut self, path: &Path) -> Option<FileId> {
+        let id = *self.by_path.get(path)?;
+        let file = self.all.get_mut(&id).filter(|file| file.announced.is_none())?;
+        *file = Followed::new(Input { named: true, ..file.input.clone() });
+        Some(id)
+    }
+
     /// Such a file never grows. It was read under the live name, or at the start.
     fn is_rotated_global_log(&self, path: &Path) -> bool {
         !self.global_logs.is_empty() && live_path_of(path) != path && self.global_logs.contains(live_path_of(path))

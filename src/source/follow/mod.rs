@@ -84,6 +84,21 @@ impl Follower {
         self.poll_all(on_news);
     }
 
+    /// Reads these files, which a search skipped, as logs.
+    pub fn trust(&mut self, paths: &[PathBuf], on_news: &mut OnNews<'_>) {
+        self.finish_running_polls(on_news);
+        let ids: Vec<FileId> = paths.iter().filter_map(|path| self.files.trust(path)).collect();
+        self.read_in_order(&ids, on_news);
+        self.update_errors();
+    }
+
+    fn finish_running_polls(&mut self, on_news: &mut OnNews<'_>) {
+        while self.handle_next_reply(Duration::ZERO, on_news) {}
+        while self.schedule.is_running() && !self.control.is_stopped() {
+            self.handle_next_reply(LINGER, on_news);
+        }
+    }
+
     /// Waits up to `timeout` for news, and says whether anything changed. The first call reads everything.
     pub fn poll(&mut self, timeout: Duration, on_news: &mut OnNews<'_>) -> bool {
         if !self.files.is_live {
@@ -110,10 +125,7 @@ impl Follower {
             let found = follower.searcher.search_now();
             follower.control.enter(Stage::Reading);
             // A poll that began earlier may have missed something, so its file is polled again.
-            while follower.handle_next_reply(Duration::ZERO, on_news) {}
-            while follower.schedule.is_running() && !follower.control.is_stopped() {
-                follower.handle_next_reply(LINGER, on_news);
-            }
+            follower.finish_running_polls(on_news);
             let known = follower.schedule.take_all();
             follower.read_in_order(&known, on_news);
             follower.handle_search_result(found, on_news)

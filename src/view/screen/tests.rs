@@ -6,6 +6,7 @@ use ratatui::backend::TestBackend;
 use super::*;
 use crate::collect::AskQueue;
 use crate::inspect::Inspection;
+use crate::model::Model;
 
 fn event(code: u16, job: &str, body: &str) -> String {
     format!("{code:03} ({job}.000) 2025-03-04 10:00:00 {body}\n...\n")
@@ -57,10 +58,10 @@ fn model_of(log: &str) -> Model {
 
 fn shown(screen: &mut Screen, model: &Model, keys: &[KeyCode], (width, height): (u16, u16)) -> String {
     let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-    screen.update(model, width.into());
+    screen.update(&Board::of(model, &screen.options()), width.into());
     for &key in keys {
         if screen.press(key) {
-            screen.update(model, width.into());
+            screen.update(&Board::of(model, &screen.options()), width.into());
         }
     }
     terminal.draw(|frame| screen.draw(frame)).unwrap();
