@@ -17,6 +17,7 @@
 
 mod cli;
 mod collect;
+mod counter;
 mod dag;
 mod diagnose;
 mod event;

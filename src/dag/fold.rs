@@ -6,7 +6,8 @@ use std::hash::Hash;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Graph, NodeId, Role, Work};
-use super::state::{DagState, NodeCounts};
+use super::node_state::NodeCounts;
+use super::state::DagState;
 
 const MAX_GROUPS: usize = 40;
 /// More groups than this in one row would be too small to read.

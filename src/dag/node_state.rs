@@ -7,8 +7,9 @@ use serde::{Serialize, Serializer};
 use super::graph::Node;
 use super::latest::Latest;
 use super::message::Step;
-use super::record::{Failure, NodeRecord, Stage, Tally};
+use super::record::{Failure, NodeRecord, Stage};
 use super::syntax::Tolerance;
+use crate::counter::counter;
 use crate::event::JobId;
 use crate::job::Exit;
 
@@ -30,6 +31,11 @@ pub enum NodeState {
     Failed,
     /// It will not run, or not finish, in this run.
     Blocked,
+}
+
+counter! {
+    /// How many nodes are in each state.
+    NodeCounts by NodeState
 }
 
 impl NodeState {
@@ -63,7 +69,8 @@ pub(crate) struct NodeJobs {
     pub cluster: i32,
     /// How many clusters it has had.
     pub tries: u32,
-    pub tally: Tally,
+    /// A job that was removed counts as failed.
+    pub counts: NodeCounts,
     /// The job that failed first, or else one that was removed.
     pub failed_job: Option<(JobId, Option<Exit>)>,
     pub post: Option<Exit>,
@@ -125,36 +132,37 @@ impl Evidence<'_> {
         let is_current = |jobs: &&NodeJobs| Some(jobs.cluster) >= self.record.and_then(|record| record.cluster);
         let jobs = self.jobs.filter(is_current);
         let has_left_queue = self.record.is_some_and(|record| record.stage == Stage::LeftQueue);
-        let tally = match (jobs, self.record) {
-            (Some(jobs), _) if !has_left_queue || self.jobs_are_newer() => jobs.tally,
-            (_, Some(record)) => record.tally(),
+        let counts = match (jobs, self.record) {
+            (Some(jobs), _) if !has_left_queue || self.jobs_are_newer() => jobs.counts,
+            (_, Some(record)) => record.job_counts(),
             _ => return NodeState::Waiting,
         };
-        match tally {
-            Tally { held: 1.., .. } => NodeState::Held,
-            Tally { running: 1.., .. } => NodeState::Running,
-            Tally { idle: 1.., .. } => NodeState::Idle,
-            Tally { succeeded: 0, failed: 0, .. } if !has_left_queue => NodeState::Idle,
-            _ => match jobs.and_then(|jobs| jobs.post) {
-                Some(post) if post.is_success() => NodeState::Succeeded,
-                Some(_) => self.after_failure(latest),
-                None if self.node.is_some_and(|node| node.post.is_some()) => NodeState::Running,
-                None if tally.failed > self.tolerated(tally, latest) => self.after_failure(latest),
-                // A factory may have more jobs to make.
-                None if jobs.is_none() && !has_left_queue => NodeState::Running,
-                None => NodeState::Succeeded,
-            },
+        let live_states = [NodeState::Held, NodeState::Running, NodeState::Idle];
+        if let Some(state) = live_states.into_iter().find(|&state| counts.get(state) > 0) {
+            return state;
+        }
+        if counts.total() == 0 && !has_left_queue {
+            return NodeState::Idle;
+        }
+        match jobs.and_then(|jobs| jobs.post) {
+            Some(post) if post.is_success() => NodeState::Succeeded,
+            Some(_) => self.after_failure(latest),
+            None if self.node.is_some_and(|node| node.post.is_some()) => NodeState::Running,
+            None if counts.get(NodeState::Failed) > self.tolerated(counts.total(), latest) => {
+                self.after_failure(latest)
+            }
+            // A factory may have more jobs to make.
+            None if jobs.is_none() && !has_left_queue => NodeState::Running,
+            None => NodeState::Succeeded,
         }
     }
 
-    fn tolerated(&self, tally: Tally, latest: &Latest<'_>) -> u32 {
+    /// How many of the node's `jobs` may fail.
+    fn tolerated(&self, jobs: u64, latest: &Latest<'_>) -> u64 {
         match self.node.and_then(|node| node.tolerance) {
-            None => latest.settings().tolerated_failures,
-            Some(Tolerance::Jobs(jobs)) => jobs,
-            Some(Tolerance::Percent(percent)) => {
-                let jobs = u64::from(tally.succeeded) + u64::from(tally.failed);
-                u32::try_from(jobs.saturating_mul(percent.into()) / 100).unwrap_or(u32::MAX)
-            }
+            None => latest.settings().tolerated_failures.into(),
+            Some(Tolerance::Jobs(tolerated)) => tolerated.into(),
+            Some(Tolerance::Percent(percent)) => jobs.saturating_mul(percent.into()) / 100,
         }
     }
 

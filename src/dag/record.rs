@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::message::{self, JobEvent, NodeMessage, Step};
+use super::node_state::{NodeCounts, NodeState};
 use crate::event::JobId;
 use crate::job::Exit;
 
@@ -62,17 +63,6 @@ impl fmt::Display for Failure {
         }
         self.detail.as_ref().map_or(Ok(()), |detail| write!(f, ": {}", detail.text))
     }
-}
-
-/// The jobs of one try of a node, by state.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Tally {
-    pub idle: u32,
-    pub running: u32,
-    pub held: u32,
-    pub succeeded: u32,
-    /// With those that were removed.
-    pub failed: u32,
 }
 
 /// How far a node's latest try has come.
@@ -147,15 +137,16 @@ impl NodeRecord {
         trouble.post_failure.as_ref().or(trouble.failure.as_ref())
     }
 
-    pub(super) fn tally(&self) -> Tally {
-        let count = |state: Live| self.live.values().filter(|&&live| live == state).count() as u32;
-        Tally {
-            idle: count(Live::Idle),
-            running: count(Live::Running),
-            held: count(Live::Held),
-            succeeded: self.succeeded,
-            failed: self.failed,
-        }
+    pub(super) fn job_counts(&self) -> NodeCounts {
+        let state = |live: &Live| match live {
+            Live::Idle => NodeState::Idle,
+            Live::Running => NodeState::Running,
+            Live::Held => NodeState::Held,
+        };
+        let mut counts: NodeCounts = self.live.values().map(state).collect();
+        counts.add(NodeState::Succeeded, self.succeeded.into());
+        counts.add(NodeState::Failed, self.failed.into());
+        counts
     }
 
     /// Notes a failure, unless the try has one already.

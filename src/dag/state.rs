@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::build::JOIN_NAME;
 use super::files::DagFiles;
 use super::graph::{Graph, NodeId, Role};
 use super::latest::{Latest, Manager};
-use super::node_state::{Evidence, NodeJobs, NodeState};
+use super::node_state::{Evidence, NodeCounts, NodeJobs, NodeState};
 use super::record::{Failure, NodeRecord};
 use super::run::{DagStatus, Run, Totals};
 use crate::job::{Exit, State};
@@ -41,36 +41,6 @@ pub(crate) enum Stop {
     Halted,
     /// DAGMan met an error of its own, or was killed.
     Fatal,
-}
-
-/// How many nodes are in each state.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct NodeCounts([u64; NodeState::ALL.len()]);
-
-impl NodeCounts {
-    /// The number of nodes in `state`.
-    pub fn get(&self, state: NodeState) -> u64 {
-        self.0[state as usize]
-    }
-
-    pub(crate) fn add(&mut self, state: NodeState, nodes: u64) {
-        self.0[state as usize] += nodes;
-    }
-
-    /// The number of nodes.
-    pub fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
-
-    pub(crate) fn present(self) -> impl Iterator<Item = (NodeState, u64)> {
-        NodeState::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
-    }
-}
-
-impl Serialize for NodeCounts {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(NodeState::ALL.into_iter().zip(self.0))
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -498,11 +468,7 @@ fn pass_down(nodes: &mut [NodeStatus], graph: &Graph, latest: &Latest<'_>) {
 }
 
 fn count(nodes: &[NodeStatus]) -> NodeCounts {
-    let mut counts = NodeCounts::default();
-    for node in nodes.iter().filter(|node| node.is_counted) {
-        counts.add(node.state, 1);
-    }
-    counts
+    nodes.iter().filter(|node| node.is_counted).map(|node| node.state).collect()
 }
 
 /// Corrects what the DAG file made us assume, where DAGMan's own counts differ.

@@ -31,7 +31,7 @@ fn earlier_runs(context: Context<'_>) -> Option<Diagnosis> {
     let summary = format!(
         "{} likely replaced by a later submission, and not counted here ({})",
         count(jobs.len(), "earlier job"),
-        Counts::of(jobs.iter().map(|job| job.state))
+        Counts::from_iter(jobs.iter().map(|job| job.state))
     );
     let seen = format!(
         "{} ended at {}. {} was submitted at {}, and writes to the same files",

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
+use crate::counter::counter;
+
 /// What a job is doing, or how it ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -60,49 +62,9 @@ impl Serialize for State {
     }
 }
 
-/// How many jobs are in each state. It displays as `2 running, 1 held`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts([u64; State::ALL.len()]);
-
-impl Counts {
-    /// The number of jobs in `state`.
-    pub fn get(&self, state: State) -> u64 {
-        self.0[state as usize]
-    }
-
-    /// The number of jobs.
-    pub fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
-
-    pub(crate) fn add(&mut self, state: State, jobs: u64) {
-        self.0[state as usize] += jobs;
-    }
-
-    pub(crate) fn of(states: impl IntoIterator<Item = State>) -> Self {
-        let mut counts = Self::default();
-        for state in states {
-            counts.add(state, 1);
-        }
-        counts
-    }
-
-    pub(crate) fn present(self) -> impl Iterator<Item = (State, u64)> {
-        State::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
-    }
-}
-
-impl fmt::Display for Counts {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.present().map(|(state, count)| format!("{count} {state}")).collect();
-        f.pad(&if parts.is_empty() { "no jobs".into() } else { parts.join(", ") })
-    }
-}
-
-impl Serialize for Counts {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(State::ALL.into_iter().zip(self.0))
-    }
+counter! {
+    /// How many jobs are in each state. It displays as `2 running, 1 held`.
+    Counts by State
 }
 
 /// Finer than a state: what the job's time is going into.

@@ -10,7 +10,7 @@ use super::outcome::Outcome;
 use super::progress::Progress;
 use super::verdict;
 use super::workflow::{DagDetail, Kind, Workflow};
-use crate::dag::{self, DagFiles, DagOutcome, DagState, Latest, Manager, NodeJobs, NodeState, NodeStatus};
+use crate::dag::{DagFiles, DagOutcome, DagState, Latest, Manager, NodeCounts, NodeJobs, NodeState, NodeStatus};
 use crate::job::{Job, JobRef, State};
 
 pub(super) fn dags(jobs: Jobs<'_>) -> Vec<Workflow> {
@@ -199,24 +199,24 @@ impl Context<'_> {
     }
 
     fn node_jobs(&self, latest: &[&Job], tries: u32, has_more_to_make: bool) -> NodeJobs {
-        let mut tally = dag::Tally::default();
-        for job in latest {
-            *match job.state {
-                State::Held => &mut tally.held,
-                State::Running if self.held_sub_dags.contains(&job.this) => &mut tally.held,
-                State::Idle => &mut tally.idle,
-                State::Succeeded => &mut tally.succeeded,
-                State::Failed | State::Removed => &mut tally.failed,
-                // DAGMan's own word will tell how a job ended that the log leaves in doubt.
-                State::Running | State::Suspended | State::Unknown => &mut tally.running,
-            } += 1;
+        let state = |job: &&Job| match job.state {
+            State::Held => NodeState::Held,
+            State::Running if self.held_sub_dags.contains(&job.this) => NodeState::Held,
+            State::Idle => NodeState::Idle,
+            State::Succeeded => NodeState::Succeeded,
+            State::Failed | State::Removed => NodeState::Failed,
+            // DAGMan's own word will tell how a job ended that the log leaves in doubt.
+            State::Running | State::Suspended | State::Unknown => NodeState::Running,
+        };
+        let mut counts: NodeCounts = latest.iter().map(state).collect();
+        if has_more_to_make && counts.get(NodeState::Failed) == 0 {
+            counts.add(NodeState::Idle, 1);
         }
-        tally.idle += u32::from(has_more_to_make && tally.failed == 0);
         let first_in = |state: State| latest.iter().filter(|job| job.state == state).min_by_key(|job| job.last_seen);
         NodeJobs {
             cluster: latest[0].id.cluster,
             tries,
-            tally,
+            counts,
             failed_job: first_in(State::Failed).or(first_in(State::Removed)).map(|job| (job.id, job.exit)),
             post: latest.iter().find_map(|job| job.post()),
         }

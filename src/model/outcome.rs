@@ -1,9 +1,8 @@
 //! Where a unit of work stands, and how many stand where.
 
-use std::fmt;
+use serde::Serialize;
 
-use serde::{Serialize, Serializer};
-
+use crate::counter::counter;
 use crate::dag::NodeState;
 use crate::job::{Counts, State};
 
@@ -102,29 +101,12 @@ impl Outcome {
     }
 }
 
-/// How many units have each outcome. It displays as `2 running, 1 held`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally([u64; Outcome::ALL.len()]);
+counter! {
+    /// How many units have each outcome. It displays as `2 running, 1 held`.
+    Tally by Outcome
+}
 
 impl Tally {
-    /// The number of units with `outcome`.
-    pub fn get(&self, outcome: Outcome) -> u64 {
-        self.0[outcome as usize]
-    }
-
-    /// The number of units.
-    pub fn total(&self) -> u64 {
-        self.0.iter().sum()
-    }
-
-    pub(crate) fn add(&mut self, outcome: Outcome, units: u64) {
-        self.0[outcome as usize] += units;
-    }
-
-    pub(crate) fn present(self) -> impl Iterator<Item = (Outcome, u64)> {
-        Outcome::ALL.into_iter().zip(self.0).filter(|&(_, count)| count > 0)
-    }
-
     pub(crate) fn ended(&self) -> u64 {
         self.present().filter(|(outcome, _)| outcome.has_ended()).map(|(_, units)| units).sum()
     }
@@ -147,18 +129,5 @@ impl std::iter::Sum for Tally {
             sum.add(outcome, units);
         }
         sum
-    }
-}
-
-impl fmt::Display for Tally {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> = self.present().map(|(outcome, count)| format!("{count} {}", outcome.name())).collect();
-        f.pad(&if parts.is_empty() { "no jobs".into() } else { parts.join(", ") })
-    }
-}
-
-impl Serialize for Tally {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(Outcome::ALL.into_iter().zip(self.0))
     }
 }

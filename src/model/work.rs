@@ -287,7 +287,7 @@ impl Model {
 
     /// Every chosen job by state. A job that is still to be made counts as idle.
     pub fn counts(&self) -> Counts {
-        let mut counts = Counts::of(self.jobs().map(Job::state));
+        let mut counts = Counts::from_iter(self.jobs().map(Job::state));
         for (outcome, jobs) in self.workflows().filter(|it| !it.is_dag()).map(Workflow::selected_jobless) {
             if let Some(state) = outcome.state() {
                 counts.add(state, jobs);

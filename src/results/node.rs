@@ -194,7 +194,7 @@ impl Attempt {
     fn of_jobs(jobs: &[&Job]) -> Self {
         let mut result = match jobs {
             [job] => job.exit.map_or(job.state.to_string(), |exit| exit.to_string()),
-            _ => Counts::of(jobs.iter().map(|job| job.state)).to_string(),
+            _ => Counts::from_iter(jobs.iter().map(|job| job.state)).to_string(),
         };
         if let Some(post) = jobs.iter().find_map(|job| job.post()) {
             result += &format!(", POST script {post}");

@@ -142,9 +142,9 @@ fn a_node_added_after_the_run_is_not_counted() {
 
 /// The states of a DAG whose node `a` has had `tries` tries, and whose last job exited with `code`.
 fn after_job(text: &str, tries: u32, code: i32) -> (Option<Outcome>, Vec<NodeState>) {
-    let tally = Tally { failed: (code != 0).into(), succeeded: (code == 0).into(), ..Tally::default() };
+    let counts = [if code == 0 { NodeState::Succeeded } else { NodeState::Failed }].into_iter().collect();
     let failed_job = (code != 0).then_some((crate::JobId::new(5, 0), Some(Exit::Code(code))));
-    let jobs = [("a", NodeJobs { cluster: 5, tries, tally, failed_job, post: None })].into_iter().collect();
+    let jobs = [("a", NodeJobs { cluster: 5, tries, counts, failed_job, post: None })].into_iter().collect();
     let graph = Some(graph(&format!("JOB a s\nJOB b s\n{text}")));
     let state = DagState::of(&DagFiles { graph, ..DagFiles::default() }, &jobs, None);
     (state.outcome, state.nodes.iter().map(|node| node.state).collect())
