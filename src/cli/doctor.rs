@@ -9,7 +9,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Exit;
 use super::output::Output;
-use crate::collect::doctor::Request;
+use crate::collect::doctor::CheckupOptions;
 use crate::inspect;
 
 #[derive(clap::Args)]
@@ -25,7 +25,7 @@ pub(super) struct Doctor {
     /// The schedd's host; localhost means this machine
     #[arg(long, value_name = "HOST", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     schedd_host: Option<String>,
-    /// Judge by this copy of another machine's /proc/self/mountinfo, and touch no disk
+    /// StopClassifier by this copy of another machine's /proc/self/mountinfo, and touch no disk
     #[arg(long, value_name = "FILE")]
     mountinfo: Option<PathBuf>,
     #[command(flatten)]
@@ -46,7 +46,7 @@ impl Doctor {
         let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
         let stop = catch_signals()?;
         let mut doctor = inspect::Doctor::default().probe_schedd(probe_schedd).stop_flag(stop.clone());
-        doctor.request = Request { path, site, schedd_host, mountinfo, ..doctor.request };
+        doctor.request = CheckupOptions { path, site, schedd_host, mountinfo, ..doctor.request };
         let checkup = doctor.run()?;
         if stop.load(Ordering::Relaxed) {
             return Ok(Exit::Interrupted);

@@ -56,11 +56,11 @@ impl Rerun {
                 is_complete &= old != file;
             }
         }
-        self.tell(&result, file.is_some())?;
+        self.print(&result, file.is_some())?;
         Ok(if exit == Exit::Done && !is_complete { Exit::Trouble } else { exit })
     }
 
-    fn tell(&self, result: &results::Rerun, was_saved: bool) -> Result<()> {
+    fn print(&self, result: &results::Rerun, was_saved: bool) -> Result<()> {
         if self.json {
             return print(|out| json::document(out, result));
         }

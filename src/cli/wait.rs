@@ -51,8 +51,8 @@ impl Wait {
         announce_absences(watcher.inspection().model.snapshot());
         let timeout = self.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
         let rules = WaitRules { timeout, fail_fast: self.fail_fast, hold_grace: self.hold_grace };
-        let mut told = Vec::new();
-        let outcome = watcher.wait_telling(rules, |inspection| tell_new_findings(inspection, &mut told));
+        let mut printed = Vec::new();
+        let outcome = watcher.wait_with_callback(rules, |inspection| print_new_findings(inspection, &mut printed));
         let outcome = match outcome {
             WaitOutcome::Succeeded if of_paths != Exit::Done => WaitOutcome::Unproven,
             outcome => outcome,
@@ -73,11 +73,12 @@ impl Wait {
 }
 
 /// While the wait goes on, says once what may keep it from ever ending.
-fn tell_new_findings(inspection: &Inspection, told: &mut Vec<RuleId>) {
+fn print_new_findings(inspection: &Inspection, printed: &mut Vec<RuleId>) {
     let mut page = Page::new(None, false);
     for finding in inspection.findings() {
-        if finding.severity != Severity::Note && finding.rule != RuleId::LogMissing && !told.contains(&finding.rule) {
-            told.push(finding.rule);
+        if finding.severity != Severity::Note && finding.rule != RuleId::LogMissing && !printed.contains(&finding.rule)
+        {
+            printed.push(finding.rule);
             page.headline(&finding);
         }
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicBool;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::doctor::{self, Losses, Request};
+use super::doctor::{self, CheckupOptions, Losses};
 use super::options::AskQueue;
 use crate::diagnose::{Needs, storage};
 use crate::job::Job;
@@ -202,7 +202,7 @@ fn sort_out(logs: Vec<UnwrittenLog>, has_queue_answered: bool, facts: &mut DiskF
 
 fn check_folders(folders: Vec<(PathBuf, Losses)>, may_run_commands: bool, facts: &mut DiskFacts) {
     for (folder, losses) in folders {
-        let request = Request { path: Some(folder.clone()), may_run_commands, ..Request::default() };
+        let request = CheckupOptions { path: Some(folder.clone()), may_run_commands, ..CheckupOptions::default() };
         // Only a site's profile that is not valid fails it, and `doctor` itself reports that.
         if let Ok(found) = doctor::gather(&request, losses, &AtomicBool::new(false)) {
             facts.unwritten.insert(folder, found);

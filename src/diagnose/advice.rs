@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::holds::judge::Judge;
 use super::holds::limit::{raised, rounded_up};
+use super::holds::stop::StopClassifier;
 use super::shortage::{Shortage, Sign, shortages};
 use super::site_holds::Caps;
 use super::wording::{count, request_size, size};
@@ -90,10 +90,10 @@ pub enum Change {
 impl Usage {
     pub(crate) fn of(jobs: &[&Job], model: &Model) -> Self {
         let site = &model.snapshot().site;
-        let mut judge = Judge::new(&site.rules);
+        let mut classifier = StopClassifier::new(&site.rules);
         let (mut all_shortages, mut ended) = (Vec::new(), Vec::new());
         for &job in jobs {
-            let its_own = shortages(job, &mut judge, model);
+            let its_own = shortages(job, &mut classifier, model);
             let is_stopped = its_own.iter().any(|shortage| shortage.sign == Sign::Stopped);
             if !is_stopped && matches!(job.state, State::Succeeded | State::Failed) {
                 ended.push(job);

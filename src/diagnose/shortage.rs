@@ -1,8 +1,8 @@
 //! Signs that a job's request was too small.
 
 use super::classify::Topic;
-use super::holds::judge::{Judge, Judged};
 use super::holds::limit::{Excess, resource_exceeded};
+use super::holds::stop::{ClassifiedStop, StopClassifier};
 use crate::job::usage::Resource;
 use crate::job::{Exit, Job, State};
 use crate::model::Model;
@@ -30,14 +30,14 @@ pub(super) struct Shortage {
 }
 
 /// At most one for each resource: the latest.
-pub(super) fn shortages<'a>(job: &'a Job, judge: &mut Judge<'a>, model: &Model) -> Vec<Shortage> {
+pub(super) fn shortages<'a>(job: &'a Job, classifier: &mut StopClassifier<'a>, model: &Model) -> Vec<Shortage> {
     let mut found: Vec<Shortage> = of_its_end(job, model).into_iter().collect();
     let Some(trouble) = job.trouble() else { return found };
-    let latest = judge.job(job).map(|judged| (judged, true));
+    let latest = classifier.job(job).map(|classified| (classified, true));
     let earlier =
-        trouble.earlier_holds.iter().chain(trouble.setback.as_deref()).map(|notice| (judge.notice(notice), false));
-    for (judged, is_latest) in latest.into_iter().chain(earlier) {
-        let Some(shortage) = of_notice(job, judged, is_latest) else { continue };
+        trouble.earlier_holds.iter().chain(trouble.setback.as_deref()).map(|notice| (classifier.notice(notice), false));
+    for (classified, is_latest) in latest.into_iter().chain(earlier) {
+        let Some(shortage) = of_notice(job, classified, is_latest) else { continue };
         if found.iter().all(|it| it.resource != shortage.resource || it.sign == Sign::Suspected) {
             found.push(shortage);
         }
@@ -60,14 +60,14 @@ fn of_its_end(job: &Job, model: &Model) -> Option<Shortage> {
     Some(Shortage { resource: Resource::Memory, sign, limit, used })
 }
 
-fn of_notice(job: &Job, judged: Judged<'_>, is_latest: bool) -> Option<Shortage> {
+fn of_notice(job: &Job, classified: ClassifiedStop<'_>, is_latest: bool) -> Option<Shortage> {
     let sign = if job.state == State::Succeeded { Sign::Overcome } else { Sign::Stopped };
-    if judged.verdict.topic == Some(Topic::Cpus) {
+    if classified.verdict.topic == Some(Topic::Cpus) {
         let resource = Resource::Cpus;
         return Some(Shortage { resource, sign, limit: resource.requested(job), used: resource.used(job) });
     }
-    let resource = resource_exceeded(judged.verdict.cause)?;
-    let excess = Excess::of(resource, &judged.reason, Some(job));
+    let resource = resource_exceeded(classified.verdict.cause)?;
+    let excess = Excess::of(resource, &classified.reason, Some(job));
     // The job's request may have been raised since an earlier hold.
     Some(Shortage { resource, sign, limit: if is_latest { excess.limit() } else { excess.stated }, used: excess.used })
 }

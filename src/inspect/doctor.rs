@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::collect::doctor::{Request, checkup};
+use crate::collect::doctor::{CheckupOptions, checkup};
 use crate::diagnose::doctor::Checkup;
 use crate::source::Error;
 
@@ -23,13 +23,13 @@ use crate::source::Error;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Doctor {
-    pub(crate) request: Request,
+    pub(crate) request: CheckupOptions,
     pub(crate) stop: Arc<AtomicBool>,
 }
 
 impl Default for Doctor {
     fn default() -> Self {
-        let request = Request { is_thorough: true, may_run_commands: true, ..Request::default() };
+        let request = CheckupOptions { is_thorough: true, may_run_commands: true, ..CheckupOptions::default() };
         Self { request, stop: Arc::default() }
     }
 }

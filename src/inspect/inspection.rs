@@ -61,7 +61,7 @@ impl Inspection {
     pub(crate) fn report(&self, ask: AskQueue) -> (Report<'_>, Option<Error>) {
         let check = |folder| {
             let may_run_commands = ask != AskQueue::Never;
-            let request = doctor::Request { path: Some(folder), may_run_commands, ..Default::default() };
+            let request = doctor::CheckupOptions { path: Some(folder), may_run_commands, ..Default::default() };
             doctor::checkup(&request, &AtomicBool::new(false))
         };
         match Report::folder_to_check(&self.model).map(check).transpose() {

@@ -49,12 +49,16 @@ impl Watcher {
     /// Polls until nothing more can happen, or until `rules` or the stop flag end the wait.
     pub fn wait(&mut self, rules: WaitRules) -> Waited<'_> {
         self.poll(Duration::ZERO);
-        let outcome = self.wait_telling(rules, |_| {});
+        let outcome = self.wait_with_callback(rules, |_| {});
         Waited::of(&self.inspection().model, outcome)
     }
 
-    /// `tell` is given the inspection at each change after which the wait goes on.
-    pub(crate) fn wait_telling(&mut self, rules: WaitRules, mut tell: impl FnMut(&Inspection)) -> WaitOutcome {
+    /// `on_change` is given the inspection at each change after which the wait goes on.
+    pub(crate) fn wait_with_callback(
+        &mut self,
+        rules: WaitRules,
+        mut on_change: impl FnMut(&Inspection),
+    ) -> WaitOutcome {
         let started = Instant::now();
         let (mut pace, mut blocked_since) = (Pace::new(), None);
         let mut progress = Progress::Pending;
@@ -69,7 +73,7 @@ impl Watcher {
                     _ => false,
                 };
                 if goes_on {
-                    tell(inspection);
+                    on_change(inspection);
                 }
             });
             // A question that is open says nothing new of the holds, so their time runs on.

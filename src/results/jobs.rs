@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use serde::Serialize;
 use wildmatch::WildMatch;
 
-use crate::diagnose::Judge;
+use crate::diagnose::StopClassifier;
 use crate::event::{JobId, Timestamp};
 use crate::htmap::Output;
 use crate::job::usage::Resource;
@@ -231,7 +231,7 @@ impl<'a> JobRecord<'a> {
 /// The cause of the hold that it is on, or was on when it was removed.
 fn cause_of(job: &Job, model: &Model) -> Option<&'static str> {
     job.hold()?;
-    Some(Judge::new(&model.snapshot().site.rules).job(job)?.verdict.cause.name())
+    Some(StopClassifier::new(&model.snapshot().site.rules).job(job)?.verdict.cause.name())
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

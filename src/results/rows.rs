@@ -29,7 +29,7 @@ pub(crate) struct Row {
 
 /// What needs a look most comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Standing {
+enum Urgency {
     Held,
     Failing,
     Failed,
@@ -84,7 +84,7 @@ pub(crate) fn rows(groups: &[Group<'_>], model: &Model) -> Vec<Row> {
     }
     others.append(&mut lone);
     rows.extend(others.into_iter().map(|index| Row::of(groups[index].name.clone(), vec![index], groups)));
-    rows.sort_by_key(|row| (row.standing(), row.members[0]));
+    rows.sort_by_key(|row| (row.urgency(), row.members[0]));
     rows
 }
 
@@ -111,10 +111,10 @@ fn pattern<'p>(mut paths: impl Iterator<Item = &'p Path>) -> String {
 /// The rows, with those that succeeded as one, and so too all but the latest that failed.
 pub(crate) fn with_finished_folded(rows: &[Row]) -> Vec<Row> {
     let mut shown = Vec::new();
-    for alike in rows.chunk_by(|a, b| a.standing() == b.standing()) {
-        let (kept, name) = match alike[0].standing() {
-            Standing::Failed => (FAILED_ROWS_KEPT, "earlier, with failures"),
-            Standing::Succeeded => (0, "finished"),
+    for alike in rows.chunk_by(|a, b| a.urgency() == b.urgency()) {
+        let (kept, name) = match alike[0].urgency() {
+            Urgency::Failed => (FAILED_ROWS_KEPT, "earlier, with failures"),
+            Urgency::Succeeded => (0, "finished"),
             _ => (alike.len(), ""),
         };
         let (earlier, latest) = alike.split_at(alike.len().saturating_sub(kept));
@@ -155,7 +155,7 @@ impl Row {
         self.members.iter().flat_map(|&index| &groups[index].jobs).copied()
     }
 
-    fn standing(&self) -> Standing {
+    fn urgency(&self) -> Urgency {
         let all_ended = self.is_total_known && self.tally.ended() == self.tally.total();
         let some_failed = self.tally.ended() > self.tally.get(Outcome::Succeeded);
         let (is_done, has_failure) = match self.dag_progress {
@@ -165,11 +165,11 @@ impl Row {
             Some(Progress::Pending | Progress::Blocked | Progress::Unproven) => (false, some_failed),
         };
         match (is_done, has_failure) {
-            _ if self.tally.get(Outcome::Held) > 0 => Standing::Held,
-            (false, true) => Standing::Failing,
-            (true, true) => Standing::Failed,
-            (false, false) => Standing::Active,
-            (true, false) => Standing::Succeeded,
+            _ if self.tally.get(Outcome::Held) > 0 => Urgency::Held,
+            (false, true) => Urgency::Failing,
+            (true, true) => Urgency::Failed,
+            (false, false) => Urgency::Active,
+            (true, false) => Urgency::Succeeded,
         }
     }
 

@@ -28,5 +28,5 @@ pub(crate) use folder::{Files, Folder, MAX_FILE_MIB, Modified};
 pub(crate) use job::{Proc, ProcKey};
 pub(crate) use launch::{Launch, NO_FILE, Notes};
 pub(crate) use mark::RerunOf;
-pub(crate) use rerun::{Author, Recipe, Request, group_by_file, write_file};
+pub(crate) use rerun::{Author, Recipe, RequestValue, group_by_file, write_file};
 pub(crate) use text::{Text, is_known, text_of};

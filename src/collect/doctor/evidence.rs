@@ -10,7 +10,7 @@ use std::time::Instant;
 use rustc_hash::FxHashMap;
 
 use super::loggers;
-use super::request::briefly;
+use super::options::briefly;
 use crate::event::{Body, time};
 use crate::htmap;
 use crate::job::host_of;

@@ -2,8 +2,8 @@
 
 mod evidence;
 mod loggers;
+mod options;
 mod others;
-mod request;
 pub(crate) mod sites;
 
 use std::path::{Path, PathBuf};
@@ -11,8 +11,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use evidence::LastLog;
-pub(crate) use request::Request;
-use request::briefly;
+pub(crate) use options::CheckupOptions;
+use options::briefly;
 
 use crate::diagnose::doctor::{Checkup, ScheddPlace, Site, needs_another_place};
 use crate::htmap::{self, Origin, Settings};
@@ -32,11 +32,11 @@ pub(super) struct Losses {
 }
 
 /// Setting `stop` cuts the probe job short.
-pub(crate) fn checkup(request: &Request, stop: &AtomicBool) -> Result<Checkup, Error> {
+pub(crate) fn checkup(request: &CheckupOptions, stop: &AtomicBool) -> Result<Checkup, Error> {
     Ok(Checkup::from_facts(&gather(request, Losses::default(), stop)?))
 }
 
-pub(super) fn gather(request: &Request, losses: Losses, stop: &AtomicBool) -> Result<Facts, Error> {
+pub(super) fn gather(request: &CheckupOptions, losses: Losses, stop: &AtomicBool) -> Result<Facts, Error> {
     let deadline = Instant::now() + CONFIG_TIME_LIMIT;
     let config = TimedTask::start(if request.may_run_commands { Config::of_this_host } else { Config::of_environment });
     let sites = TimedTask::start(sites::own_sites);
@@ -93,7 +93,7 @@ pub(super) fn lost_logs(folder: &Path) -> Vec<PathBuf> {
     logs
 }
 
-fn add_other_places(request: &Request, table: Option<&MountTable>, facts: &mut Facts, stop: &AtomicBool) {
+fn add_other_places(request: &CheckupOptions, table: Option<&MountTable>, facts: &mut Facts, stop: &AtomicBool) {
     facts.candidates = others::candidates(request, facts, table);
     let place = &facts.folder.place;
     if let Some(folder) = place.folder.clone().filter(|_| place.exists && place.own_folder.is_some()) {
@@ -129,7 +129,7 @@ fn is_htmaps(place: &Place, htmap: &Settings) -> bool {
 }
 
 /// Cron, containers and notebooks may leave `USER` unset.
-fn user(request: &Request) -> Option<String> {
+fn user(request: &CheckupOptions) -> Option<String> {
     let by_id = || {
         let is_ours = request.may_run_commands && request.mountinfo.is_none();
         let name = is_ours.then(|| command::run("id", ["-un"], CONFIG_TIME_LIMIT))?.ok()?;
@@ -143,7 +143,13 @@ fn whereabouts(schedd: &str, config: &Config) -> Whereabouts {
     Whereabouts::of(schedd, config.get("FULL_HOSTNAME"))
 }
 
-fn setting(request: &Request, place: &Place, config: &Config, htmap: &Settings, log: Option<&LastLog>) -> Setting {
+fn setting(
+    request: &CheckupOptions,
+    place: &Place,
+    config: &Config,
+    htmap: &Settings,
+    log: Option<&LastLog>,
+) -> Setting {
     let is_this_machine = request.mountinfo.is_none();
     let mut setting = Setting {
         user: user(request),
@@ -174,7 +180,7 @@ fn setting(request: &Request, place: &Place, config: &Config, htmap: &Settings, 
 }
 
 fn apply_site(
-    request: &Request,
+    request: &CheckupOptions,
     sites: Vec<Site>,
     place: &Place,
     config: &Config,

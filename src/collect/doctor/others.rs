@@ -6,7 +6,7 @@ use std::thread;
 
 use walkdir::WalkDir;
 
-use super::request::Request;
+use super::options::CheckupOptions;
 use crate::diagnose::doctor::{candidate_paths, ranked};
 use crate::os;
 use crate::schedd::{Proof, prove};
@@ -21,7 +21,7 @@ const MAX_COPIES: usize = 99;
 const SUBMIT_FILE_TYPES: [&str; 5] = ["sub", "submit", "jdl", "condor", "job"];
 
 /// The candidates, each looked at as the folder itself was.
-pub(super) fn candidates(request: &Request, facts: &Facts, table: Option<&MountTable>) -> Vec<LogFolder> {
+pub(super) fn candidates(request: &CheckupOptions, facts: &Facts, table: Option<&MountTable>) -> Vec<LogFolder> {
     let known = os::home().into_iter().chain(os::variable("SCRATCH").map(PathBuf::from)).collect();
     let (place, mounts) = (&facts.folder.place, table.cloned().unwrap_or_else(MountTable::current));
     let mut paths = candidate_paths(&facts.setting, &mounts, known);

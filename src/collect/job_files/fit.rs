@@ -80,8 +80,8 @@ pub(super) fn fit(source: &Arc<SubmitSource>, start: usize, job: &Sought<'_>, fi
             None
         }
     };
-    let judge = Judge { job, source, files };
-    let submitted = if job.rerun_of.is_some() { judge.rerun(submitted) } else { judge.first_try(submitted) };
+    let check = FitCheck { job, source, files };
+    let submitted = if job.rerun_of.is_some() { check.rerun(submitted) } else { check.first_try(submitted) };
     let rank = match &submitted.doubt {
         None if job.ad.is_some() && !submitted.is_unverified => Rank::AdAgrees,
         None | Some(Doubt::Changed | Doubt::NewMatches | Doubt::OtherItems | Doubt::ManyFiles) => Rank::Fits,
@@ -130,13 +130,13 @@ fn with_macros_from_log(mut submitted: Submitted, job: &Sought<'_>) -> Option<Su
     Some(submitted)
 }
 
-struct Judge<'a> {
+struct FitCheck<'a> {
     job: &'a Sought<'a>,
     source: &'a SubmitSource,
     files: &'a SubmitFiles,
 }
 
-impl Judge<'_> {
+impl FitCheck<'_> {
     /// Whether a file with this time was surely written after the job was submitted.
     fn is_after(&self, time: Option<i64>) -> bool {
         time.is_some_and(|time| self.job.origin.submitted.is_none_or(|submitted| time > submitted))

@@ -26,7 +26,7 @@ pub(super) enum Need {
 }
 
 #[derive(Debug)]
-pub(super) struct Request {
+pub(super) struct JobQuery {
     pub key: JobKey,
     pub need: Need,
     /// Absolute and tidy.
@@ -83,7 +83,7 @@ impl Lookup {
         !self.submit_files.has_any_near(log) && has_stderr() != Some(true)
     }
 
-    pub fn find(&self, request: &Request) -> Found {
+    pub fn find(&self, request: &JobQuery) -> Found {
         let (matches, first) = self.matches(request);
         let mut described: Vec<JobFacts> = matches.into_iter().map(described_by).collect();
         // A job that has run has a stderr, which tells its own submit file from another with the same log.
@@ -123,7 +123,7 @@ impl Lookup {
     }
 
     /// The files that may have made the job. For a job of a rerun file, also the file that made its first try.
-    fn matches(&self, request: &Request) -> (Vec<Match>, Option<Submitted>) {
+    fn matches(&self, request: &JobQuery) -> (Vec<Match>, Option<Submitted>) {
         let Some(log) = &request.log else { return (Vec::new(), None) };
         let ad = request.told.as_ref().map(|told| &told.attributes).filter(|ad| ad.tells_the_command());
         let find = |origin, ad: Option<&Attributes>, rerun_of| {
@@ -153,7 +153,7 @@ impl Lookup {
     }
 
     /// Without a submit event or an ad, only a DAG that uses the job's submit file shows that the job was a node.
-    fn dag_of(&self, facts: &JobFacts, request: &Request) -> Option<PathBuf> {
+    fn dag_of(&self, facts: &JobFacts, request: &JobQuery) -> Option<PathBuf> {
         let Submission::Nearby(Origin { submitted: None, .. }) = request.submission else { return None };
         facts.submitted.iter().find_map(|Submitted { source, .. }| {
             self.submit_files.listing(&source.folder).dag_with_node(source.path.file_name()?).map(PathBuf::from)
@@ -161,7 +161,7 @@ impl Lookup {
     }
 
     /// `NAME.err`, `NAME.3.err` or `NAME.12.3.error` beside `NAME.log`.
-    fn beside_log(&self, request: &Request) -> Option<PathBuf> {
+    fn beside_log(&self, request: &JobQuery) -> Option<PathBuf> {
         let log = request.log.as_deref()?;
         let id = request.key.id;
         let middles = [format!(".{id}"), format!(".{}", id.proc), String::new()];
@@ -169,7 +169,7 @@ impl Lookup {
         stderr.filter(|stderr| stderr != log)
     }
 
-    fn stderr(&self, path: PathBuf, source: StderrSource, request: &Request) -> StderrFacts {
+    fn stderr(&self, path: PathBuf, source: StderrSource, request: &JobQuery) -> StderrFacts {
         if path == Path::new(NO_FILE) {
             return if source == StderrSource::Named { StderrFacts::NotKept } else { StderrFacts::Unknown };
         }

@@ -19,7 +19,7 @@ use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
-use self::lookup::{Lookup, Request};
+use self::lookup::{JobQuery, Lookup};
 use self::memo::Memo;
 pub(super) use self::submit_files::SubmitFiles;
 use crate::snapshot::JobFiles;
@@ -34,7 +34,7 @@ const LONGEST_SILENCE: Duration = Duration::from_secs(5);
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// Given the logs that have nothing beside them, it makes the requests for the jobs that are worth one.
-type MakeRequests<'m> = Box<dyn FnOnce(&FxHashSet<u32>) -> Vec<Request> + Send + 'm>;
+type MakeRequests<'m> = Box<dyn FnOnce(&FxHashSet<u32>) -> Vec<JobQuery> + Send + 'm>;
 
 pub(crate) struct FileRequests<'m> {
     /// The logs of the jobs that are wanted, each with its index.

@@ -9,7 +9,7 @@ use super::FileRequests;
 use super::clusters::{Clusters, wrote_at};
 use super::fit::Origin;
 use super::listing::may_be_submit_file;
-use super::lookup::{Need, Request, RerunOrigin, Submission};
+use super::lookup::{JobQuery, Need, RerunOrigin, Submission};
 use super::nodes::NodeDescription;
 use super::tries::Try;
 use crate::collect::options::Options;
@@ -144,7 +144,7 @@ struct Maker<'m> {
 
 impl Maker<'_> {
     /// `None` if only its log tells of the job, and that log has nothing beside it.
-    fn request(&self, job: &Job, need: Need, lone_logs: &FxHashSet<u32>) -> Option<Request> {
+    fn request(&self, job: &Job, need: Need, lone_logs: &FxHashSet<u32>) -> Option<JobQuery> {
         let model = self.model;
         let ad = model.ad_of(job);
         let told = [job.launch(), ad.map(|ad| &ad.launch)].into_iter().flatten().cloned();
@@ -166,7 +166,7 @@ impl Maker<'_> {
         };
         let read = log_index.and_then(|log| self.logs.get(&log)).cloned();
         let log = read.or_else(|| Some(tidy(&self.here.join(ad?.logs.first()?)).into()));
-        Some(Request {
+        Some(JobQuery {
             key: job.key(),
             need,
             log,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
-use super::lookup::{Found, Request};
+use super::lookup::{Found, JobQuery};
 use crate::event::JobId;
 use crate::job::JobKey;
 use crate::snapshot::{Edits, JobFacts, LaterJob, Relation, StderrFacts, StderrSource};
@@ -44,7 +44,7 @@ fn hash_of_file(path: &Path) -> Option<u64> {
 }
 
 impl Footprint {
-    pub fn of(facts: &JobFacts, request: &Request) -> Self {
+    pub fn of(facts: &JobFacts, request: &JobQuery) -> Self {
         if request.as_a_try.is_none() {
             return Self::default();
         }
@@ -99,7 +99,7 @@ struct Job<'a> {
     footprint: &'a Footprint,
 }
 
-pub(super) fn later_jobs(found: &[(&Request, Found)]) -> FxHashMap<JobKey, LaterJob> {
+pub(super) fn later_jobs(found: &[(&JobQuery, Found)]) -> FxHashMap<JobKey, LaterJob> {
     let jobs = || {
         found
             .iter()
@@ -166,10 +166,10 @@ impl Job<'_> {
 }
 
 /// A file that several jobs name holds what the last of them wrote.
-pub(super) fn give_each_stderr_to_one_job(found: &mut [(&Request, Found)]) {
+pub(super) fn give_each_stderr_to_one_job(found: &mut [(&JobQuery, Found)]) {
     let mut last_writers = FxHashMap::<u64, (i64, JobId)>::default();
     let writer =
-        |request: &Request, found: &Found| found.footprint.stderr.zip(Some((request.wrote_at?, request.key.id)));
+        |request: &JobQuery, found: &Found| found.footprint.stderr.zip(Some((request.wrote_at?, request.key.id)));
     for (file, writer) in found.iter().filter_map(|(request, found)| writer(request, found)) {
         let last = last_writers.entry(file).or_insert(writer);
         *last = writer.max(*last);

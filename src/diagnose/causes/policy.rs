@@ -8,7 +8,7 @@ use crate::diagnose::codes::Code;
 use crate::diagnose::dags;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
-use crate::diagnose::holds::judge::StopKind;
+use crate::diagnose::holds::stop::StopKind;
 use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};

@@ -54,7 +54,7 @@ fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> V
         text += &format!(" It has a warning of its own: {} ({}).", flaw.sentence(), flaw.rule.name());
     }
     let mut steps = vec![Step::run(text, Command::new(["mkdir", "-p", &path]))];
-    steps.extend(setting.htmap.map(|origin| tell_htmap(origin, &path)));
+    steps.extend(setting.htmap.map(|origin| set_htmap_dir(origin, &path)));
     if choice.flaws.iter().any(|flaw| flaw.rule == RuleId::AfsNeedsToken) {
         steps.extend(credential_steps(setting, "The move alone is not enough. To write on AFS"));
     }
@@ -69,7 +69,7 @@ fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> V
     steps
 }
 
-fn tell_htmap(origin: Origin, path: &str) -> Step {
+fn set_htmap_dir(origin: Origin, path: &str) -> Step {
     let set = Command::new(["htmap", "set", "HTMAP_DIR", path]);
     match origin {
         Origin::File => Step::run(

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::group::Group;
-use super::judge::StopKind;
+use super::stop::StopKind;
 use crate::diagnose::classify::{Reason, Verdict};
 use crate::diagnose::finding::Remedy;
 use crate::diagnose::shell::Command;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::case::Case;
 use super::group::{Distinct, Group, Grouper, MAX_DISTINCT};
-use super::judge::{Judge, StopKind};
+use super::stop::{StopClassifier, StopKind};
 use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figures};
 use crate::diagnose::codes;
 use crate::diagnose::context::Context;
@@ -40,9 +40,9 @@ fn groups<'a>(context: Context<'a>, wanted: &[StopKind]) -> Vec<Group<'a>> {
     let mut grouper = Grouper::new(context);
     for &job in context.jobs {
         if let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop))
-            && let Some(judged) = grouper.judge.job(job)
+            && let Some(classified) = grouper.classifier.job(job)
         {
-            grouper.add(judged, stop, Some(job));
+            grouper.add(classified, stop, Some(job));
         }
     }
     grouper.finish()
@@ -220,9 +220,9 @@ fn several(distinct: &Distinct<'_>, noun: &str) -> Option<String> {
 fn other_notices(case: &Case<'_>, job: &Job) -> Vec<String> {
     let Some(trouble) = job.trouble() else { return Vec::new() };
     let (context, told) = (case.target.context(), case.group.first.notice);
-    let mut judge = Judge::new(&case.site.rules);
+    let mut classifier = StopClassifier::new(&case.site.rules);
     let earlier = trouble.setback.as_deref().filter(|&setback| {
-        let verdict = judge.notice(setback).verdict;
+        let verdict = classifier.notice(setback).verdict;
         verdict.cause != case.verdict.cause && verdict.certainty < Certainty::Vague
     });
     let mut lines = Vec::new();

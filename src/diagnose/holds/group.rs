@@ -5,8 +5,8 @@ use std::ptr;
 use rustc_hash::{FxHashMap, FxHashSet};
 use rustix::io::Errno;
 
-use super::judge::{Judge, Judged, StopKind};
 use super::limit::{Excess, resource_exceeded};
+use super::stop::{ClassifiedStop, StopClassifier, StopKind};
 use crate::diagnose::classify::{Author, Certainty, HoldRule, Operation, Side, Statement, Topic, figures};
 use crate::diagnose::context::Context;
 use crate::diagnose::registry::RuleId;
@@ -39,7 +39,7 @@ impl<'a> Distinct<'a> {
 pub(crate) struct Group<'a> {
     pub stop: StopKind,
     /// The first job's reason, which stands for all.
-    pub first: Judged<'a>,
+    pub first: ClassifiedStop<'a>,
     /// There are none if the reasons were pasted without their jobs.
     pub jobs: Vec<&'a Job>,
     pub reasons: usize,
@@ -79,19 +79,19 @@ struct Key<'a> {
 
 pub(crate) struct Grouper<'a> {
     context: Context<'a>,
-    pub judge: Judge<'a>,
+    pub classifier: StopClassifier<'a>,
     places: FxHashMap<Key<'a>, usize>,
     groups: Vec<Group<'a>>,
 }
 
 impl<'a> Grouper<'a> {
     pub fn new(context: Context<'a>) -> Self {
-        let judge = Judge::new(&context.snapshot().site.rules);
-        Self { context, judge, places: FxHashMap::default(), groups: Vec::new() }
+        let classifier = StopClassifier::new(&context.snapshot().site.rules);
+        Self { context, classifier, places: FxHashMap::default(), groups: Vec::new() }
     }
 
-    pub fn add(&mut self, judged: Judged<'a>, stop: StopKind, job: Option<&'a Job>) {
-        let Judged { reason, verdict, .. } = judged;
+    pub fn add(&mut self, classified: ClassifiedStop<'a>, stop: StopKind, job: Option<&'a Job>) {
+        let ClassifiedStop { reason, verdict, .. } = classified;
         let excess = resource_exceeded(verdict.cause).map(|resource| Excess::of(resource, &reason, job));
         let key = Key {
             stop,
@@ -100,7 +100,7 @@ impl<'a> Grouper<'a> {
             topic: verdict.topic,
             author: reason.author(),
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
-            variant: self.variant(&judged, excess),
+            variant: self.variant(&classified, excess),
             schedd: job.and_then(|job| self.context.model.schedd_of(job)),
             family: kind_of(self.context.model, job).family(),
         };
@@ -108,7 +108,16 @@ impl<'a> Grouper<'a> {
         if place == self.groups.len() {
             let (paths, hosts, excess) = Default::default();
             let jobs = Vec::new();
-            self.groups.push(Group { stop, first: judged, jobs, reasons: 0, has_one_text: true, paths, hosts, excess });
+            self.groups.push(Group {
+                stop,
+                first: classified,
+                jobs,
+                reasons: 0,
+                has_one_text: true,
+                paths,
+                hosts,
+                excess,
+            });
         }
         let group = &mut self.groups[place];
         group.jobs.extend(job);
@@ -121,12 +130,12 @@ impl<'a> Grouper<'a> {
         }
     }
 
-    fn variant(&mut self, judged: &Judged<'a>, excess: Option<Excess>) -> Variant<'a> {
-        let reason = &judged.reason;
+    fn variant(&mut self, classified: &ClassifiedStop<'a>, excess: Option<Excess>) -> Variant<'a> {
+        let reason = &classified.reason;
         if let Some(excess) = excess {
             return Variant::Limit(excess.limit().map(|limit| limit.log2().ceil() as i32));
         }
-        match (judged.verdict.cause, reason.statement) {
+        match (classified.verdict.cause, reason.statement) {
             (RuleId::UrlTransferFailed, _) => Variant::HttpStatus(figures::http_status(reason.text)),
             (RuleId::NoSpace | RuleId::QuotaExceeded | RuleId::PermissionDenied | RuleId::IoError, _) => {
                 Variant::File(reason.side(), reason.operation(), reason.errno())
@@ -142,7 +151,7 @@ impl<'a> Grouper<'a> {
                 | RuleId::RequestTooHigh,
                 _,
             ) if self.groups.len() < MAX_GROUPS_BY_WORDING => {
-                Variant::Wording(self.judge.classifier.wording(reason.text))
+                Variant::Wording(self.classifier.reasons.wording(reason.text))
             }
             _ => Variant::None,
         }

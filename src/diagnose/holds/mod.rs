@@ -3,8 +3,8 @@
 pub(crate) mod case;
 pub(crate) mod finding;
 pub(crate) mod group;
-pub(crate) mod judge;
 pub(crate) mod limit;
+pub(crate) mod stop;
 
 pub(crate) use finding::{add_needs, stopped_jobs};
-pub(crate) use judge::StopKind;
+pub(crate) use stop::StopKind;

@@ -9,7 +9,7 @@ use crate::diagnose::diagnosis::{Diagnosis, worst_first};
 use crate::diagnose::doctor::AFS_NEEDS_TOKEN;
 use crate::diagnose::finding::{Finding, Severity};
 use crate::diagnose::holds::finding::stopped_jobs;
-use crate::diagnose::holds::judge::StopKind;
+use crate::diagnose::holds::stop::StopKind;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
 use crate::diagnose::step::Step;

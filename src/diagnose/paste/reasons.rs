@@ -12,7 +12,7 @@ use crate::diagnose::diagnosis::{Diagnosis, worst_first};
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::finding::diagnose_groups;
 use crate::diagnose::holds::group::Grouper;
-use crate::diagnose::holds::judge::{Judged, StopKind};
+use crate::diagnose::holds::stop::{ClassifiedStop, StopKind};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
 use crate::diagnose::wording::quoted;
@@ -94,10 +94,10 @@ pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Ve
     let has_a_sentence =
         notices.iter().any(|notice| is_htcondors(&Reason::new(&notice.text, notice.code, notice.subcode)));
     let is_alone = notices.len() == 1 && !lines.iter().any(|line| table::is_around_a_table(line));
-    let is_a_reason = |judged: &Judged<'_>| {
-        let text = judged.reason.text;
-        match judged.verdict.certainty {
-            _ if is_htcondors(&judged.reason) => true,
+    let is_a_reason = |classified: &ClassifiedStop<'_>| {
+        let text = classified.reason.text;
+        match classified.verdict.certainty {
+            _ if is_htcondors(&classified.reason) => true,
             Certainty::Certain => true,
             Certainty::Likely | Certainty::Vague => is_in(&TROUBLE, text) && !(has_a_sentence && is_in(&PROSE, text)),
             Certainty::Unknown => {
@@ -137,12 +137,16 @@ fn notices(lines: &[&str]) -> Vec<Notice> {
     notices
 }
 
-fn diagnoses(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Judged<'_>) -> bool) -> Vec<Diagnosis> {
+fn diagnoses(
+    notices: &[Notice],
+    context: Context<'_>,
+    is_a_reason: impl Fn(&ClassifiedStop<'_>) -> bool,
+) -> Vec<Diagnosis> {
     let mut grouper = Grouper::new(context);
     for notice in notices {
-        let judged = grouper.judge.notice(notice);
-        if is_a_reason(&judged) {
-            grouper.add(judged, stop(&judged), None);
+        let classified = grouper.classifier.notice(notice);
+        if is_a_reason(&classified) {
+            grouper.add(classified, stop(&classified), None);
         }
     }
     let mut diagnoses = diagnose_groups(&grouper.finish(), context);
@@ -152,14 +156,14 @@ fn diagnoses(notices: &[Notice], context: Context<'_>, is_a_reason: impl Fn(&Jud
 }
 
 /// A hold has a code, and a removal has none and mostly says what it is.
-fn stop(judged: &Judged<'_>) -> StopKind {
-    let reason = &judged.reason;
+fn stop(classified: &ClassifiedStop<'_>) -> StopKind {
+    let reason = &classified.reason;
     let says_removed =
         |words: &str| ["remove", "Remove", "REMOVE", "condor_rm"].iter().any(|word| words.contains(word));
     let is_removal = match reason.statement {
         Statement::Policy(policy) => says_removed(policy.name) && !policy.is_undefined,
         Statement::Words(_) | Statement::Request { .. } => says_removed(reason.text),
-        _ => matches!(judged.verdict.cause, RuleId::DagAborted | RuleId::DagInvalid),
+        _ => matches!(classified.verdict.cause, RuleId::DagAborted | RuleId::DagInvalid),
     };
     if is_removal && reason.code.is_none() { StopKind::Removed } else { StopKind::Held }
 }

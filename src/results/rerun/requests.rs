@@ -2,12 +2,12 @@
 
 use super::options::RerunOptions;
 use super::plan::Plan;
-use crate::diagnose::{Excess, Judge, raised, resource_exceeded};
+use crate::diagnose::{Excess, StopClassifier, raised, resource_exceeded};
 use crate::job::Job;
 use crate::job::usage::Resource;
 use crate::model::Model;
 use crate::snapshot::Edits;
-use crate::submit::Request;
+use crate::submit::RequestValue;
 
 /// Each resource's command, and the bytes in the unit of a bare number.
 const COMMANDS: [(Resource, &str, u64); 3] = [
@@ -26,9 +26,9 @@ pub(super) fn keep_requests(plan: &mut Plan<'_>, job: &Job, model: &Model, edits
         }
         // In MB, or in cores.
         let written = match plan.recipe.request(command, unit) {
-            Request::Fixed(amount) => Some(amount as f64 * unit as f64 / f64::from(1 << 20)),
-            Request::Unset => None,
-            Request::Expression => continue,
+            RequestValue::Fixed(amount) => Some(amount as f64 * unit as f64 / f64::from(1 << 20)),
+            RequestValue::Unset => None,
+            RequestValue::Expression => continue,
         };
         let had = resource.requested(job);
         let used = resource.used(job).filter(|_| resource.is_size());
@@ -59,9 +59,9 @@ pub(super) fn keep_requests(plan: &mut Plan<'_>, job: &Job, model: &Model, edits
 /// The limit in MB, if the job was held or removed for using too much of this resource.
 fn limit_exceeded(job: &Job, model: &Model, resource: Resource) -> Option<f64> {
     job.reason()?;
-    let judged = Judge::new(&model.snapshot().site.rules).job(job)?;
-    if resource_exceeded(judged.verdict.cause) != Some(resource) {
+    let classified = StopClassifier::new(&model.snapshot().site.rules).job(job)?;
+    if resource_exceeded(classified.verdict.cause) != Some(resource) {
         return None;
     }
-    Excess::of(resource, &judged.reason, Some(job)).limit()
+    Excess::of(resource, &classified.reason, Some(job)).limit()
 }

@@ -8,6 +8,6 @@ mod rename;
 mod seal;
 mod writer;
 
-pub(crate) use recipe::{Recipe, Request};
+pub(crate) use recipe::{Recipe, RequestValue};
 pub(crate) use seal::{Author, Seal};
 pub(crate) use writer::{group_by_file, write_file};

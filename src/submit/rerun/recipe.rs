@@ -178,11 +178,11 @@ impl<'f> Recipe<'f> {
     }
 
     /// A request in units of `unit` bytes.
-    pub fn request(&self, command: &str, unit: u64) -> Request {
+    pub fn request(&self, command: &str, unit: u64) -> RequestValue {
         let mut values = names_of(command).into_iter().map(|name| self.expand(name).0);
         match values.find(|value| !value.is_empty()) {
-            Some(value) => ad::size(&value, unit).map_or(Request::Expression, Request::Fixed),
-            None => Request::Unset,
+            Some(value) => ad::size(&value, unit).map_or(RequestValue::Expression, RequestValue::Fixed),
+            None => RequestValue::Unset,
         }
     }
 
@@ -284,7 +284,7 @@ impl<'f> Recipe<'f> {
 
 /// What a submit file asks for, of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Request {
+pub(crate) enum RequestValue {
     Unset,
     Fixed(u64),
     Expression,

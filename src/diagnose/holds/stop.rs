@@ -31,38 +31,38 @@ impl StopKind {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Judged<'a> {
+pub(crate) struct ClassifiedStop<'a> {
     pub notice: &'a Notice,
     pub reason: Reason<'a>,
     pub verdict: Verdict<'a>,
 }
 
-pub(crate) struct Judge<'a> {
-    pub classifier: Classifier,
+pub(crate) struct StopClassifier<'a> {
+    pub reasons: Classifier,
     site_rules: &'a [HoldRule],
     /// Neighbouring jobs often have the very same text.
-    last: Option<Judged<'a>>,
+    last: Option<ClassifiedStop<'a>>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> StopClassifier<'a> {
     pub fn new(site_rules: &'a [HoldRule]) -> Self {
-        Self { classifier: Classifier::default(), site_rules, last: None }
+        Self { reasons: Classifier::default(), site_rules, last: None }
     }
 
-    pub fn notice(&mut self, notice: &'a Notice) -> Judged<'a> {
-        let is_same = |last: &Judged<'_>| {
+    pub fn notice(&mut self, notice: &'a Notice) -> ClassifiedStop<'a> {
+        let is_same = |last: &ClassifiedStop<'_>| {
             last.notice.code == notice.code && last.notice.subcode == notice.subcode && last.notice.text == notice.text
         };
         if let Some(last) = self.last.filter(is_same) {
-            return Judged { notice, ..last };
+            return ClassifiedStop { notice, ..last };
         }
         let reason = Reason::new(&notice.text, notice.code, notice.subcode);
-        let verdict = self.classifier.classify(&reason, self.site_rules);
-        *self.last.insert(Judged { notice, reason, verdict })
+        let verdict = self.reasons.classify(&reason, self.site_rules);
+        *self.last.insert(ClassifiedStop { notice, reason, verdict })
     }
 
     /// The notice that best tells why the job stopped. A job that was removed on hold failed for the hold's reason.
-    pub fn job(&mut self, job: &'a Job) -> Option<Judged<'a>> {
+    pub fn job(&mut self, job: &'a Job) -> Option<ClassifiedStop<'a>> {
         let trouble = job.trouble()?;
         let latest = match StopKind::of(job)? {
             StopKind::Evicted => None,
@@ -74,6 +74,6 @@ impl<'a> Judge<'a> {
         }
         // "Reason unspecified" often has its real text in the event before.
         let earlier = job.setback().map(|notice| self.notice(notice));
-        [latest, earlier].into_iter().flatten().min_by_key(|judged| judged.verdict.certainty)
+        [latest, earlier].into_iter().flatten().min_by_key(|classified| classified.verdict.certainty)
     }
 }

@@ -9,7 +9,7 @@ use crate::storage::Access;
 const BRIEF: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Request {
+pub(crate) struct CheckupOptions {
     /// A folder or a log. The default is `HTMAP_DIR` if HTMap is in use, and else the current folder.
     pub path: Option<PathBuf>,
     /// `HTMAP_DIR` as the calling program's own HTMap has it.
@@ -26,7 +26,7 @@ pub(crate) struct Request {
     pub may_run_commands: bool,
 }
 
-impl Request {
+impl CheckupOptions {
     pub(super) fn access(&self) -> Access {
         match (self.may_run_commands, self.is_thorough) {
             (false, _) => Access::KernelOnly,
