@@ -49,7 +49,8 @@ impl Jobs {
     pub fn run(self) -> Result<Exit> {
         // The table has no column for a job's command, and to find one for every job takes much memory.
         let (commands, options) = (self.output.json || self.csv, self.logs.choice.options(Scope::States));
-        let (inspection, exit) = self.logs.read(Options { accounting: true, commands, errors: true, ..options });
+        let (inspection, exit) =
+            self.logs.read(Options { accounting: true, commands, tasks: true, errors: true, ..options });
         // The rows have no place for findings, so those that cast doubt on them go to stderr.
         for finding in inspection.doubts() {
             complain(&finding.summary);

@@ -8,7 +8,7 @@ use super::finding::Fix;
 use super::shell::Command;
 use super::step::{NewValue, Resubmission, Step};
 use super::target::Target;
-use super::wording::{count, number_ranges};
+use super::wording::{count, excerpt, number, number_ranges};
 use super::{dags, htmap};
 use crate::job::Job;
 use crate::model::{Dag, Kind, Model, Outcome, Workflow};
@@ -117,12 +117,24 @@ impl Target<'_> {
     /// A line of evidence that names the units. A DAG's nodes are named when they are linked.
     pub fn unit_names(&self) -> Option<String> {
         match self.kind() {
-            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Cluster { .. } => self.task_names("items", "; "),
+            Kind::Dag { .. } => None,
             Kind::Map { .. } => {
                 let numbers = htmap::component_numbers(self);
                 (!numbers.is_empty()).then(|| format!("components {}", number_ranges(&numbers, 12)))
             }
         }
+    }
+
+    pub fn task_names(&self, label: &str, separator: &str) -> Option<String> {
+        const MOST_NAMES: usize = 6;
+        const LONGEST_NAME: usize = 80;
+        let mut names: Vec<_> = self.jobs.iter().filter_map(|job| self.model.task_of(job)).collect();
+        names.dedup();
+        let shown: Vec<String> = names.iter().take(MOST_NAMES).map(|name| excerpt(name, LONGEST_NAME)).collect();
+        let more = names.len() - shown.len();
+        let more = if more > 0 { format!(" and {} more", number(more as u64)) } else { String::new() };
+        (!shown.is_empty()).then(|| format!("{label}: {}{more}", shown.join(separator)))
     }
 
     /// The workflow's own command that releases these jobs, if it has one.

@@ -35,7 +35,7 @@ pub(crate) use redaction::Redaction;
 pub(crate) use report::{Report, SavedReport, StatesOverTime};
 pub use rerun::{LeftOut, ParseSettingError, Rerun, RerunFile, RerunOptions, Setting};
 pub(crate) use rerun::{jobs_to_rerun, numbered};
-pub(crate) use rows::with_finished_folded;
+pub(crate) use rows::{Row, with_finished_folded};
 pub(crate) use secrets::without_secrets;
 pub(crate) use status::Update;
 pub use status::{NodeRecord, Status, Totals};

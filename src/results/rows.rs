@@ -21,6 +21,8 @@ pub(crate) struct Row {
     pub name: String,
     pub tally: Tally,
     pub is_total_known: bool,
+    /// When its latest group was submitted.
+    pub submitted: Option<i64>,
     /// Its groups, by their places in the list that it was made from.
     pub members: Vec<usize>,
     /// A DAG can fail, or go on, though every node that is known has succeeded.
@@ -127,6 +129,7 @@ pub(crate) fn with_finished_folded(rows: &[Row]) -> Vec<Row> {
             name: format!("({} {name})", number(earlier.len() as u64)),
             tally: earlier.iter().map(|row| row.tally).sum(),
             is_total_known: true,
+            submitted: earlier.iter().filter_map(|row| row.submitted).max(),
             members: earlier.iter().flat_map(|row| &row.members).copied().collect(),
             dag_progress: None,
         });
@@ -148,7 +151,9 @@ impl Row {
         let is_total_known = members.iter().all(|&index| groups[index].is_total_known);
         let first = &groups[members[0]];
         let dag_progress = (first.is_whole_workflow && first.workflow.is_dag()).then_some(first.workflow.progress);
-        Self { name, tally, is_total_known, members, dag_progress }
+        let first_jobs = members.iter().filter_map(|&index| groups[index].jobs.first());
+        let submitted = first_jobs.filter(|job| job.saw_submit).map(|job| job.first_seen).max();
+        Self { name, tally, is_total_known, submitted, members, dag_progress }
     }
 
     pub fn jobs<'j>(&self, groups: &[Group<'j>]) -> impl Iterator<Item = &'j Job> {

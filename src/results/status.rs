@@ -53,6 +53,9 @@ pub struct Totals {
     pub outcomes: Tally,
     /// Whether no more can come.
     pub is_total_known: bool,
+    /// The search for logs stopped at its limit.
+    #[serde(skip)]
+    pub(crate) is_search_cut: bool,
     /// The same for procs, nodes and components apart.
     #[serde(skip)]
     pub(crate) procs: Tally,
@@ -139,7 +142,8 @@ impl Totals {
     }
 
     pub(crate) fn of(model: &Model) -> Self {
-        let mut totals = Self { is_total_known: true, ..Self::default() };
+        let is_search_cut = model.snapshot().stopped_early;
+        let mut totals = Self { is_total_known: !is_search_cut, is_search_cut, ..Self::default() };
         for workflow in model.workflows() {
             let of_its_kind = match workflow.kind {
                 Kind::Cluster { .. } => &mut totals.procs,

@@ -15,9 +15,10 @@ pub(crate) fn job_table<'a>(
     jobs: impl Iterator<Item = JobRecord<'a>> + Clone,
     width: Option<usize>,
 ) -> impl Iterator<Item = Line> {
-    let has_nodes = jobs.clone().any(|job| job.node.is_some());
+    let has_tasks = jobs.clone().any(|job| job.task.is_some());
+    let has_only_nodes = has_tasks && jobs.clone().all(|job| job.task.is_none() || job.node.is_some());
     let mut headings = vec![("job", Column::Text)];
-    headings.extend(has_nodes.then_some(("node", Column::Path)));
+    headings.extend(has_tasks.then_some((if has_only_nodes { "node" } else { "task" }, Column::Path)));
     headings.extend([
         ("state", Column::Text),
         ("runs", Column::Number),
@@ -27,7 +28,7 @@ pub(crate) fn job_table<'a>(
         ("why", Column::Prose),
     ]);
     let (mut layout, headings) = Layout::new(headings);
-    let rows = jobs.map(move |job| job_cells(&job, has_nodes, width.is_some()));
+    let rows = jobs.map(move |job| job_cells(&job, has_tasks, width.is_some()));
     for row in rows.clone() {
         layout.measure(&row);
     }
@@ -35,9 +36,9 @@ pub(crate) fn job_table<'a>(
     [headings].into_iter().chain(rows).map(move |row| layout.line(row))
 }
 
-fn job_cells(job: &JobRecord<'_>, has_nodes: bool, is_narrow: bool) -> Vec<Line> {
+fn job_cells(job: &JobRecord<'_>, has_tasks: bool, is_narrow: bool) -> Vec<Line> {
     let mut cells = vec![cell(job.id.to_string())];
-    cells.extend(has_nodes.then(|| optional(job.node)));
+    cells.extend(has_tasks.then(|| optional(job.task.as_deref())));
     cells.extend([
         Line::of(Tone::of_state(job.state), job.state.name()),
         cell(job.attempts.to_string()),

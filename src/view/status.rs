@@ -1,12 +1,13 @@
 //! Counts by outcome, overall and by group.
 
 use super::page::{Line, Page, Tone};
-use super::table::{Column, Table, cell, count_cell};
+use super::table::{Column, Table, cell, count_cell, optional};
 use crate::diagnose::Severity;
 use crate::diagnose::wording::{count, list, number};
+use crate::event::Timestamp;
 use crate::job::Job;
 use crate::model::{Outcome, Tally};
-use crate::results::{Grouping, Holds, NodeRecord, Status, Totals, WaitOutcome, Waited, with_finished_folded};
+use crate::results::{Grouping, Holds, NodeRecord, Row, Status, Totals, WaitOutcome, Waited, with_finished_folded};
 
 const MOST_ROWS: usize = 10;
 /// Above an error there are fewer, so that it starts on the first screen.
@@ -15,8 +16,8 @@ const MOST_NODES: usize = 5;
 
 impl Page {
     /// `5 jobs: 2 succeeded, 3 failed`.
-    fn tally(&mut self, tally: Tally, noun: &str) {
-        let mut line = Line::of(Tone::Strong, count(tally.total(), noun));
+    fn tally(&mut self, prefix: &str, tally: Tally, noun: &str) {
+        let mut line = Line::of(Tone::Strong, format!("{prefix}{}", count(tally.total(), noun)));
         for (index, (outcome, units)) in tally.present().enumerate() {
             line = line.and(Tone::Plain, if index == 0 { ": " } else { ", " });
             line = line.and(Tone::of_outcome(outcome), format!("{} {}", number(units), outcome.name()));
@@ -30,12 +31,13 @@ impl Page {
 
     /// A line for each kind of unit that there is.
     fn totals(&mut self, totals: &Totals) {
+        let at_least = if totals.is_search_cut { "at least " } else { "" };
         if totals.procs.total() > 0 || totals.units == 0 {
-            self.tally(totals.procs, "job");
+            self.tally(at_least, totals.procs, "job");
         }
         for (tally, noun) in [(totals.nodes, "DAG node"), (totals.components, "map component")] {
             if tally.total() > 0 {
-                self.tally(tally, noun);
+                self.tally(at_least, tally, noun);
             }
         }
         if !totals.is_total_known {
@@ -57,7 +59,9 @@ impl Page {
                 let most = if has_error { MOST_ROWS_ABOVE_AN_ERROR } else { MOST_ROWS };
                 let folded = (status.rows.len() > self.limit(most)).then(|| with_finished_folded(&status.rows));
                 let rows = folded.as_ref().unwrap_or(&status.rows);
-                self.groups(rows.iter().map(|row| (row.name.as_str(), row.tally)), most);
+                let has_dates = matches!(status.grouping, Grouping::Batch | Grouping::Cluster);
+                let date = |row: &Row| row.submitted.filter(|_| has_dates);
+                self.groups(rows.iter().map(|row| (row.name.as_str(), row.tally, date(row))), most);
             }
         }
         self.findings(&status.findings);
@@ -81,7 +85,7 @@ impl Page {
             self.say(Tone::Good, format!("No job is held, of {}.", count(holds.jobs, "job")));
         }
         if !holds.groups.is_empty() {
-            self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally)), MOST_ROWS);
+            self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally, None)), MOST_ROWS);
         }
         self.findings(&holds.findings);
     }
@@ -102,16 +106,26 @@ impl Page {
         self.findings(&status.findings);
     }
 
-    fn groups<'g>(&mut self, groups: impl ExactSizeIterator<Item = (&'g str, Tally)>, most: usize) {
+    /// Each group has a name, its units, and when it was submitted.
+    fn groups<'g>(&mut self, groups: impl ExactSizeIterator<Item = (&'g str, Tally, Option<i64>)>, most: usize) {
         let all = groups.len();
-        let shown: Vec<(&str, Tally)> = groups.take(self.limit(most)).collect();
-        let total: Tally = shown.iter().map(|&(_, tally)| tally).sum();
+        let shown: Vec<_> = groups.take(self.limit(most)).collect();
+        let total: Tally = shown.iter().map(|&(_, tally, _)| tally).sum();
         let outcomes: Vec<Outcome> = total.present().map(|(outcome, _)| outcome).collect();
-        let numbers = ["total"].into_iter().chain(outcomes.iter().map(|outcome| outcome.name()));
-        let mut table = Table::new([("group", Column::Path)].into_iter().chain(numbers.map(|it| (it, Column::Number))));
-        for (name, tally) in &shown {
-            let cells = outcomes.iter().map(|&outcome| count_cell(tally.get(outcome), Tone::of_outcome(outcome)));
-            table.row([cell(name), count_cell(tally.total(), Tone::Plain)].into_iter().chain(cells));
+        let minute = |time: i64| Timestamp::local(time).plain().chars().take("2025-03-04 10:00".len()).collect();
+        let dates: Vec<Option<String>> = shown.iter().map(|&(.., submitted)| submitted.map(minute)).collect();
+        let has_dates = dates.iter().any(|date| *date != dates[0]);
+        let mut headings = vec![("group", Column::Path)];
+        headings.extend(has_dates.then_some(("submitted", Column::Text)));
+        headings.push(("total", Column::Number));
+        headings.extend(outcomes.iter().map(|outcome| (outcome.name(), Column::Number)));
+        let mut table = Table::new(headings);
+        for ((name, tally, _), date) in shown.iter().zip(dates) {
+            let mut cells = vec![cell(name)];
+            cells.extend(has_dates.then(|| optional(date)));
+            cells.push(count_cell(tally.total(), Tone::Plain));
+            cells.extend(outcomes.iter().map(|&outcome| count_cell(tally.get(outcome), Tone::of_outcome(outcome))));
+            table.row(cells);
         }
         self.gap();
         table.lay_out(self);

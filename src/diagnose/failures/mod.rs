@@ -15,7 +15,7 @@ use super::registry::RuleId;
 use super::rule::{Check, Rule, Scope};
 use super::step::Step;
 use super::target::Target;
-use super::wording::{count, duration, excerpt, number};
+use super::wording::{count, duration, excerpt};
 use super::workflow::{Family, kind_of};
 use super::{dags, stderr};
 use crate::job::{Exit, Job, State, describe_exit};
@@ -25,10 +25,8 @@ use crate::stderr::{ErrorKind, ErrorLine};
 const MAX_GROUPS: usize = 20;
 /// Past this many logs, `htlog rerun` is given their folder, which may have other logs too.
 const MAX_RERUN_LOGS: usize = 5;
-const MOST_ITEMS: usize = 6;
-/// Of an error in a summary, and of an item.
+/// Of an error in a summary.
 const LONGEST_ERROR: usize = 200;
-const LONGEST_ITEM: usize = 80;
 
 // What a shell exits with.
 const NOT_EXECUTABLE: i32 = 126;
@@ -190,21 +188,10 @@ fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Step> {
     Some(Step::manual(text))
 }
 
-/// The jobs' DAG nodes, or else their items.
+/// The jobs' DAG nodes, or else their items or components.
 fn items(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
-    let is_dag = jobs.iter().any(|job| job.node.is_some());
-    let mut names: Vec<&str> = jobs
-        .iter()
-        .filter_map(
-            |job| if is_dag { job.node.as_deref() } else { context.snapshot().job_files.of(job)?.item.as_deref() },
-        )
-        .collect();
-    names.dedup();
-    let shown: Vec<String> = names.iter().take(MOST_ITEMS).map(|name| excerpt(name, LONGEST_ITEM)).collect();
-    let more = names.len() - shown.len();
-    let more = if more > 0 { format!(" and {} more", number(more as u64)) } else { String::new() };
-    let (label, separator) = if is_dag { ("DAG nodes", ", ") } else { ("items", "; ") };
-    (!shown.is_empty()).then(|| format!("{label}: {}{more}", shown.join(separator)))
+    let target = Target { model: context.model, jobs };
+    if jobs.iter().any(|job| job.node.is_some()) { target.task_names("DAG nodes", ", ") } else { target.unit_names() }
 }
 
 /// Where the log has the first job's end.
