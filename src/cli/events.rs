@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 use std::ops::ControlFlow;
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::logs::{Logs, followable, report_errors};
 use super::output::{checked, complain, has_colour, reader_has_gone};
@@ -14,7 +15,7 @@ use crate::collect::with_logs_for_dags;
 use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
-use crate::job::Selection;
+use crate::job::{JobPattern, Selection};
 use crate::source::{Control, ErrorKind, Follower, Log, News, Piece};
 use crate::view::events::Format;
 
@@ -96,16 +97,26 @@ impl Printer {
 }
 
 impl Filter {
-    fn printer(&self) -> Printer {
-        Printer {
-            codes: self.codes.clone(),
-            selection: self.logs.choice.options(Scope::States).selection,
-            format: Format { is_json: self.json, has_colour: has_colour() },
+    /// Events have only ids, so tasks and submissions are first turned into the ids of their jobs so far.
+    fn printer(&self) -> Result<Printer> {
+        let options = self.logs.choice.options(Scope::States);
+        let mut selection = options.selection.clone();
+        if !selection.items.is_empty() || selection.is_last {
+            if self.logs.paths.iter().any(|path| path == Path::new("-")) {
+                bail!("--item and --last read a log twice, so they can't be used with standard input");
+            }
+            let (inspection, _) = self.logs.read(options);
+            selection.jobs = inspection.jobs().map(|job| JobPattern::Job(job.id)).collect();
+            if selection.jobs.is_empty() {
+                bail!("no job was chosen");
+            }
         }
+        let format = Format { is_json: self.json, has_colour: has_colour() };
+        Ok(Printer { codes: self.codes.clone(), selection: selection.merged(), format })
     }
 
     fn print(&self) -> Result<Exit> {
-        let printer = self.printer();
+        let printer = self.printer()?;
         let mut written = Ok(());
         let snapshot = scan_events(
             &with_logs_for_dags(&self.logs.paths),
@@ -140,7 +151,7 @@ impl Filter {
         let (Some(paths), exit) = followable(&with_logs_for_dags(&self.logs.paths)) else { return Ok(Exit::BadInput) };
         let mut follower = Follower::new(Some(paths), htmap::logs, &Control::default());
         let mut stream =
-            Stream { printer: self.printer(), logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };
+            Stream { printer: self.printer()?, logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };
         follower.poll_all(&mut |news| stream.take(news));
         for error in follower.errors.iter().filter(|error| error.kind() != ErrorKind::NoLogs) {
             complain(error);

@@ -3,11 +3,12 @@
 mod progress;
 
 use std::mem::ManuallyDrop;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::Exit;
 use super::output::complain;
-use super::{Exit, values};
+use super::values::{self, IdOrName};
 use crate::collect::{AskQueue, Options, refusals};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, ReadOptions, Watcher};
@@ -15,6 +16,7 @@ use crate::job::{JobPattern, Selection};
 use crate::model::Model;
 use crate::schedd::Users;
 use crate::snapshot::Snapshot;
+use crate::source::is_named_like_a_log;
 use progress::with_progress;
 
 /// How many unreadable inputs are named. The rest are counted.
@@ -22,9 +24,10 @@ const MOST_ERRORS: usize = 20;
 
 #[derive(clap::Args)]
 pub(super) struct Choice {
-    /// Only this cluster, job or range, such as 12, 12.0 or 12.0-3. May be given more than once
+    /// Only this cluster, job or range, such as 12, 12.0 or 12.0-3, or a name as for --item. May be given more than once
     #[arg(long = "job", short, value_name = "ID", value_delimiter = ',', visible_alias = "cluster")]
-    jobs: Vec<JobPattern>,
+    #[arg(value_parser = values::id_or_name)]
+    jobs: Vec<IdOrName>,
     /// Only these tasks: items of the queue statement, DAG nodes, batch names or map tags. May be given more than once
     #[arg(long = "item", value_name = "NAME", value_delimiter = ',')]
     items: Vec<String>,
@@ -77,19 +80,15 @@ impl Choice {
         } else {
             AskQueue::IfNeeded
         };
-        Options {
-            selection: Selection {
-                jobs: self.jobs.clone(),
-                since: self.since,
-                until: self.until,
-                items: self.items.clone(),
-                is_last: self.last,
-            },
-            ask,
-            users: self.users(),
-            scope,
-            ..Options::default()
+        let (since, until, is_last) = (self.since, self.until, self.last);
+        let mut selection = Selection { jobs: Vec::new(), since, until, items: self.items.clone(), is_last };
+        for job in &self.jobs {
+            match job {
+                IdOrName::Id(pattern) => selection.jobs.push(*pattern),
+                IdOrName::Name(name) => selection.items.push(name.clone()),
+            }
         }
+        Options { selection, ask, users: self.users(), scope, ..Options::default() }
     }
 }
 
@@ -97,11 +96,27 @@ impl Logs {
     /// Reads the logs, and says which could not be read.
     pub fn read(&self, options: Options) -> (ManuallyDrop<Inspection>, Exit) {
         // The process is about to end, which frees a million jobs faster.
-        let inspection = ManuallyDrop::new(read(&self.paths, options));
+        let inspection = ManuallyDrop::new(self.read_names(&options).unwrap_or_else(|| read(&self.paths, options)));
         let exit = report_errors(inspection.model.snapshot());
         let exit = if report_unknown_names(&inspection.model) { Exit::BadInput } else { exit };
         (inspection, exit)
     }
+
+    /// A plain word that is no file may be the name of some work. `None` unless each such word is.
+    fn read_names(&self, options: &Options) -> Option<Inspection> {
+        let (names, paths): (Vec<PathBuf>, Vec<PathBuf>) = self.paths.iter().cloned().partition(|it| may_be_a_name(it));
+        if names.is_empty() {
+            return None;
+        }
+        let mut options = options.clone();
+        options.selection.items.extend(names.iter().map(|name| name.to_string_lossy().into_owned()));
+        Some(read(&paths, options)).filter(Inspection::has_named_work)
+    }
+}
+
+fn may_be_a_name(word: &Path) -> bool {
+    let is_plain = word.to_str().is_some_and(|word| word != "-" && !word.contains('/'));
+    is_plain && !is_named_like_a_log(word) && !word.is_symlink() && !word.exists()
 }
 
 /// Says whether there were any.
@@ -114,7 +129,7 @@ pub(super) fn report_unknown_names(model: &Model) -> bool {
 
 /// Reads with a progress line, if that takes over a second on a terminal.
 pub(super) fn read(paths: &[PathBuf], options: Options) -> Inspection {
-    read_by(options, |options| Inspection::read_with(paths, options))
+    read_by(options, |options| Inspection::read_named(paths, options))
 }
 
 pub(super) fn read_by(options: Options, read: impl FnOnce(&ReadOptions) -> Inspection) -> Inspection {

@@ -3,17 +3,17 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::logs::Logs;
+use super::logs::{Logs, read, report_errors};
 use super::output::{Output, complain};
 use crate::collect::Options;
 use crate::diagnose::Scope;
 use crate::job::JobPattern;
-use crate::results::{NodeStory, Story};
+use crate::results::{Grouping, NoNode, NodeStory, Story};
 use crate::view::Page;
 
 #[derive(clap::Args)]
 pub(super) struct Show {
-    /// A job such as 12.0, a cluster that has one job, or a DAG's node
+    /// A job such as 12.0, a cluster that has one job, an item, or a DAG's node
     #[arg(value_name = "JOB")]
     name: String,
     #[command(flatten)]
@@ -26,14 +26,33 @@ impl Show {
     pub fn run(self) -> Result<Exit> {
         match self.name.parse() {
             Ok(id) => self.job(id),
-            Err(_) => self.node(),
+            Err(_) => self.named(),
         }
     }
 
-    fn node(&self) -> Result<Exit> {
-        let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::All));
-        self.output.result(&NodeStory::of(&inspection.model, &self.name)?, Page::node_story)?;
-        Ok(exit)
+    /// A name that stands for several tasks gives their status.
+    fn named(&self) -> Result<Exit> {
+        let options = self.logs.choice.options(Scope::All);
+        let inspection = read(&self.logs.paths, options.clone());
+        let no_node = match NodeStory::of(&inspection.model, &self.name) {
+            Ok(story) => {
+                let exit = report_errors(inspection.model.snapshot());
+                return self.output.result(&story, Page::node_story).map(|()| exit);
+            }
+            Err(error @ NoNode::SeveralDags(..)) => return Err(error.into()),
+            Err(error) => error,
+        };
+        let mut options = options;
+        options.selection.items.push(self.name.clone());
+        let inspection = read(&self.logs.paths, options);
+        let exit = report_errors(inspection.model.snapshot());
+        if !inspection.has_named_work() {
+            return Err(no_node.into());
+        }
+        if let Some(job) = inspection.model.job_of_only_task() {
+            return self.job(JobPattern::Job(job.id));
+        }
+        self.output.result(&inspection.status(Grouping::default()), Page::status).map(|()| exit)
     }
 
     fn job(&self, id: JobPattern) -> Result<Exit> {
@@ -45,7 +64,7 @@ impl Show {
             // The input's own error has said why.
             Err(_) if exit != Exit::Done && inspection.model.snapshot().log_count() == 0 => return Ok(exit),
             // A node's name may be a number.
-            Err(_) if NodeStory::exists(&inspection.model, &self.name) => return self.node(),
+            Err(_) if NodeStory::exists(&inspection.model, &self.name) => return self.named(),
             story => story?,
         };
         if story.namesakes > 1 {

@@ -6,6 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::event::time::{self, DAY};
 use crate::event::{Kind, Timestamp};
+use crate::job::JobPattern;
 use crate::results::Grouping;
 
 /// `300ms`, `90s`, `2h`, or a number of seconds.
@@ -40,6 +41,17 @@ pub(super) fn moment(text: &str) -> Result<i64, String> {
          or a time ago such as 2h"
             .into()
     })
+}
+
+#[derive(Clone)]
+pub(super) enum IdOrName {
+    Id(JobPattern),
+    Name(String),
+}
+
+/// A word with no letter is meant as an id.
+pub(super) fn id_or_name(text: &str) -> Result<IdOrName, &'static str> {
+    if text.contains(char::is_alphabetic) { Ok(IdOrName::Name(text.into())) } else { text.parse().map(IdOrName::Id) }
 }
 
 /// An event's name, HTCondor's name for it, or its number.

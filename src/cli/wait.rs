@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::logs::{Logs, announce_absences, followable, watcher};
+use super::logs::{Logs, announce_absences, followable, report_unknown_names, watcher};
 use super::output::{Output, complain};
 use super::{Exit, values};
 use crate::collect::map_logs;
@@ -52,7 +52,11 @@ impl Wait {
         let timeout = self.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
         let rules = WaitRules { timeout, fail_fast: self.fail_fast, hold_grace: self.hold_grace };
         let mut printed = Vec::new();
-        let outcome = watcher.wait_with_callback(rules, |inspection| print_new_findings(inspection, &mut printed));
+        let mut has_unknown_names = false;
+        let outcome = watcher.wait_with_callback(rules, |inspection| {
+            print_new_findings(inspection, &mut printed);
+            has_unknown_names = has_unknown_names || report_unknown_names(&inspection.model);
+        });
         let outcome = match outcome {
             WaitOutcome::Succeeded if of_paths != Exit::Done => WaitOutcome::Unproven,
             outcome => outcome,

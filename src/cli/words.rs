@@ -7,16 +7,16 @@ use anyhow::{Result, bail};
 
 use crate::job::JobPattern;
 
-/// The commands for which a path must exist. For the others, `12.0` may be a log that is still to come.
-const READ_ONCE: [&str; 6] = ["status", "holds", "jobs", "usage", "report", "rerun"];
+/// The commands that take a job's id in place of a path. For the others, `12.0` may be a log that is still to come.
+const TAKE_IDS: [&str; 8] = ["status", "holds", "jobs", "usage", "report", "rerun", "events", "tail"];
 
 pub(super) struct Typed {
     pub words: Vec<OsString>,
-    /// What to say if the command fails, where it is only a guess that a word names a DAG's node.
+    /// What to say if the command fails, where it is only a guess that a word names a task.
     pub doubt: Option<String>,
 }
 
-/// Puts the command first. With none, a job's id or a node's name means `show`, and anything else `status`.
+/// Puts the command first. With none, a job's id or a task's name means `show`, and anything else `status`.
 pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Result<Typed> {
     let mut doubt = None;
     let mut words = with_lists_joined(words);
@@ -25,7 +25,7 @@ pub(super) fn with_a_command(words: Vec<OsString>, parser: &clap::Command) -> Re
     let first = first_plain_word(&words, parser).and_then(|at| Some((at, words[at].to_str()?)));
     let command = match first {
         Some((at, word)) if is_command(word) => {
-            let takes_jobs = READ_ONCE.contains(&word);
+            let takes_jobs = TAKE_IDS.contains(&word);
             words[1..=at].rotate_right(1);
             if takes_jobs {
                 words = with_jobs_marked(words, parser);

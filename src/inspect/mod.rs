@@ -2,6 +2,7 @@
 
 mod doctor;
 mod inspection;
+mod names;
 mod pace;
 mod read_options;
 mod save;

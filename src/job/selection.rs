@@ -104,6 +104,23 @@ impl Selection {
         self.jobs.is_empty() && self.since.is_none() && self.until.is_none()
     }
 
+    /// The same selection, with neighbouring jobs as ranges.
+    pub fn merged(mut self) -> Self {
+        self.jobs.dedup_by(|next, earlier| {
+            let (cluster, first, last) = match *earlier {
+                JobPattern::Job(id) => (id.cluster, id.proc, id.proc),
+                JobPattern::Procs { cluster, first, last } => (cluster, first, last),
+                _ => return false,
+            };
+            let follows = last.checked_add(1).is_some_and(|proc| *next == JobPattern::Job(JobId::new(cluster, proc)));
+            if follows {
+                *earlier = JobPattern::Procs { cluster, first, last: last + 1 };
+            }
+            follows
+        });
+        self
+    }
+
     pub fn has_id(&self, id: JobId) -> bool {
         self.jobs.is_empty() || self.jobs.iter().any(|pattern| pattern.matches(id))
     }

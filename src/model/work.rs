@@ -175,6 +175,15 @@ impl Model {
         of_unit.or(job.node.as_deref().map(Cow::from))
     }
 
+    /// The latest job of the one task of a cluster that is chosen, if just one is.
+    pub fn job_of_only_task(&self) -> Option<&Job> {
+        let mut units =
+            self.workflows().flat_map(|workflow| workflow.selected_units().map(move |unit| (workflow, unit)));
+        let (workflow, unit) = units.next().filter(|(workflow, _)| !workflow.is_whole)?;
+        let job = workflow.latest_jobs_of(unit).last().filter(|_| units.next().is_none())?;
+        Some(self.job(*job))
+    }
+
     /// The later job that is likely, but not known, to be a new try at its task. Such a job is not current.
     pub fn superseded_by(&self, job: &Job) -> Option<&Job> {
         self.choice.superseded.get(&job.this).map(|&later| self.job(later))

@@ -30,6 +30,7 @@ pub use holds::Holds;
 pub use jobs::JobRecord;
 pub(crate) use jobs::{JobFilter, Order};
 pub use maps::{ComponentRecord, MapRecord, Maps};
+pub(crate) use node::NoNode;
 pub use node::{Attempt, Definition, NodeStory, Relative};
 pub(crate) use redaction::Redaction;
 pub(crate) use report::{Report, SavedReport, StatesOverTime};

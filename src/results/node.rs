@@ -75,7 +75,7 @@ pub struct Relative {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum NoNode {
-    #[error("{0}: not a job id such as 12.0, and there is no DAG here")]
+    #[error("{0}: not a job id such as 12.0, and no item, batch, map or DAG node here has that name")]
     NoDag(String),
     #[error("no DAG here has a node {0}{hint}", hint = did_you_mean(.1.as_deref()))]
     NoSuchNode(String, Option<String>),
