@@ -16,6 +16,8 @@ pub(crate) use mounts::MountTable;
 pub(crate) use place::Place;
 pub(crate) use probe::Probe;
 pub(crate) use quota::Quota;
+#[cfg(test)]
+pub(crate) use resolve::DanglingLink;
 pub(crate) use resolve::real_path;
 #[cfg(test)]
 pub(crate) use {afs::Afs, probe::Outcome};

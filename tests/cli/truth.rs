@@ -278,13 +278,17 @@ fn every_command_tells_the_same_story() {
         let folders = write_all(&desk, &works, 0);
         let run = |args: &[&str]| Outcome::of(desk.command(args).args(&folders).arg("--json"));
         let (status, wait, holds) = (run(&["status"]).json(), run(&["wait", "--timeout", "0s"]), run(&["holds"]));
-        for field in ["jobs", "states", "work", "groups", "progress"] {
+        for field in ["jobs", "states", "work", "groups", "progress", "findings"] {
             prop_assert_eq!(&wait.json()[field], &status[field], "{}", field);
         }
         prop_assert_eq!(wait.status == 0, status["progress"] == "succeeded");
         prop_assert!(wait.status != 0 || works.iter().all(Work::is_success));
         prop_assert_eq!(&holds.json()["held"], &status["states"]["held"]);
         prop_assert_eq!(holds.status == 1, status["states"]["held"] != 0);
+        let is_a_hold = |finding: &&Value| !finding["action"].is_null();
+        let holds_of =
+            |report: &Value| Vec::from_iter(report["findings"].as_array().unwrap().iter().filter(is_a_hold).cloned());
+        prop_assert_eq!(holds_of(&holds.json()), holds_of(&status));
         let rows = run(&["jobs"]).rows();
         for state in ["running", "held", "succeeded", "failed", "removed"] {
             prop_assert_eq!(&status["states"][state], rows.iter().filter(|job| job["state"] == state).count());

@@ -7,11 +7,13 @@ use rustix::io::Errno;
 use super::checkup::Checkup;
 use super::site::Site;
 use crate::diagnose::finding::{Finding, Severity};
+use crate::diagnose::registry::rules;
+use crate::diagnose::rule::Section;
 use crate::event::JobId;
 use crate::htmap::Origin;
 use crate::schedd::{Proof, Whereabouts};
 use crate::snapshot::doctor::{Facts, LogFolder, Logger, Setting, Work, WrittenLog};
-use crate::storage::{Afs, Filesystem, MountTable, Outcome, Place, Probe, Quota};
+use crate::storage::{Afs, DanglingLink, Filesystem, MountTable, Outcome, Place, Probe, Quota};
 
 const AFS: &str = "/afs/example.org/user/alice/run";
 const NFS: &str = "/nfs/v3/alice/run";
@@ -278,4 +280,34 @@ fn a_probe_job_that_was_not_sent_proves_nothing() {
     assert_eq!(ids(&facts), ["probe-failed"]);
     facts.folder.proof = Some(Proof::Written { job: "7.0".into() });
     assert_eq!(ids(&facts), [""; 0]);
+}
+
+#[test]
+fn every_rule_of_storage_can_fire() {
+    let cases: [(&str, fn(&mut Facts)); 16] = [
+        (AFS, |_| {}),
+        ("/tmp/run", |_| {}),
+        ("/smb/alice", |_| {}),
+        ("/nfs/soft/alice", |_| {}),
+        ("/home/alice/run", |facts| facts.setting.schedd = Whereabouts::Unknown),
+        ("/tmp/run", |facts| facts.setting.schedd = Whereabouts::Local),
+        ("/eos/user/a", |facts| facts.setting.site = Site::built_in().into_iter().find(|site| site.name == "cern")),
+        (NFS, |facts| facts.folder.place.unresponsive = true),
+        (NFS, |facts| facts.setting.nfs_is_error = true),
+        (NFS, |facts| facts.folder.place.refusal = Some(Errno::ROFS)),
+        (NFS, |facts| facts.folder.place.space.free_inodes = Some(0)),
+        (NFS, |facts| (facts.folder.place.quota, facts.folder.place.space.free_bytes) = (None, Some(1 << 20))),
+        (NFS, |facts| facts.folder.place.dangling = Some(DanglingLink { link: NFS.into(), target: "/gone".into() })),
+        (NFS, |facts| facts.folder.proof = Some(Proof::Untested("no condor_submit".into()))),
+        (NFS, |facts| facts.folder.place.probes = vec![probed(Probe::Lock, Some(Errno::NOLCK))]),
+        (NFS, |facts| facts.folder.place.probes = vec![probed(Probe::Append, Some(Errno::OPNOTSUPP))]),
+    ];
+    let mut fired = Vec::new();
+    for (path, change) in cases {
+        let mut facts = facts(path);
+        change(&mut facts);
+        fired.extend(ids(&facts));
+    }
+    let storage = rules().map(|rule| rule.id).filter(|id| id.section() == Section::Storage);
+    assert_eq!(storage.map(|id| id.name()).filter(|id| !fired.contains(id)).collect::<Vec<_>>(), [""; 0]);
 }
