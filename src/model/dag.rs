@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dag_members::{Members, members};
-use super::jobs::Jobs;
+use super::jobs::{Jobs, SILENT_SECONDS};
 use super::outcome::Outcome;
 use super::progress::Progress;
 use super::verdict;
@@ -257,7 +257,11 @@ impl Context<'_> {
     /// While DAGMan runs, a gap between nodes is not the end, and a node that failed may be tried again.
     fn judge_by_logs(&self, workflow: &mut Workflow, manager: Option<&Job>, has_open_factory: bool) {
         let has_failed = workflow.units.iter().any(|unit| matches!(unit.outcome, Outcome::Failed | Outcome::Removed));
-        workflow.is_total_known = manager.is_some_and(Job::has_ended);
+        // No file tells of this DAG, so the work is just the jobs of its log. After a day, no more will come.
+        let is_old = |&job: &JobRef| self.jobs.snapshot.age(self.jobs.get(job)) >= SILENT_SECONDS;
+        let is_bare_log = workflow.source.is_none() && manager.is_none();
+        let has_stopped = is_bare_log && workflow.units.iter().flat_map(|unit| workflow.jobs_of(unit)).all(is_old);
+        workflow.is_total_known = has_stopped || manager.is_some_and(Job::has_ended);
         workflow.progress = match manager {
             None if workflow.units.is_empty() => Progress::Pending,
             None => verdict::of_units(workflow, self.jobs, has_open_factory),

@@ -8,7 +8,7 @@ use crate::snapshot::{QueuedJob, Snapshot};
 use crate::source::Log;
 
 /// A log with no event for this long no longer shows that its jobs are running.
-const SILENT_SECONDS: u64 = 24 * 3600;
+pub(super) const SILENT_SECONDS: u64 = 24 * 3600;
 /// The files of a folder that was copied are all written within this time.
 const LONGEST_COPY_SECONDS: i64 = 3600;
 
