@@ -208,7 +208,9 @@ impl FitCheck<'_> {
         let Some(made) = sizes.iter().map(|size| *size.end()).find(|&made| made > logged) else { return false };
         let last = file.job_from(key.start, self.job.origin.id.cluster, made - 1);
         let last_log = last.and_then(|last| last.with(&submitted.macros).log());
-        last_log != submitted.proc().log() && (is_unchanged || last_log.is_some_and(|log| self.exists(log)))
+        let own_log = submitted.proc().log();
+        let log_names_the_item = own_log != file.proc(key.without_item()).with(&submitted.macros).log();
+        last_log != own_log && (is_unchanged || log_names_the_item || last_log.is_some_and(|log| self.exists(log)))
     }
 
     fn exists(&self, path: Text) -> bool {
