@@ -9,7 +9,7 @@ use crate::diagnose::classify::{Reason, Verdict};
 use crate::diagnose::finding::Remedy;
 use crate::diagnose::shell::Command;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::step::{JobChoice, NewValue, Precondition, Step};
+use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Step};
 use crate::diagnose::target::Target;
 use crate::job::{HoldSettings, Job};
 use crate::model::Model;
@@ -137,32 +137,14 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn held_jobs(&self) -> JobChoice {
+    /// The jobs of each schedd, as `choose` names them. Pasted reasons have no jobs.
+    fn on_each_schedd(&self, choose: fn(Target<'_>) -> JobChoice) -> Vec<QueuedJobs> {
+        let model = self.target.model;
         if self.group.jobs.is_empty() {
-            JobChoice::Unnamed(self.group.reasons)
-        } else {
-            JobChoice::Held(self.target.refs())
+            return vec![self.target.queued(JobChoice::Unnamed(self.group.reasons))];
         }
-    }
-
-    /// The held jobs, with any that their factories have still to make.
-    fn with_jobs_to_come(&self) -> JobChoice {
-        let snapshot = self.target.model.snapshot();
-        let schedd = self.group.jobs.first().and_then(|job| job.schedd.as_ref());
-        let factories = snapshot.ledger.factories().iter().filter(|it| it.is_open() && it.schedd.as_ref() == schedd);
-        let open: BTreeSet<i32> = factories.map(|factory| factory.cluster).collect();
-        let is_growing = |job: &Job| {
-            let ad = self.target.model.ad_of(job);
-            match ad.and_then(|ad| ad.hold_settings.as_ref()?.has_jobs_to_come) {
-                Some(has_jobs_to_come) => has_jobs_to_come,
-                None => open.contains(&job.id.cluster),
-            }
-        };
-        let (growing, others): (Vec<_>, Vec<_>) = self.group.jobs.iter().copied().partition(|job| is_growing(job));
-        let held = others.iter().map(|job| job.this).collect();
-        let Some(first) = growing.first().map(|job| job.this) else { return self.held_jobs() };
-        let clusters: BTreeSet<i32> = growing.iter().map(|job| job.id.cluster).collect();
-        JobChoice::Growing { first, clusters: clusters.into_iter().collect(), held }
+        let by_schedd = self.target.context().groups(|job| Some(model.schedd_of(job)));
+        by_schedd.values().map(|jobs| Target { model, jobs }).map(|target| target.queued(choose(target))).collect()
     }
 
     /// The jobs are fine as they are, once the steps before are done.
@@ -172,7 +154,9 @@ impl<'a> Case<'a> {
             StopKind::Held => {
                 let after = if self.steps.is_empty() { Precondition::None } else { Precondition::EarlierSteps };
                 self.remedy.get_or_insert(Remedy::Release);
-                self.steps.push(Step::Release { jobs: self.target.queued(self.held_jobs()), after });
+                for jobs in self.on_each_schedd(held_jobs) {
+                    self.steps.push(Step::Release { jobs, after });
+                }
             }
             StopKind::Removed => self.submit_again(),
             StopKind::Evicted => self.manual(format!("HTCondor will try {them} again by itself.")),
@@ -198,8 +182,10 @@ impl<'a> Case<'a> {
 
     fn change_in_the_queue(&mut self, edit: Edit) {
         self.remedy = Some(Remedy::Edit);
-        let attributes = edit.attributes.into_iter().map(|(name, value)| (name.into(), value)).collect();
-        self.steps.push(Step::Edit { why: edit.why, jobs: self.target.queued(self.with_jobs_to_come()), attributes });
+        let attributes: Vec<_> = edit.attributes.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        for jobs in self.on_each_schedd(with_jobs_to_come) {
+            self.steps.push(Step::Edit { why: edit.why.clone(), jobs, attributes: attributes.clone() });
+        }
     }
 
     /// "`request_memory = 4GB` in the submit file".
@@ -222,14 +208,15 @@ impl<'a> Case<'a> {
             let them = self.them();
             let caveat = self.target.terms().after_removal;
             if self.verdict.is_certain() {
-                let choice = self.with_jobs_to_come();
-                let them = if matches!(choice, JobChoice::Growing { .. }) {
-                    "the whole cluster, with its jobs that run and those still to be made"
-                } else {
-                    them
-                };
-                let why = format!("A release would fail in the same way, so remove {them}.{caveat}");
-                self.steps.push(Step::Remove { why, jobs: self.target.queued(choice) });
+                for jobs in self.on_each_schedd(with_jobs_to_come) {
+                    let them = if matches!(jobs.choice, JobChoice::Growing { .. }) {
+                        "the whole cluster, with its jobs that run and those still to be made"
+                    } else {
+                        them
+                    };
+                    let why = format!("A release would fail in the same way, so remove {them}.{caveat}");
+                    self.steps.push(Step::Remove { why, jobs });
+                }
             } else {
                 self.manual(format!(
                     "If that is the cause, a release would fail in the same way, so remove {them}.{caveat}"
@@ -244,6 +231,28 @@ impl<'a> Case<'a> {
     fn submit_again(&mut self) {
         self.steps.push(self.target.after_removal(self.them()));
     }
+}
+
+fn held_jobs(target: Target<'_>) -> JobChoice {
+    JobChoice::Held(target.refs())
+}
+
+/// The held jobs, with any that their factories have still to make.
+fn with_jobs_to_come(target: Target<'_>) -> JobChoice {
+    let Target { model, jobs } = target;
+    let schedd = jobs.first().and_then(|job| job.schedd.as_ref());
+    let factories =
+        model.snapshot().ledger.factories().iter().filter(|it| it.is_open() && it.schedd.as_ref() == schedd);
+    let open: BTreeSet<i32> = factories.map(|factory| factory.cluster).collect();
+    let is_growing = |job: &Job| match model.ad_of(job).and_then(|ad| ad.hold_settings.as_ref()?.has_jobs_to_come) {
+        Some(has_jobs_to_come) => has_jobs_to_come,
+        None => open.contains(&job.id.cluster),
+    };
+    let (growing, others): (Vec<_>, Vec<_>) = jobs.iter().copied().partition(|job| is_growing(job));
+    let held = others.iter().map(|job| job.this).collect();
+    let Some(first) = growing.first().map(|job| job.this) else { return JobChoice::Held(held) };
+    let clusters: BTreeSet<i32> = growing.iter().map(|job| job.id.cluster).collect();
+    JobChoice::Growing { first, clusters: clusters.into_iter().collect(), held }
 }
 
 /// A command on those of `paths` that are absolute, and so can't be read as options.

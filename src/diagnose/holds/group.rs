@@ -73,7 +73,6 @@ struct Key<'a> {
     /// A rule that has its own words for the user.
     rule: Option<*const HoldRule>,
     variant: Variant<'a>,
-    schedd: Option<&'a str>,
     family: Family,
 }
 
@@ -101,7 +100,6 @@ impl<'a> Grouper<'a> {
             author: reason.author(),
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
             variant: self.variant(&classified, excess),
-            schedd: job.and_then(|job| self.context.model.schedd_of(job)),
             family: kind_of(self.context.model, job).family(),
         };
         let place = *self.places.entry(key).or_insert(self.groups.len());
