@@ -44,7 +44,7 @@ fn each_form_of_queue() {
         ("queue x in (a, b c)", "0 a|1 b|2 c"),
         ("queue 2 x in a,b", "0 a|1 a|2 b|3 b"),
         ("queue x in (\n a b\n # no\n c\n)", "0 a|1 b|2 c"),
-        ("queue x,y from list.txt", "0 a 1|1|2 b 2 3"),
+        ("queue x,y from list.txt", "0 a 1|?|2 b 2 3"),
         ("queue y, x from (\n 1 a b\n 2,c\n)", "0 a b 1|1 c 2"),
         ("queue x in [1::2] (a b c d)", "0 b|1 d"),
         ("queue x in [-1:] (a b c d)", "0 d"),

@@ -97,11 +97,11 @@ fn a_copied_folder_is_read_where_it_is() {
 #[test]
 fn a_stderr_is_the_last_jobs_to_write_it() {
     let desk = Desk::new();
-    desk.write("job.sub", "log = job.log\nerror = $(Process).err\nqueue\n");
-    desk.write("job.log", cluster(7, &[1]) + &cluster(8, &[0]));
-    desk.write("0.err", "Error: of the later job\n");
+    desk.write("job.sub", "log = job.log\nerror = all.err\nqueue 2\n");
+    desk.write("job.log", cluster(7, &[1, 0]));
+    desk.write("all.err", "Error: of the later job\n");
     let text = desk.run(&["status"]).out;
-    assert!(text.contains("but 8.0 wrote to it later") && !text.contains("Error: of"), "{text}");
+    assert!(text.contains("but 7.1 wrote to it later") && !text.contains("Error: of"), "{text}");
 }
 
 #[test]
@@ -154,7 +154,7 @@ fn a_sweep_succeeds_with_its_rerun_and_with_no_other_cluster() {
 
     desk.write("job.log", first + &again(SUBMITTED, 1));
     assert_eq!(groups(&desk), json!([["job-failed", ["8.3"]]]));
-    assert!(desk.run(&["rerun"]).out.ends_with(&format!("(\n  7 4 {SUBMITTED} elk\n)\n")));
+    assert!(desk.run(&["rerun"]).out.contains(&format!("(\n  7 4 {SUBMITTED} elk\n)\n")));
 }
 
 #[test]

@@ -63,7 +63,7 @@ fn a_failed_query_is_a_note_and_not_an_empty_queue() {
 #[test]
 fn a_log_that_can_be_trusted_asks_nobody() {
     let desk = with_an_idle_job();
-    append(&desk.path("a.log"), started("7.0", "e1") + &ended("7.0", 1));
+    append(&desk.path("a.log"), started("7.0", "e1") + &ended("7.0", 0));
     desk.run(&["status", "a.log"]);
     assert!(!desk.path("asked").exists());
     desk.run(&["status", "a.log", "--queue"]);

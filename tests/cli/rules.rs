@@ -44,9 +44,15 @@ fn every_rule_can_fire() {
     desk.write("holds.log", submitted("1.0") + &hold.repeat(3));
     note(desk.json(&["status", "holds.log"]));
     note(desk.json(&["explain", &fixture("tickets/module.txt")]));
+    note(desk.json(&["explain", &fixture("tickets/refused.txt")]));
     for line in fs::read_to_string(fixture("more-holds.tsv")).unwrap().lines().filter(|line| !line.starts_with('#')) {
         let [_, code, subcode, text] = line.splitn(4, '\t').collect::<Vec<_>>()[..] else { continue };
         fired.extend(htlog::explain(text, code.parse().ok(), subcode.parse().ok()).iter().map(|it| it.id.into()));
+    }
+    for line in ["holds.jsonl", "reasons.jsonl"].map(|name| fs::read_to_string(fixture(name)).unwrap()).concat().lines()
+    {
+        let text = serde_json::from_str::<Value>(line).unwrap()["reason"].as_str().unwrap().to_owned();
+        fired.extend(htlog::explain(&text, None, None).iter().map(|finding| finding.id.into()));
     }
     for code in 1..60 {
         fired.extend(htlog::explain("", Some(code), None).iter().map(|finding| finding.id.into()));

@@ -78,7 +78,7 @@ fn a_rerun_file_that_was_edited_is_not_replaced() {
 #[test]
 fn a_list_that_was_edited_for_later_jobs_tells_nothing_of_the_earlier() {
     let desk = Desk::new();
-    desk.copy("tasks/edited-list", NOW);
+    desk.copy("tasks/edited-list", NOW + 1_000_000);
     let rerun = desk.run(&["rerun", "tasks/edited-list", "--json"]);
     assert_eq!((rerun.status, &rerun.json()["jobs"]), (1, &json!(["6.5"])));
 }

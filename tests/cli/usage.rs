@@ -131,6 +131,7 @@ fn jobs_are_split_by_type_of_node_and_by_executable() {
     for (name, clusters) in [("skim", 1..4), ("plot", 4..6)] {
         let text = format!("executable = /usr/bin/python3\narguments = {name}.py 7\nlog = {name}.log\nqueue\n");
         plain.write(&format!("{name}.sub"), text);
+        plain.set_written(&format!("{name}.sub"), 1);
         let jobs = clusters.map(|cluster| ran(&format!("{cluster}.0"), None, (9, 99), SUCCESS));
         plain.write(&format!("{name}.log"), jobs.collect::<String>());
     }
