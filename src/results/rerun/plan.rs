@@ -26,6 +26,9 @@ pub(super) fn plan<'m>(job: &Job, model: &'m Model, options: &RerunOptions) -> R
     let files = &model.snapshot().job_files;
     let facts = files.of(job).ok_or("the disk was too slow to look for the submit file")?;
     let submitted = only_file(facts, files)?;
+    if needs_bytes_that_the_ad_lost(submitted, facts) {
+        return Err("only their ads tell what they ran, and those have text that is not UTF-8".into());
+    }
     let of = job.rerun_of().unwrap_or(RerunOf::new(job.id, job.first_seen));
     let recipe = Recipe::new(submitted.proc(), of, other_folder(submitted, files));
     let mut plan = Plan { recipe, notes: Vec::new() };
@@ -41,6 +44,13 @@ pub(super) fn plan<'m>(job: &Job, model: &'m Model, options: &RerunOptions) -> R
     plan.check_later_job(job, files)?;
     plan.note_open_values(facts);
     Ok(plan)
+}
+
+fn needs_bytes_that_the_ad_lost(submitted: &Submitted, facts: &JobFacts) -> bool {
+    let is_lossy = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+    let comparisons = submitted.compare(&facts.launch.attributes);
+    submitted.macros.iter().any(|(_, value)| is_lossy(value))
+        || comparisons.iter().any(|it| it.verdict != Verdict::Same && is_lossy(&it.in_the_ad()))
 }
 
 fn name(submitted: &Submitted, files: &JobFiles) -> String {
