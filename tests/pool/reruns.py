@@ -55,7 +55,7 @@ HISTORIES = [
     ("condor_submit job.sub size=77 -append priority=4", "true"),
     ("condor_submit job.sub", "tac list > t; mv t list; tac rows > t; mv t rows; touch in/0.dat; mkdir d0"),
     ("condor_submit job.sub", "sed -i '1i z, 0' list rows; sed -i 's/in a,/in z,/' job.sub; condor_submit job.sub"),
-    ("condor_submit job.sub", "sed -i 's/^arguments = /&other /' job.sub; condor_submit job.sub"),
+    ("condor_submit job.sub", "sed -i '/^arguments/s/$(s)/z$(s)/' job.sub; condor_submit job.sub"),
     ("mkdir sub; mv job.sub sub; condor_submit sub/job.sub", "true"),
 ]
 
