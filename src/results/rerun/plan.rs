@@ -144,6 +144,10 @@ impl Plan<'_> {
                         self.notes.push(format!("the change to `{command}` in {file} is used"));
                     }
                 }
+                // The pool gave it a default request.
+                Verdict::Differs if comparison.role == Role::Request && comparison.in_the_file().is_empty() => {
+                    self.recipe.keep(&comparison);
+                }
                 Verdict::Differs => {
                     self.recipe.keep(&comparison);
                     self.notes.push(format!("they keep the `{command}` that they had, which differs from {file}"));
