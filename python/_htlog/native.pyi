@@ -33,7 +33,15 @@ class Shown:
 @final
 class Options:
     def __new__(
-        cls, queue: bool | None, jobs: list[str], since: int | None, until: int | None, mine: bool, users: list[str]
+        cls,
+        queue: bool | None,
+        jobs: list[str],
+        since: int | None,
+        until: int | None,
+        mine: bool,
+        users: list[str],
+        items: list[str],
+        last: bool,
     ) -> Options: ...
 
 @final
@@ -46,6 +54,8 @@ class Inspection:
     def findings(self) -> Shown: ...
     def maps(self) -> Shown: ...
     def dags(self) -> Shown: ...
+    def rerun(self, output: str | None, errors: list[str], settings: list[str]) -> Shown: ...
+    def usage(self, by: str | None) -> Shown: ...
     def jobs(self, take_batch: Callable[[str], None]) -> None: ...
 
 @final

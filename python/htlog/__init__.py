@@ -14,7 +14,7 @@ from _htlog.native import __version__
 from ._commands import doctor, explain, maps, read, wait
 from ._event_types import event_types
 from ._events import Event, Events, events
-from ._records import Checkup, Counts, Dag, Finding, Fix, Job, Map
+from ._records import Checkup, Counts, Dag, Finding, Fix, Job, Map, Rerun, Usage
 from ._run import Run, Waited
 from .errors import (
     AccessError,
@@ -47,8 +47,10 @@ __all__ = [
     "Map",
     "NotFoundError",
     "ReadError",
+    "Rerun",
     "RewriteWarning",
     "Run",
+    "Usage",
     "Waited",
     "__version__",
     "doctor",

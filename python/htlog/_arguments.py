@@ -82,10 +82,14 @@ def options(
     until: Optional[Moment] = None,
     mine: bool = False,
     users: Optional[Names] = None,
+    items: Optional[Names] = None,
+    last: bool = False,
 ) -> native.Options:
     if mine and users is not None:
         raise ValueError("give mine or users, not both")
     if queue is False and (mine or users is not None):
         raise ValueError("mine and users start from the queue, so queue cannot be False")
-    first, last = _unix_time(since, "since"), _unix_time(until, "until")
-    return native.Options(queue, names(jobs, "jobs"), first, last, mine, names(users, "users"))
+    start, end = _unix_time(since, "since"), _unix_time(until, "until")
+    return native.Options(
+        queue, names(jobs, "jobs"), start, end, mine, names(users, "users"), names(items, "items"), last
+    )

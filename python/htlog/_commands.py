@@ -23,6 +23,8 @@ def read(
     until: Optional[Moment] = None,
     mine: bool = False,
     users: Optional[Names] = None,
+    items: Optional[Names] = None,
+    last: bool = False,
 ) -> Run:
     """Reads a log, a DAG, a folder to search for logs, an `HTMAP_DIR`, or a list of those. The default is `.`.
 
@@ -35,8 +37,11 @@ def read(
         until: Only what had begun by then.
         mine: Start from the queue: your jobs, and the logs that they name.
         users: The same for these users. `"all"` is everyone.
+        items: Only these tasks: items of a `queue` statement, nodes, batch names or tags of maps.
+        last: Only the latest submission of each log, with its reruns.
     """
-    return Run(native.read(_arguments.paths(paths), _arguments.options(queue, jobs, since, until, mine, users)))
+    options = _arguments.options(queue, jobs, since, until, mine, users, items, last)
+    return Run(native.read(_arguments.paths(paths), options))
 
 
 def wait(
@@ -48,6 +53,8 @@ def wait(
     hold_grace: Seconds = 0,
     queue: Optional[bool] = None,
     jobs: Optional[JobIds] = None,
+    items: Optional[Names] = None,
+    last: bool = False,
 ) -> Waited:
     """Waits until nothing more can happen, and gives the run with its `outcome`. A log need not exist yet.
 
@@ -58,13 +65,16 @@ def wait(
         hold_grace: Give holds this long to be released before they count as blocking.
         queue: As for `read`.
         jobs: As for `read`.
+        items: As for `read`.
+        last: As for `read`.
     """
     if paths is not None and maps is not None:
         raise ValueError("give paths or maps, not both")
     tags = [] if maps is None else _map_words(maps)
     limit = None if timeout is None else _arguments.seconds(timeout, "timeout")
     grace = _arguments.seconds(hold_grace, "hold_grace")
-    return Waited(native.wait(_arguments.paths(paths), tags, _arguments.options(queue, jobs), limit, fail_fast, grace))
+    options = _arguments.options(queue, jobs, items=items, last=last)
+    return Waited(native.wait(_arguments.paths(paths), tags, options, limit, fail_fast, grace))
 
 
 def maps(tags: Optional[Paths] = None, *, queue: Optional[bool] = None) -> Listing[Map]:

@@ -70,6 +70,10 @@ class Job:
     """The line of its stderr that says what went wrong, or its map component's exception."""
     rerun_of: Optional[str]
     """The job that it runs again, if `htlog rerun` wrote it."""
+    task: Optional[str]
+    """What it is to do: its item, node or component."""
+    superseded_by: Optional[str]
+    """A later job that writes the same files, and so is likely a new try by hand."""
 
 
 @dataclass(frozen=True)
@@ -136,6 +140,51 @@ class Dag(Shown):
     """The nodes that have failed for good."""
     resume: Optional[Fix]
     """What makes it go on, once the causes are fixed."""
+    findings: Listing[Finding]
+
+
+@dataclass(frozen=True)
+class RerunFile:
+    """One submit file of a rerun."""
+
+    path: Path
+    jobs: list[str]
+    submit: str
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Jobs that could not be made the same as they were, and why."""
+
+    jobs: list[str]
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Rerun(Shown):
+    """How to run the failed and removed work again, as `htlog rerun --json` shows it. Nothing has been submitted."""
+
+    jobs: list[str]
+    submit: Optional[str]
+    """The text of the first submit file."""
+    files: list[RerunFile]
+    """There are several where one cluster can't hold all the jobs."""
+    steps: list[Fix]
+    """What to type next."""
+    left_out: list[LeftOut]
+    notes: list[str]
+
+
+@dataclass(frozen=True, repr=False)
+class Usage(Shown):
+    """What the jobs used and what to request next time, as `htlog usage --json` shows it."""
+
+    overall: dict[str, Any]
+    kinds: list[dict[str, Any]]
+    """By map, type of DAG node, or executable."""
+    groups: list[dict[str, Any]]
+    """By the grouping that was asked for."""
+    hosts: list[dict[str, Any]]
     findings: Listing[Finding]
 
 

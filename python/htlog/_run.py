@@ -1,14 +1,17 @@
 """What was found in one reading."""
 
 import json
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Optional
 
 from _htlog import native
 
-from ._convert import field_types, listing, record
-from ._records import Counts, Dag, Finding, Job, Map
+from . import _arguments
+from ._arguments import AnyPath, Names
+from ._convert import field_types, listing, record, shown_record
+from ._records import Counts, Dag, Finding, Job, Map, Rerun, Usage
 from ._shown import Listing
 from .errors import Error
 
@@ -60,6 +63,28 @@ class Run:
     def errors(self) -> list[Error]:
         """The inputs that could not be read, or not all of them."""
         return self._inspection.errors()
+
+    def rerun(
+        self,
+        output: Optional[AnyPath] = None,
+        *,
+        errors: Optional[Names] = None,
+        set: Optional[Mapping[str, object]] = None,
+    ) -> Rerun:
+        """A submit file for the failed and removed jobs. It submits nothing. Check `left_out` before you submit it.
+
+        Args:
+            output: Save the file there. It never replaces a file that you wrote or edited.
+            errors: Only jobs whose error has one of these texts.
+            set: Submit commands to change, such as `{"request_memory": "4GB"}`.
+        """
+        settings = [f"{name}={value}" for name, value in (set or {}).items()]
+        shown = self._inspection.rerun(_arguments.optional_path(output), _arguments.names(errors, "errors"), settings)
+        return shown_record(Rerun, shown)
+
+    def usage(self, by: Optional[str] = None) -> Usage:
+        """What the jobs used, and what to request next time. `by` is `batch`, `cluster`, `log`, `owner` or `host`."""
+        return shown_record(Usage, self._inspection.usage(by))
 
     def to_pandas(self) -> "pandas.DataFrame":
         """A row for each job, and a column for each field of `Job`. Ids stay text, and times are times."""

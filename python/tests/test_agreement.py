@@ -50,6 +50,15 @@ def test_read(path):
     assert steady(as_json(run.dags)) == steady(command_json("dags", "--no-queue", path)[0]["dags"])
 
 
+@pytest.mark.parametrize("path", FOLDERS, ids=name)
+def test_rerun_and_usage(path):
+    run = htlog.read(path, queue=False)
+    for command, result in [("rerun", run.rerun()), ("usage", run.usage())]:
+        [printed] = command_json(command, "--no-queue", path)
+        assert steady(as_json(result)) == steady({key: printed[key] for key in as_json(result)})
+        assert printed.keys() - as_json(result).keys() <= {"schema", "findings"}
+
+
 @pytest.mark.filterwarnings("ignore::htlog.DamageWarning")
 @pytest.mark.parametrize("path", LOGS, ids=name)
 def test_events(path):

@@ -6,7 +6,7 @@ import types
 from datetime import date, datetime, timedelta
 
 import pytest
-from conftest import FIXTURES, HELD, SUBMITTED, append
+from conftest import ENDED, FIXTURES, HELD, SUBMITTED, append
 
 import htlog
 
@@ -133,3 +133,19 @@ def test_the_doctor_judges_this_programs_htmap_dir(monkeypatch):
     checkup = htlog.doctor(mountinfo=FIXTURES / "login-node.mountinfo", schedd_host="ap.example.org")
     assert (str(checkup.path), checkup.findings[0].severity) == ("/tmp/scratch", "error")
     assert 'htmap.settings["HTMAP_DIR"]' in repr(checkup)
+
+
+def test_rerun_saves_only_when_asked_and_never_over_the_users_file(tmp_path):
+    submit = tmp_path / "job.sub"
+    submit.write_text("executable = run.sh\narguments = $(name)\nlog = job.log\nqueue name in (s020)\n")
+    (tmp_path / "job.log").write_text(SUBMITTED + ENDED.format(1))
+    run = htlog.read(items="s020", last=True)
+    assert [job.task for job in run.jobs] == ["s020"]
+    assert "4GB" in run.rerun(set={"request_memory": "4GB"}).submit
+    assert run.rerun(errors="no such error").jobs == []
+    assert not (tmp_path / "rerun.sub").exists()
+    assert run.rerun("rerun.sub").submit == (tmp_path / "rerun.sub").read_text()
+    with pytest.raises(htlog.Error, match="not replaced"):
+        run.rerun(submit)
+    with pytest.raises(ValueError, match="cluster"):
+        run.usage(by="colour")

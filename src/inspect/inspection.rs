@@ -142,7 +142,7 @@ impl Inspection {
         self.rerun_with(&RerunOptions { output: file.map(PathBuf::from), ..RerunOptions::default() })
     }
 
-    /// The same, with every option. Read with [`ReadOptions::for_rerun`], so that the schedd's ads are compared too.
+    /// The same, with every option.
     pub fn rerun_with(&self, options: &RerunOptions) -> Rerun {
         Rerun::of(&self.model, options)
     }

@@ -59,11 +59,6 @@ impl ReadOptions {
         self
     }
 
-    /// Also asks the schedd for the ads of the jobs that a [rerun](crate::Inspection::rerun_with) would take.
-    pub fn for_rerun(mut self) -> Self {
-        self.0.reruns = true;
-        self
-    }
 
     /// Only what was active since then, or still is. The time is in seconds since 1970.
     pub fn since(mut self, unix_seconds: i64) -> Self {

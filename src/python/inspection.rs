@@ -10,7 +10,7 @@ use super::interrupt::until_interrupted;
 use super::shown::{Shown, to_json};
 use crate::collect::refusals;
 use crate::job::JobPattern;
-use crate::results::{Dags, Grouping, JobRecord, WaitOutcome, Waited};
+use crate::results::{Dags, Grouping, JobRecord, RerunOptions, WaitOutcome, Waited};
 use crate::view::Tone;
 use crate::{AskQueue, Error, Inspection, ReadOptions, Users, WaitRules, Watcher};
 
@@ -24,6 +24,7 @@ pub(super) struct PyOptions(ReadOptions);
 #[pymethods]
 impl PyOptions {
     #[new]
+    #[expect(clippy::too_many_arguments, reason = "one for each keyword of `read`")]
     fn new(
         queue: Option<bool>,
         jobs: Vec<String>,
@@ -31,6 +32,8 @@ impl PyOptions {
         until: Option<i64>,
         mine: bool,
         users: Vec<String>,
+        items: Vec<String>,
+        last: bool,
     ) -> PyResult<Self> {
         let mut options = ReadOptions::default().ask(match queue {
             Some(true) => AskQueue::Always,
@@ -39,7 +42,10 @@ impl PyOptions {
         });
         options.0.users = Users::named(&users).or(mine.then_some(Users::Mine));
         let selection = &mut options.0.selection;
-        (selection.since, selection.until) = (since, until);
+        selection.since = since;
+selection.until = until;
+selection.items = items;
+selection.is_last = last;
         for text in jobs {
             let pattern = text.parse::<JobPattern>();
             selection.jobs.push(pattern.map_err(|why| PyValueError::new_err(format!("{text:?}: {why}")))?);
@@ -97,6 +103,12 @@ pub(super) fn wait(
         Ok(PyInspection { inspection: watcher.into_inspection(), outcome })
     })?;
     Ok(waited?)
+}
+
+fn grouping(name: &str) -> PyResult<Grouping> {
+    let found = Grouping::ALL.into_iter().find(|grouping| grouping.name().eq_ignore_ascii_case(name));
+    let names = Grouping::ALL.map(Grouping::name).join(", ");
+    found.ok_or_else(|| PyValueError::new_err(format!("by must be one of {names}, not {name:?}")))
 }
 
 impl PyInspection {
@@ -176,6 +188,30 @@ impl PyInspection {
                 true => page.say(Tone::Plain, "No DAGs."),
                 false => page.dags(&all),
             })
+        })
+    }
+
+    /// With an `output`, it also saves the submit files.
+    fn rerun(&self, py: Python<'_>, output: Option<PathBuf>, errors: Vec<String>, settings: Vec<String>) -> PyResult<Shown> {
+        let parse = |text: &String| text.parse().map_err(|why| PyValueError::new_err(format!("{text:?}: {why}")));
+        let settings = settings.iter().map(parse).collect::<PyResult<_>>()?;
+        let saves = output.is_some();
+        let options = RerunOptions { output, errors, settings, ..RerunOptions::default() };
+        py.detach(|| {
+            let rerun = self.inspection.rerun_with(&options);
+            if saves {
+                self.inspection.save_rerun(&rerun)?;
+            }
+            Shown::of(&rerun, Vec::new(), |page| page.rerun(&rerun, saves))
+        })
+    }
+
+    fn usage(&self, py: Python<'_>, by: Option<&str>) -> PyResult<Shown> {
+        let grouping = by.map(grouping).transpose()?;
+        py.detach(|| {
+            let summary = self.inspection.usage(grouping.unwrap_or_default());
+            let rows = if grouping.is_some() { &summary.groups } else { &summary.kinds };
+            Shown::with_findings(&summary, &summary.findings, |page| page.usage_summary(&summary, rows))
         })
     }
 

@@ -43,7 +43,7 @@ QUEUES = [
 ]
 COMMANDS = [
     "arguments = $(s) $(Process) $(Step) $(Row)\nerror = $(Cluster).$(Process).err",
-    "arguments = \"'$(s)' \"\"q\"\"\"\nenvironment = \"ITEM='$(s)' N=$(Process)\"",
+    'arguments = "\'$(s)\' ""q"""\nenvironment = "ITEM=\'$(s)\' N=$(Process)"',
     "arguments = $Fn(s) $INT(Process,%03d)\noutput = $INT(Process,%02d).out",
     'm = $(Process) * 100 + 100\nrequest_memory = $INT(m)\n+Item = "$(s)"',
     "include : common.inc\narguments = $(prefix) $(s) $(size:10)\nbatch_name = run$(Cluster)",
