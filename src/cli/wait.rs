@@ -9,8 +9,8 @@ use super::logs::{Logs, announce_absences, followable, report_unknown_names, wat
 use super::output::{Output, complain};
 use super::{Exit, values};
 use crate::collect::map_logs;
-use crate::diagnose::{RuleId, Scope, Severity};
-use crate::inspect::{Inspection, WaitRules};
+use crate::diagnose::{Finding, RuleId, Scope, Severity};
+use crate::inspect::{NewFindings, WaitRules};
 use crate::results::{WaitOutcome, Waited};
 use crate::source::Problem;
 use crate::view::Page;
@@ -51,11 +51,11 @@ impl Wait {
         announce_absences(watcher.inspection().model.snapshot());
         let timeout = self.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
         let rules = WaitRules { timeout, fail_fast: self.fail_fast, hold_grace: self.hold_grace };
-        let mut printed = Vec::new();
+        let mut new_findings = NewFindings::default();
         let mut has_unknown_names = false;
-        let outcome = watcher.wait_with_callback(rules, |inspection| {
-            print_new_findings(inspection, &mut printed);
-            has_unknown_names = has_unknown_names || report_unknown_names(&inspection.model);
+        let outcome = watcher.wait_with_callback(rules, |watcher| {
+            print_headlines(&new_findings.take(watcher));
+            has_unknown_names = has_unknown_names || report_unknown_names(&watcher.inspection().model);
         });
         let outcome = match outcome {
             WaitOutcome::Succeeded if of_paths != Exit::Done => WaitOutcome::Unproven,
@@ -77,13 +77,11 @@ impl Wait {
 }
 
 /// While the wait goes on, says once what may keep it from ever ending.
-fn print_new_findings(inspection: &Inspection, printed: &mut Vec<RuleId>) {
+fn print_headlines(findings: &[Finding]) {
     let mut page = Page::new(None, false);
-    for finding in inspection.findings() {
-        if finding.severity != Severity::Note && finding.rule != RuleId::LogMissing && !printed.contains(&finding.rule)
-        {
-            printed.push(finding.rule);
-            page.headline(&finding);
+    for finding in findings {
+        if finding.severity != Severity::Note && finding.rule != RuleId::LogMissing {
+            page.headline(finding);
         }
     }
     // If stderr is closed, the wait still has its answer to give.

@@ -13,10 +13,10 @@ use super::logs::{Logs, announce_absences, followable, watcher};
 use super::output::{Output, has_colour, is_a_terminal, print, print_page, reader_has_gone};
 use super::values::By;
 use crate::collect::Options;
-use crate::diagnose::{RuleId, Scope};
+use crate::diagnose::{Finding, RuleId, Scope};
 use crate::event::JobId;
 use crate::htmap::Settings;
-use crate::inspect::{Pace, Watcher};
+use crate::inspect::{NewFindings, Pace, Watcher};
 use crate::model::Tally;
 use crate::os;
 use crate::results::{Board, Update};
@@ -76,8 +76,9 @@ impl Watch {
             }
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
             let width = terminal.size()?.width.into();
-            let update =
-                |watcher: &Watcher| screen.update(&Board::of(&watcher.inspection().model, &screen.options()), width);
+            let update = |watcher: &mut Watcher| {
+                screen.update(&Board::of(&watcher.inspection().model, &screen.options()), width)
+            };
             is_touched |= pace.poll(watcher, timeout, update).is_some();
             if is_touched {
                 terminal.draw(|frame| screen.draw(frame))?;
@@ -90,9 +91,11 @@ impl Watch {
         announce_absences(watcher.inspection().model.snapshot());
         let mut pace = Pace::new();
         let mut last = None;
+        let mut new_findings = NewFindings::default();
         while !reader_has_gone() && (pace.is_owed || !watcher.is_exhausted()) {
-            let print_change = |watcher: &Watcher| {
-                self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &mut last)
+            let print_change = |watcher: &mut Watcher| {
+                let new = if self.output.json { Vec::new() } else { new_findings.take(watcher) };
+                self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &new, &mut last)
             };
             pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
             if self.maps && !pace.is_owed && watcher.inspection().model.has_all_ended() {
@@ -102,26 +105,22 @@ impl Watch {
         Ok(())
     }
 
-    fn print_change(&self, update: &Update<'_>, last: &mut Option<Printed>) -> Result<()> {
+    fn print_change(&self, update: &Update<'_>, new: &[Finding], last: &mut Option<Printed>) -> Result<()> {
         let status = &update.status;
         let printed = Printed {
             tallies: status.groups.iter().map(|group| group.tally).collect(),
             findings: status.findings.iter().map(|finding| (finding.rule, finding.jobs.clone())).collect(),
         };
-        if last.as_ref() == Some(&printed) {
+        if last.as_ref() == Some(&printed) && new.is_empty() {
             return Ok(());
         }
-        let before = last.replace(printed).map(|printed| printed.findings).unwrap_or_default();
+        *last = Some(printed);
         if self.output.json {
             return print(|out| json::document(out, update));
         }
         let mut page = self.output.page();
         page.say(Tone::Plain, format!("{}  {}", update.time.plain(), status.work.outcomes));
-        for finding in status.findings.iter().filter(|finding| finding.caused_by.is_none()) {
-            if before.iter().all(|(rule, _)| *rule != finding.rule) {
-                page.finding_in_brief(finding);
-            }
-        }
+        new.iter().for_each(|finding| page.finding_in_brief(finding));
         print_page(&page)
     }
 }

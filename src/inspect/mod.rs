@@ -3,6 +3,7 @@
 mod doctor;
 mod inspection;
 mod names;
+mod new_findings;
 mod pace;
 mod read_options;
 mod save;
@@ -13,6 +14,7 @@ mod workflows;
 pub use doctor::Doctor;
 pub(crate) use inspection::explain_at;
 pub use inspection::{Inspection, explain};
+pub(crate) use new_findings::NewFindings;
 pub(crate) use pace::Pace;
 pub use read_options::ReadOptions;
 pub(crate) use save::{is_an_input, outdated_rerun_files, write_atomically};

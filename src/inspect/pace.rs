@@ -18,7 +18,12 @@ impl Pace {
     }
 
     /// Polls, and runs `work` if there is a change that it has not seen, and it is time.
-    pub fn poll<T>(&mut self, watcher: &mut Watcher, timeout: Duration, work: impl FnOnce(&Watcher) -> T) -> Option<T> {
+    pub fn poll<T>(
+        &mut self,
+        watcher: &mut Watcher,
+        timeout: Duration,
+        work: impl FnOnce(&mut Watcher) -> T,
+    ) -> Option<T> {
         let rest = self.next.saturating_duration_since(Instant::now());
         if !rest.is_zero() {
             // Polling would derive the model for each change, only for the next change to replace it.

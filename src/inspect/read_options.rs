@@ -59,7 +59,6 @@ impl ReadOptions {
         self
     }
 
-
     /// Only what was active since then, or still is. The time is in seconds since 1970.
     pub fn since(mut self, unix_seconds: i64) -> Self {
         self.0.selection.since = Some(unix_seconds);

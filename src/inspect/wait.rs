@@ -53,11 +53,11 @@ impl Watcher {
         Waited::of(&self.inspection().model, outcome)
     }
 
-    /// `on_change` is given the inspection at each change after which the wait goes on.
+    /// `on_change` is called at each change after which the wait goes on.
     pub(crate) fn wait_with_callback(
         &mut self,
         rules: WaitRules,
-        mut on_change: impl FnMut(&Inspection),
+        mut on_change: impl FnMut(&mut Watcher),
     ) -> WaitOutcome {
         let started = Instant::now();
         let (mut pace, mut blocked_since) = (Pace::new(), None);
@@ -73,7 +73,7 @@ impl Watcher {
                     _ => false,
                 };
                 if goes_on {
-                    on_change(inspection);
+                    on_change(watcher);
                 }
             });
             // A question that is open says nothing new of the holds, so their time runs on.
@@ -92,7 +92,7 @@ impl Watcher {
                 (progress, pace) = (confirmed, Pace::new());
             }
             if left.is_zero() || self.is_stopped() || (self.is_exhausted() && !pace.is_owed) {
-                self.finish();
+                self.read_files();
                 return WaitOutcome::TimedOut;
             }
         }

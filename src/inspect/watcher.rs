@@ -171,13 +171,13 @@ impl Watcher {
             self.ask();
         }
         if self.question.task.is_none() {
-            self.replace_model(collect::add_files_and_disks);
+            self.read_files();
             self.read_logs(Reach::Everything);
         }
     }
 
-    /// Looks at the files and disks now, for a last report.
-    pub(super) fn finish(&mut self) {
+    /// Reads the jobs' files and disks now, and not in the background.
+    pub(super) fn read_files(&mut self) {
         self.replace_model(collect::add_files_and_disks);
     }
 

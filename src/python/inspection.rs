@@ -43,9 +43,9 @@ impl PyOptions {
         options.0.users = Users::named(&users).or(mine.then_some(Users::Mine));
         let selection = &mut options.0.selection;
         selection.since = since;
-selection.until = until;
-selection.items = items;
-selection.is_last = last;
+        selection.until = until;
+        selection.items = items;
+        selection.is_last = last;
         for text in jobs {
             let pattern = text.parse::<JobPattern>();
             selection.jobs.push(pattern.map_err(|why| PyValueError::new_err(format!("{text:?}: {why}")))?);
@@ -192,7 +192,13 @@ impl PyInspection {
     }
 
     /// With an `output`, it also saves the submit files.
-    fn rerun(&self, py: Python<'_>, output: Option<PathBuf>, errors: Vec<String>, settings: Vec<String>) -> PyResult<Shown> {
+    fn rerun(
+        &self,
+        py: Python<'_>,
+        output: Option<PathBuf>,
+        errors: Vec<String>,
+        settings: Vec<String>,
+    ) -> PyResult<Shown> {
         let parse = |text: &String| text.parse().map_err(|why| PyValueError::new_err(format!("{text:?}: {why}")));
         let settings = settings.iter().map(parse).collect::<PyResult<_>>()?;
         let saves = output.is_some();

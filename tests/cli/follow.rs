@@ -206,3 +206,27 @@ fn a_failed_write_does_not_make_a_cut_log_look_alive() {
         assert_eq!(watcher.inspection().findings()[0].id, "log-truncated");
     }
 }
+
+#[test]
+fn a_live_view_reports_each_error_once_and_with_its_text() {
+    let desk = Desk::new();
+    desk.write("job.sub", "executable = run.sh\nerror = $(Process).err\nlog = a.log\nqueue 4\n");
+    desk.set_written("job.sub", 1_700_000_000);
+    desk.write("a.log", (0..4).map(|proc| submitted(&format!("1.{proc}"))).collect::<String>());
+    let mut child = desk.command(&["watch", "a.log"]).stdout(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let mut headlines = Vec::new();
+    for (proc, error) in ["KeyError: 'a'", "KeyError: 'a'", "MemoryError"].into_iter().enumerate() {
+        desk.write(&format!("{proc}.err"), format!("{error}\n"));
+        append(&desk.path("a.log"), ended(&format!("1.{proc}"), 1));
+        let counts = format!("{} failed", proc + 1);
+        headlines
+            .extend(lines.by_ref().take_while(|line| !line.contains(&counts)).filter(|line| line.contains("Error")));
+    }
+    headlines.extend(lines.find(|line| line.contains("Error")));
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert!(
+        headlines.len() == 2 && headlines[0].contains("KeyError") && headlines[1].contains("MemoryError"),
+        "{headlines:?}"
+    );
+}
