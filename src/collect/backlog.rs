@@ -10,8 +10,6 @@ use crate::os::lock;
 
 /// Past this many batches any thread applies them, which bounds their memory.
 const MAX_WAITING: usize = 4;
-/// The jobs of this many steps fit in a core's nearest cache.
-const WINDOW: usize = 48;
 
 /// The steps of some pieces.
 #[derive(Default)]
@@ -61,11 +59,7 @@ impl<'l> Backlog<'l> {
         for mut batch in batches {
             let mut steps = batch.steps.drain(..);
             for (source, count) in batch.parts.drain(..) {
-                for done in (0..count).step_by(WINDOW) {
-                    let window = WINDOW.min(count - done);
-                    ledger.prefetch(&steps.as_slice()[..window]);
-                    ledger.apply_all(Some(source), steps.by_ref().take(window));
-                }
+                ledger.apply_all(Some(source), steps.by_ref().take(count));
             }
             drop(steps);
             lock(&self.spare).push(batch);

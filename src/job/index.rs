@@ -38,7 +38,7 @@ impl Index {
 
     /// A record that is likely this job's.
     #[inline]
-    pub fn hint(&self, id: JobId) -> Option<JobRef> {
+    fn hint(&self, id: JobId) -> Option<JobRef> {
         self.slots.get(slot(id)).map(|&index| JobRef::new(index as usize))
     }
 

@@ -1,7 +1,5 @@
 //! All the jobs of some logs, as the logs alone tell them: which event is whose, and which records are one job.
 
-use std::hint::black_box;
-
 use rustc_hash::FxHashMap;
 
 use super::factory::{Factory, FactoryState};
@@ -92,13 +90,6 @@ impl Ledger {
     #[inline]
     fn get(&self, job: JobRef) -> &Job {
         &self.records[job.index()]
-    }
-
-    /// Brings these steps' jobs into the cache. Loads that wait for nothing overlap their misses.
-    pub fn prefetch(&self, steps: &[Step]) {
-        for job in steps.iter().filter_map(|step| self.records.get(self.index.hint(step.id)?.index())) {
-            black_box((job.id.cluster, job.events, job.state));
-        }
     }
 
     /// Drops the jobs whose last change is in this log, and the factories that began in it.

@@ -135,11 +135,6 @@ impl Model {
         self.places.len()
     }
 
-    /// Whether a pass over its jobs takes far longer than it does to start a thread.
-    pub fn is_large(&self) -> bool {
-        self.job_ref_count() >= 10_000
-    }
-
     /// Each job once, chosen or not, in the order first seen.
     pub fn all_jobs(&self) -> impl Iterator<Item = &Job> {
         self.amended().all()

@@ -5,7 +5,6 @@ mod in_order;
 mod paths;
 mod pool;
 mod stalls;
-mod threads;
 
 use std::env;
 use std::fs::File;
@@ -22,7 +21,6 @@ pub(crate) use in_order::{InOrder, NoResult, STOP_CHECK, in_order};
 pub(crate) use paths::{tidy, without_dots};
 pub(crate) use pool::{IoPool, PATIENCE, Reply, in_time, note_progress, within};
 pub(crate) use stalls::{absolute, is_unresponsive};
-pub(crate) use threads::both;
 
 /// Work on a thread of its own. A call into a dead mount can't be cancelled, only left behind.
 pub(crate) struct TimedTask<T>(Receiver<T>);

@@ -8,7 +8,6 @@ use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
 use crate::job::{Counts, Job, State};
 use crate::model::{Kind, Model, Progress, Tally, Unit, Workflow};
-use crate::os;
 use crate::source::PassedOver;
 
 /// Where the work stands, and what is wrong.
@@ -97,11 +96,9 @@ impl<'a> Status<'a> {
         for workflow in model.workflows().filter(|workflow| workflow.is_dag()) {
             nodes.extend(workflow.selected_units().filter_map(|unit| NodeRecord::of(model, workflow, unit)));
         }
-        let (findings, (groups, states)) = os::both(
-            model.is_large(),
-            || diagnose::findings(model, Scope::All),
-            || (groups(model, grouping), model.counts()),
-        );
+        let findings = diagnose::findings(model, Scope::All);
+        let groups = groups(model, grouping);
+        let states = model.counts();
         Self {
             findings,
             logs: snapshot.log_count(),
