@@ -77,7 +77,7 @@ fn diagnosis(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Diagno
     diagnosis
         .evidence
         .push("machines that are off, that start on demand or that are in another pool are not counted".into());
-    diagnosis.fact("clause", mismatch.clauses.first().map(|clause| &clause.text)).about(&jobs)
+    diagnosis.fact("clause", mismatch.clauses.first().map(|clause| &clause.text)).about(jobs)
 }
 
 /// It picks by the request itself, so it touches no job that could run as it is.

@@ -26,7 +26,7 @@ pub(crate) enum Check {
     /// Looks at the jobs and their logs, in the commands that want `scope`.
     Jobs { scope: Scope, needs: fn(Context<'_>, &mut Needs), run: fn(Context<'_>) -> Vec<Diagnosis> },
     /// Writes the steps for a group of held, removed or evicted jobs that `classify` gave this cause.
-    Hold { needs: HoldNeeds, advise: fn(&mut Case<'_>) },
+    Hold { needs: HoldNeeds, advise: Advise },
     /// Looks at DAGMan's own files.
     Dag(fn(DagContext<'_>) -> Vec<Diagnosis>),
     /// Looks at a folder where a log is, or could be.
@@ -39,7 +39,7 @@ impl Check {
         Self::Jobs { scope, needs: |_, _| {}, run }
     }
 
-    pub const fn hold(advise: fn(&mut Case<'_>)) -> Self {
+    pub const fn hold(advise: Advise) -> Self {
         Self::Hold { needs: HoldNeeds::Mount, advise }
     }
 }
@@ -61,6 +61,9 @@ impl Scope {
     }
 }
 
+/// Adds the advice for one cause of holds to a case.
+pub(crate) type Advise = fn(&mut Case<'_>);
+
 /// A part of the manual.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Section {
@@ -73,7 +76,7 @@ pub(crate) enum Section {
 
 impl Rule {
     /// `None` unless it is a cause of holds.
-    pub fn hold_check(&self) -> Option<(HoldNeeds, fn(&mut Case<'_>))> {
+    pub fn hold_check(&self) -> Option<(HoldNeeds, Advise)> {
         self.checks.iter().find_map(|check| match *check {
             Check::Hold { needs, advise } => Some((needs, advise)),
             _ => None,

@@ -284,7 +284,8 @@ fn a_probe_job_that_was_not_sent_proves_nothing() {
 
 #[test]
 fn every_rule_of_storage_can_fire() {
-    let cases: [(&str, fn(&mut Facts)); 16] = [
+    type Change = fn(&mut Facts);
+    let cases: [(&str, Change); 16] = [
         (AFS, |_| {}),
         ("/tmp/run", |_| {}),
         ("/smb/alice", |_| {}),

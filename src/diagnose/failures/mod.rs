@@ -105,7 +105,7 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
         Some(nodes) => summary_of_nodes(context, &nodes, jobs, exit, error),
         None => summary_of_jobs(jobs, exit, errors),
     };
-    let mut diagnosis = JOB_FAILED.diagnosis(summary).about(&jobs);
+    let mut diagnosis = JOB_FAILED.diagnosis(summary).about(jobs);
     let reading = stderr::quote(&mut diagnosis, context.model, jobs);
     diagnosis = diagnosis.seen(items(context, jobs)).seen(ending(context, jobs));
     if reading.is_none() && context.snapshot().job_files.is_incomplete {
@@ -217,7 +217,7 @@ fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
 fn dag_failures(context: Context<'_>) -> Vec<Diagnosis> {
     let diagnosis = |jobs: &[&Job], exit: Exit, summary: String, advice: &str| {
         let diagnosis = JOB_FAILED.diagnosis(format!("{summary} with {}", describe_exit(exit))).manual(advice);
-        let diagnosis = diagnosis.about(&jobs).seen(ending(context, jobs)).seen(items(context, jobs));
+        let diagnosis = diagnosis.about(jobs).seen(ending(context, jobs)).seen(items(context, jobs));
         diagnosis.fact("exit_code", exit.code()).fact("signal", exit.signal())
     };
     let mut diagnoses = Vec::new();
