@@ -26,5 +26,5 @@ pub use map::ComponentState;
 pub(crate) use map::Components;
 pub use outcome::{Outcome, Tally};
 pub use progress::Progress;
-pub(crate) use work::Model;
+pub(crate) use work::{ClusterKey, Model};
 pub(crate) use workflow::{Kind, Label, Unit, Workflow};

@@ -26,6 +26,9 @@ struct Place {
     unit: Option<u32>,
 }
 
+/// The workflow, the schedd and the number. A schedd that was set up anew gives old numbers to new work.
+pub(crate) type ClusterKey<'a> = (Option<u32>, Option<&'a str>, i32);
+
 /// It is never changed: new facts make a new model.
 #[derive(Debug, Default)]
 pub(crate) struct Model {
@@ -226,6 +229,11 @@ impl Model {
         let place = self.places[job.this.index()]?;
         let workflow = &self.workflows[place.workflow as usize];
         Some((workflow, place.unit.map(|unit| &workflow.units[unit as usize])))
+    }
+
+    /// Equal for the jobs of one cluster.
+    pub fn cluster_key<'a>(&self, job: &'a Job) -> ClusterKey<'a> {
+        (self.places[job.this.index()].map(|place| place.workflow), job.schedd.as_deref(), job.id.cluster)
     }
 
     pub fn queued(&self, job: &Job) -> Option<&QueuedJob> {

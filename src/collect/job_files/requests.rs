@@ -77,7 +77,7 @@ fn needs(model: &Model, clusters: &Clusters<'_>, wanted: &Needs, options: &Optio
     }
     if options.programs {
         let mut seen = FxHashSet::default();
-        for job in model.users_jobs().filter(|job| seen.insert((job.schedd.as_deref(), job.id.cluster))) {
+        for job in model.users_jobs().filter(|job| seen.insert(model.cluster_key(job))) {
             let need = &mut needs[job.this.index()];
             *need = Some(Need::Command).max(*need);
         }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::diagnose::wording::shape;
 use crate::job::{Job, JobRef};
-use crate::model::{Kind, Model};
+use crate::model::{ClusterKey, Kind, Model};
 use crate::results::groups::{Grouping, groups};
 use crate::results::rows::rows;
 use crate::submit::Launch;
@@ -41,8 +41,8 @@ pub(super) fn kinds(model: &Model) -> Vec<(String, Vec<&Job>)> {
 
 struct Namer<'a> {
     model: &'a Model,
-    /// By schedd and cluster. The files are read for only some jobs of a cluster.
-    programs: FxHashMap<(Option<&'a str>, i32), String>,
+    /// The files are read for only some jobs of a cluster.
+    programs: FxHashMap<ClusterKey<'a>, String>,
     /// For each node, what it has in common with others, from the closest likeness to the loosest.
     node_types: FxHashMap<&'a str, [Option<String>; 2]>,
 }
@@ -53,7 +53,7 @@ impl<'a> Namer<'a> {
         for job in model.all_jobs() {
             let launch = model.snapshot().job_files.of(job).map(|facts| &facts.launch).or(job.launch());
             if let Some(program) = launch.and_then(program) {
-                programs.entry((job.schedd.as_deref(), job.id.cluster)).or_insert(program);
+                programs.entry(model.cluster_key(job)).or_insert(program);
             }
             if let Some(node) = job.node.as_deref() {
                 node_types.entry(node).or_insert_with(|| [Some(shape(node).replace('#', "*")), first_word(node)]);
@@ -72,7 +72,7 @@ impl<'a> Namer<'a> {
     }
 
     fn name<'s>(&'s self, job: &'s Job) -> Option<&'s str> {
-        let program = self.programs.get(&(job.schedd.as_deref(), job.id.cluster));
+        let program = self.programs.get(&self.model.cluster_key(job));
         let name = match (&self.model.place_of(job)?.0.kind, job.node.as_deref()) {
             (Kind::Map { .. }, _) => None,
             (_, Some(node)) => {
