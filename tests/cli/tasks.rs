@@ -84,6 +84,20 @@ fn a_list_that_was_edited_for_later_jobs_tells_nothing_of_the_earlier() {
 }
 
 #[test]
+fn jobs_that_were_removed_in_the_second_of_their_submission_replace_no_other() {
+    let desk = Desk::new();
+    desk.write("job.sub", "executable = run.sh\narguments = c\noutput = c.out\nlog = job.log\nqueue\n");
+    let ids = ["7.0", "8.0", "9.0"];
+    let removed = |id| event(9, id, "Job was aborted.\n\tvia condor_rm (by user alice)");
+    desk.write("job.log", ids.map(submitted).concat() + &ids.map(removed).concat());
+    desk.set_written("job.sub", SUBMITTED);
+    desk.set_written("job.log", SUBMITTED);
+    assert_eq!(desk.json(&["status"])["states"]["removed"], 3);
+    let rerun = desk.run(&["rerun", "--json"]);
+    assert_eq!((rerun.status, &rerun.json()["left_out"][0]["jobs"][0]), (1, &json!("7.0")));
+}
+
+#[test]
 fn only_the_last_submission_can_be_a_success_after_tries_by_hand() {
     let desk = Desk::new();
     desk.copy("tasks/again-fixed", NOW);

@@ -208,6 +208,7 @@ impl Maker<'_> {
             submitted: job.first_seen,
             ended: job.has_ended().then_some(job.last_seen),
             has_succeeded: job.state == State::Succeeded,
+            was_removed: job.state == State::Removed,
             is_rerun: job.rerun_of().is_some(),
             has_siblings: self.clusters.size(job, job.id.cluster) != Some(1),
             own_log: job.source.filter(|_| self.clusters.has_own_log(job)),

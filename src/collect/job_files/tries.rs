@@ -17,6 +17,7 @@ pub(super) struct Try {
     pub submitted: i64,
     pub ended: Option<i64>,
     pub has_succeeded: bool,
+    pub was_removed: bool,
     /// `htlog rerun` wrote it, so it replaces only the job that it names.
     pub is_rerun: bool,
     pub has_siblings: bool,
@@ -140,7 +141,10 @@ impl Job<'_> {
             }
             let is_after_its_end = later.as_a_try.submitted >= ended;
             let items = self.footprint.item.zip(later.footprint.item);
-            let may_be_a_new_try = is_after_its_end && items.is_none_or(|(own, other)| own == other);
+            // A log has whole seconds, and one `condor_rm` may have ended all that a loop had just submitted.
+            let may_have_overlapped = self.as_a_try.was_removed && later.as_a_try.submitted == ended;
+            let may_be_a_new_try =
+                is_after_its_end && !may_have_overlapped && items.is_none_or(|(own, other)| own == other);
             let relation = match trace {
                 Trace::Task(_) if is_after_its_end && !is_shared && self.is_replaced_by(&later) => Relation::SameTask,
                 Trace::Stream(_) if may_be_a_new_try => Relation::Supersedes,
