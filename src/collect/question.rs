@@ -83,13 +83,18 @@ fn is_needed(model: &Model) -> bool {
         || model.current_jobs().any(|job| !job.has_ended() && is_doubtful(job))
 }
 
-/// The failed jobs whose files leave a doubt, and that the schedd has not been asked about since they ended.
+/// Whether it has no ad, and the schedd has not been asked since it ended.
+fn is_unasked(job: &Job, model: &Model) -> bool {
+    let snapshot = model.snapshot();
+    let ended = snapshot.now - snapshot.age(job) as i64;
+    model.ad_of(job).is_none() && snapshot.queue.asked_at.is_none_or(|asked| ended > asked)
+}
+
+/// The failed jobs whose files leave a doubt, and that the schedd has not been asked about.
 fn failures_in_doubt(model: &Model) -> Vec<&Job> {
     let snapshot = model.snapshot();
-    let is_new =
-        |job: &Job| snapshot.queue.asked_at.is_none_or(|asked| snapshot.now - (snapshot.age(job) as i64) > asked);
     let failed = model.notable_jobs().filter(|job| job.state == State::Failed && model.is_current(job));
-    let unasked = failed.filter(|job| model.ad_of(job).is_none() && is_new(job) && !model.is_manager(job));
+    let unasked = failed.filter(|job| is_unasked(job, model) && !model.is_manager(job));
     unasked.filter(|job| snapshot.job_files.of(job).is_some_and(JobFacts::leaves_a_doubt)).collect()
 }
 
@@ -133,9 +138,13 @@ impl Question {
         }
         let snapshot = model.snapshot();
         let mut jobs = failures_in_doubt(model);
+        // That a later job has their files may rest on a submit file that was rewritten for it.
+        let superseded = model.superseded_jobs().filter(|job| job.state != State::Succeeded);
         if options.reruns {
             let lacks_whole_ad = |job: &&Job| model.queued(job).is_none_or(|queued| !queued.is_whole_ad);
-            jobs.extend(jobs_to_rerun(model).into_iter().filter(lacks_whole_ad));
+            jobs.extend(jobs_to_rerun(model).into_iter().chain(superseded).filter(lacks_whole_ad));
+        } else {
+            jobs.extend(superseded.filter(|job| is_unasked(job, model)));
         }
         jobs.retain(|job| job.has_ended() && !snapshot.log_of(job).is_some_and(Log::is_stdin));
         if jobs.is_empty() || !can_ask_again(model, options) {
