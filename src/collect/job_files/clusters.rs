@@ -8,8 +8,6 @@ use crate::model::Model;
 /// In a larger family with no failure, jobs are not compared. No outcome depends on it there.
 const MAX_COMPARED: u64 = 20_000;
 
-type ClusterKey<'m> = (Option<&'m str>, i32);
-
 #[derive(Default)]
 struct Cluster {
     /// One more than its highest proc.
@@ -38,7 +36,8 @@ struct Family {
 
 #[derive(Default)]
 pub(super) struct Clusters<'m> {
-    clusters: FxHashMap<ClusterKey<'m>, Cluster>,
+    /// By schedd and cluster.
+    clusters: FxHashMap<(Option<&'m str>, i32), Cluster>,
     /// By log and cluster.
     parts: FxHashMap<(u32, i32), Part>,
     families: Vec<Family>,
