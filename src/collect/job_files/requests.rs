@@ -207,8 +207,7 @@ impl Maker<'_> {
         Some(Try {
             submitted: job.first_seen,
             ended: job.has_ended().then_some(job.last_seen),
-            has_succeeded: job.state == State::Succeeded,
-            was_removed: job.state == State::Removed,
+            state: job.state,
             is_rerun: job.rerun_of().is_some(),
             has_siblings: self.clusters.size(job, job.id.cluster) != Some(1),
             own_log: job.source.filter(|_| self.clusters.has_own_log(job)),

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::lookup::{Found, JobQuery};
 use crate::event::JobId;
-use crate::job::JobKey;
+use crate::job::{JobKey, State};
 use crate::snapshot::{Edits, JobFacts, LaterJob, Relation, StderrFacts, StderrSource};
 use crate::submit::{NO_FILE, Role, Verdict};
 
@@ -16,8 +16,7 @@ use crate::submit::{NO_FILE, Role, Verdict};
 pub(super) struct Try {
     pub submitted: i64,
     pub ended: Option<i64>,
-    pub has_succeeded: bool,
-    pub was_removed: bool,
+    pub state: State,
     /// `htlog rerun` wrote it, so it replaces only the job that it names.
     pub is_rerun: bool,
     pub has_siblings: bool,
@@ -142,14 +141,16 @@ impl Job<'_> {
             let is_after_its_end = later.as_a_try.submitted >= ended;
             let items = self.footprint.item.zip(later.footprint.item);
             // A log has whole seconds, and one `condor_rm` may have ended all that a loop had just submitted.
-            let may_have_overlapped = self.as_a_try.was_removed && later.as_a_try.submitted == ended;
+            let may_have_overlapped = self.as_a_try.state == State::Removed && later.as_a_try.submitted == ended;
             let may_be_a_new_try =
                 is_after_its_end && !may_have_overlapped && items.is_none_or(|(own, other)| own == other);
             let relation = match trace {
                 Trace::Task(_) if is_after_its_end && !is_shared && self.is_replaced_by(&later) => Relation::SameTask,
                 Trace::Stream(_) if may_be_a_new_try => Relation::Supersedes,
                 Trace::OwnLog(_) if may_be_a_new_try && self.as_a_try.has_siblings => Relation::Supersedes,
-                Trace::Stream(path) if Some(path) == self.footprint.stdout && !self.as_a_try.has_succeeded => {
+                Trace::Stream(path)
+                    if Some(path) == self.footprint.stdout && self.as_a_try.state != State::Succeeded =>
+                {
                     overwriter = Some(LaterJob { key: later.key.clone(), relation: Relation::SharesStdout });
                     continue;
                 }
@@ -165,7 +166,7 @@ impl Job<'_> {
         let has_same_streams =
             self.footprint.streams().next().is_some() && self.footprint.streams().eq(later.footprint.streams());
         let is_one_of_many_alike = self.footprint.item.is_none() && self.as_a_try.has_siblings;
-        has_same_streams || (!self.as_a_try.has_succeeded && !is_one_of_many_alike)
+        has_same_streams || (self.as_a_try.state != State::Succeeded && !is_one_of_many_alike)
     }
 }
 
