@@ -1,14 +1,18 @@
 //! What a set of jobs used against what it asked for, and what to ask for next time.
 
+mod outliers;
+
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+pub use self::outliers::Outliers;
 use super::holds::limit::{raised, rounded_up};
 use super::holds::stop::StopClassifier;
 use super::shortage::{Shortage, Sign, shortages};
 use super::site_holds::Caps;
 use super::wording::{count, request_size, size};
 use crate::job::usage::{Resource, Spread, Times};
-use crate::job::{Job, State};
+use crate::job::{Job, JobRef, State};
 use crate::model::Model;
 
 /// With fewer measured jobs than this, a peak says little about the next job.
@@ -20,6 +24,8 @@ const HELPER_THREAD: f64 = 0.15;
 const SMALLEST_SAVING_MB: f64 = 512.0;
 /// HTCondor's default request of disk is often below such a use, and any slot has that much.
 const TRIFLING_DISK_MB: f64 = 1.0;
+/// Few slots have more cores than this, so a larger request would wait for long.
+const MOST_CORES_ADVISED: f64 = 64.0;
 /// A shorter job may be measured only once.
 const SHORT_RUN_SECONDS: f64 = 300.0;
 
@@ -46,8 +52,14 @@ pub struct Figures {
     /// Which it is.
     #[serde(rename = "name")]
     pub resource: Resource,
-    /// Over the jobs that ran to their end.
+    /// Over the jobs that ran to their end and, for memory and disk, the peaks so far of those that are running.
     pub used: Option<Spread>,
+    /// How many running jobs `used` counts.
+    pub running: usize,
+    /// Jobs with a figure that no machine can reach. Such figures are left out of everything else.
+    pub impossible: usize,
+    /// The few jobs that need far more than the rest, if there are such. No request is raised for their sake.
+    pub outliers: Option<Outliers>,
     /// Over all the jobs.
     pub requested: Option<Spread>,
     /// Jobs that were stopped at their limit.
@@ -91,14 +103,17 @@ impl Usage {
     pub(crate) fn of(jobs: &[&Job], model: &Model) -> Self {
         let site = &model.snapshot().site;
         let mut classifier = StopClassifier::new(&site.rules);
-        let (mut all_shortages, mut ended) = (Vec::new(), Vec::new());
+        let mut all_shortages = FxHashMap::default();
+        let mut ended = Vec::new();
         for &job in jobs {
             let its_own = shortages(job, &mut classifier, model);
             let is_stopped = its_own.iter().any(|shortage| shortage.sign == Sign::Stopped);
             if !is_stopped && matches!(job.state, State::Succeeded | State::Failed) {
                 ended.push(job);
             }
-            all_shortages.extend(its_own);
+            if !its_own.is_empty() {
+                all_shortages.insert(job.this, its_own);
+            }
         }
         let succeeded = ended.iter().filter(|job| job.state == State::Succeeded && job.attempts > 0);
         let run_seconds = Spread::of(succeeded.map(|job| job.attempt_seconds.into()));
@@ -106,7 +121,7 @@ impl Usage {
         for resource in Resource::ALL {
             let evidence = Evidence { resource, jobs, ended: &ended, shortages: &all_shortages, run_seconds };
             let figures = evidence.figures();
-            advice.extend(evidence.advice(&figures, site.caps));
+            advice.extend(evidence.advice_for_most(&figures, site.caps));
             resources.push(figures);
         }
         Self { jobs: jobs.len(), resources, run_seconds, seconds: model.times_of(jobs), advice }
@@ -114,6 +129,7 @@ impl Usage {
 
     pub(crate) fn needs_a_change(&self) -> bool {
         self.advice.iter().any(|advice| matches!(advice.change, Change::Raise | Change::Lower))
+            || self.resources.iter().any(|figures| figures.outliers.is_some())
     }
 }
 
@@ -123,7 +139,7 @@ struct Evidence<'a> {
     jobs: &'a [&'a Job],
     /// Those that ran to their end, and were not stopped at a limit.
     ended: &'a [&'a Job],
-    shortages: &'a [Shortage],
+    shortages: &'a FxHashMap<JobRef, Vec<Shortage>>,
     run_seconds: Option<Spread>,
 }
 
@@ -137,14 +153,46 @@ fn largest(figures: impl Iterator<Item = f64>) -> Option<f64> {
     figures.reduce(f64::max)
 }
 
+/// From the cores that each job kept busy.
+fn need_of_cores(measured: &[(&Job, f64)]) -> Option<Need> {
+    let spread = Spread::of(measured.iter().map(|&(_, cores)| cores))?;
+    let seconds: f64 = measured.iter().map(|(job, _)| job.wall_seconds() as f64).sum();
+    let core_seconds: f64 = measured.iter().map(|(job, cores)| job.wall_seconds() as f64 * cores).sum();
+    let average = core_seconds / seconds.max(1.0);
+    let jobs = count(spread.jobs, "job");
+    // A few long jobs can do most of the work.
+    let (cores, reason) = if average > spread.p95 + HELPER_THREAD {
+        (average, format!("Over all their run time, {jobs} kept {average:.2} cores busy on average."))
+    } else {
+        (spread.p95, format!("95% of {jobs} kept at most {:.2} cores busy.", spread.p95))
+    };
+    // Some containers hide all CPU time from HTCondor.
+    (spread.peak > 0.0).then(|| Need { amount: (cores - HELPER_THREAD).ceil().max(1.0), reason })
+}
+
 impl Evidence<'_> {
     /// A job that ends before its first sample logs a memory use of 0.
     fn used(&self, job: &Job) -> Option<f64> {
         self.resource.used(job).filter(|&used| used > 0.0 || self.resource != Resource::Memory)
     }
 
+    fn shortages(&self) -> impl Iterator<Item = &Shortage> {
+        self.shortages.values().flatten().filter(|it| it.resource == self.resource)
+    }
+
     fn with_sign(&self, sign: Sign) -> impl Iterator<Item = &Shortage> {
-        self.shortages.iter().filter(move |it| it.resource == self.resource && it.sign == sign)
+        self.shortages().filter(move |it| it.sign == sign)
+    }
+
+    fn limit_that_stopped(&self, job: &Job) -> Option<f64> {
+        let mut own = self.shortages.get(&job.this)?.iter();
+        own.find(|it| it.resource == self.resource && it.sign != Sign::Suspected)?.limit
+    }
+
+    /// An average of CPUs or GPUs so far is no peak, so only sizes count.
+    fn running_peaks(&self) -> impl Iterator<Item = f64> {
+        let running = self.jobs.iter().filter(|job| self.resource.is_size() && job.phase.is_executing());
+        running.filter_map(|job| self.used(job))
     }
 
     fn figures(&self) -> Figures {
@@ -155,13 +203,31 @@ impl Evidence<'_> {
         });
         Figures {
             resource: self.resource,
-            used: Spread::of(self.ended.iter().filter_map(|job| self.used(job))),
+            used: Spread::of(self.ended.iter().filter_map(|job| self.used(job)).chain(self.running_peaks())),
+            running: self.running_peaks().count(),
+            impossible: self.jobs.iter().filter(|job| self.resource.has_impossible_figure(job)).count(),
+            outliers: Outliers::of(self),
             requested: Spread::of(self.jobs.iter().filter_map(|job| self.resource.requested(job))),
             stopped_at_limit: self.with_sign(Sign::Stopped).count(),
             lower_bound: largest(self.with_sign(Sign::Stopped).flat_map(|it| [it.limit, it.used]).flatten()),
             suspected: self.with_sign(Sign::Suspected).count(),
             unused_hours: unused.reduce(|a, b| a + b).map(|hours| (hours * 100.0).round() / 100.0),
         }
+    }
+
+    /// The advice for all the jobs, unless it would raise every job's request for the sake of a few.
+    fn advice_for_most(&self, figures: &Figures, caps: Caps) -> Option<Advice> {
+        let for_all = self.advice(figures, caps)?;
+        let Some(outliers) = figures.outliers.as_ref().filter(|_| for_all.change == Change::Raise) else {
+            return Some(for_all);
+        };
+        let few: FxHashSet<JobRef> = outliers.refs.iter().copied().collect();
+        let [jobs, ended] = [self.jobs, self.ended]
+            .map(|jobs| jobs.iter().copied().filter(|job| !few.contains(&job.this)).collect::<Vec<_>>());
+        let mut shortages = self.shortages.clone();
+        shortages.retain(|job, _| !few.contains(job));
+        let others = Evidence { jobs: &jobs, ended: &ended, shortages: &shortages, ..*self };
+        others.advice(&others.figures(), caps).filter(|advice| advice.change == Change::Raise)
     }
 
     fn advice(&self, figures: &Figures, caps: Caps) -> Option<Advice> {
@@ -171,9 +237,9 @@ impl Evidence<'_> {
             Resource::Cpus => caps.cpus,
             Resource::Gpus => return None,
         };
-        let Need { mut amount, mut reason } = self.need(figures)?;
         let requests = self.jobs.iter().filter_map(|job| Some((job.first_seen, self.resource.requested(job)?)));
         let latest = requests.max_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1))).map(|(_, request)| request);
+        let Need { mut amount, mut reason } = self.need(figures).or_else(|| self.need_so_far(latest?))?;
         let failed = self.largest_that_failed();
         if let Some(cap) = cap.map(|cap| cap as f64).filter(|&cap| amount > cap) {
             amount = Some(cap).filter(|&cap| Some(cap) > failed)?;
@@ -204,15 +270,18 @@ impl Evidence<'_> {
             None if failed.is_some() => Change::Raise,
             None => Change::Set,
         };
-        if change != Change::Keep {
-            reason += &self.retry_hint(figures, amount).unwrap_or_default();
+        if self.resource == Resource::Cpus && change != Change::Keep && change != Change::Lower && amount > 1.0 {
+            if amount > MOST_CORES_ADVISED {
+                return None;
+            }
+            reason += " Or limit the program's threads, as with OMP_NUM_THREADS.";
         }
         let unit = if self.resource.is_size() { "MB" } else { "" };
         Some(Advice { line: format!("request_{} = {amount}{unit}", self.resource.name()), reason, change })
     }
 
     fn largest_that_failed(&self) -> Option<f64> {
-        largest(self.shortages.iter().filter(|it| it.resource == self.resource).filter_map(|it| it.limit))
+        largest(self.shortages().filter_map(|it| it.limit))
     }
 
     /// It is above every limit at which a job was stopped.
@@ -237,16 +306,25 @@ impl Evidence<'_> {
     /// A job that failed may not have come to its peak, so enough must have succeeded.
     fn measured_need(&self) -> Option<Need> {
         let succeeded = self.ended.iter().filter(|job| job.state == State::Succeeded);
-        let proven = Spread::of(succeeded.filter_map(|job| self.used(job))).filter(|it| it.jobs >= FEWEST_JOBS)?;
+        let measured: Vec<(&Job, f64)> = succeeded.filter_map(|&job| Some((job, self.used(job)?))).collect();
+        if measured.len() < FEWEST_JOBS {
+            return None;
+        }
         if !self.resource.is_size() {
-            let reason = format!("95% of {} kept at most {:.2} cores busy.", count(proven.jobs, "job"), proven.p95);
-            return Some(Need { amount: (proven.p95 - HELPER_THREAD).ceil().max(1.0), reason });
+            return need_of_cores(&measured);
         }
         // One that is still running may already use more.
         let all = Spread::of(self.jobs.iter().filter_map(|job| self.used(job)))?;
         let (jobs, peak) = (count(all.jobs, "job"), size(all.peak));
         let reason = format!("The peak of {jobs} was {peak}; this adds 20%, and rounds up.");
         Some(Need { amount: rounded_up(all.peak * HEADROOM) as f64, reason })
+    }
+
+    /// With too few jobs ended, running jobs can still show that `request` is too small.
+    fn need_so_far(&self, request: f64) -> Option<Need> {
+        let peak = largest(self.running_peaks()).filter(|peak| peak * HEADROOM > request)?;
+        let reason = format!("A job that is still running has used {}, and may use more.", size(peak));
+        Some(Need { amount: raised(request, peak) as f64, reason })
     }
 
     fn waste(&self, figures: &Figures) -> String {
@@ -260,18 +338,6 @@ impl Evidence<'_> {
             text += " These jobs are short, so the log may have missed their peak: try a few first.";
         }
         text
-    }
-
-    /// Where only a few jobs need much memory, the rest need not ask for it.
-    fn retry_hint(&self, figures: &Figures, amount: f64) -> Option<String> {
-        let used = figures.used.filter(|_| self.resource == Resource::Memory)?;
-        let usual = rounded_up(used.p95 * HEADROOM);
-        let is_rare = figures.stopped_at_limit * 20 <= used.jobs && usual as f64 * 2.0 <= amount;
-        (is_rare && Some(usual as f64) > self.largest_that_failed()).then(|| {
-            format!(
-                " 95% fit in {usual}MB: on a recent HTCondor, ask for that, with retry_request_memory = {amount}MB."
-            )
-        })
     }
 
     fn spell(&self, amount: f64) -> String {

@@ -5,6 +5,9 @@ use serde::Serialize;
 use super::record::{Job, Trouble};
 use super::state::{Phase, State};
 
+/// In a shorter run, the log's one-second steps swamp the ratio of CPU time to run time.
+const SHORTEST_TIMED_RUN: u64 = 10;
+
 /// The spread of one figure over the jobs that have it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -59,18 +62,31 @@ impl Resource {
         matches!(self, Self::Memory | Self::Disk)
     }
 
+    /// The most that it used, leaving out any figure that no machine can reach.
     pub(crate) fn used(self, job: &Job) -> Option<f64> {
+        self.logged(job).filter(|&figure| self.is_possible(figure)).reduce(f64::max)
+    }
+
+    pub(crate) fn has_impossible_figure(self, job: &Job) -> bool {
+        self.logged(job).any(|figure| !self.is_possible(figure))
+    }
+
+    /// CPUs have two figures. HTCondor's own is of the run's last moments, and is often 0 for a busy job.
+    fn logged(self, job: &Job) -> impl Iterator<Item = f64> {
         let resources = job.resources();
-        match self {
-            Self::Memory => resources.memory_used_mb.map(f64::from),
-            Self::Disk => resources.disk_used_kb.map(|kb| f64::from(kb) / 1024.0),
-            Self::Cpus => resources.cpus_used.map(f64::from).or_else(|| {
-                // In a shorter run, the log's one-second steps swamp the ratio.
-                let wall = Some(job.wall_seconds()).filter(|&seconds| seconds >= 10)?;
-                Some(f64::from(resources.cpu_seconds?) / wall as f64)
-            }),
-            Self::Gpus => resources.gpus_used.map(f64::from),
-        }
+        let (figure, average) = match self {
+            Self::Memory => (resources.memory_used_mb, None),
+            Self::Disk => (resources.disk_used_kb.map(|kb| kb / 1024.0), None),
+            Self::Cpus => (resources.cpus_used, average_cores(job)),
+            Self::Gpus => (resources.gpus_used, None),
+        };
+        figure.map(f64::from).into_iter().chain(average)
+    }
+
+    /// The ceilings are 32 TB of memory, 1 PB of disk, 768 cores and 64 GPUs.
+    fn is_possible(self, figure: f64) -> bool {
+        const MB_IN_TB: f64 = 1024.0 * 1024.0;
+        figure <= [32.0 * MB_IN_TB, 1024.0 * MB_IN_TB, 768.0, 64.0][self as usize]
     }
 
     pub(crate) fn requested(self, job: &Job) -> Option<f64> {
@@ -82,6 +98,19 @@ impl Resource {
             Self::Gpus => resources.gpus_requested.map(f64::from),
         }
     }
+}
+
+fn average_cores(job: &Job) -> Option<f64> {
+    let wall = Some(job.wall_seconds()).filter(|&seconds| seconds >= SHORTEST_TIMED_RUN)?;
+    Some(f64::from(job.resources().cpu_seconds?) / wall as f64)
+}
+
+/// Its CPU time, unless no machine can do that much in its run time.
+fn cpu_seconds(job: &Job) -> Option<u32> {
+    let wall = job.wall_seconds().max(SHORTEST_TIMED_RUN) as f64;
+    // A log that lacks the job's start has no run time to hold the figure against.
+    let is_possible = |&seconds: &u32| job.attempts == 0 || Resource::Cpus.is_possible(f64::from(seconds) / wall);
+    job.resources().cpu_seconds.filter(is_possible)
 }
 
 /// Seconds, added up over jobs.
@@ -123,7 +152,7 @@ impl Times {
             times.running += job.seconds_in(Phase::Running);
             times.suspended += job.seconds_in(Phase::Suspended);
             times.held += job.seconds_in(Phase::Held);
-            if let Some(seconds) = job.resources().cpu_seconds {
+            if let Some(seconds) = cpu_seconds(job) {
                 *times.cpu.get_or_insert(0) += u64::from(seconds);
             }
             if let Some(&Trouble { lost_to_evictions, lost_to_holds, lost_to_retries, .. }) = job.trouble() {

@@ -46,7 +46,7 @@ pub use wait::{WaitOutcome, Waited};
 
 pub use crate::dag::{DagOutcome, NodeCounts, NodeState};
 pub use crate::diagnose::HostRecord;
-pub use crate::diagnose::advice::{Advice, Change, Figures, Usage};
+pub use crate::diagnose::advice::{Advice, Change, Figures, Outliers, Usage};
 pub use crate::diagnose::doctor::{Checkup, ProbeJob, ProbeResult, Schedd, ScheddLocation, Storage};
 pub use crate::job::timeline::Moment;
 pub use crate::job::usage::{Resource, Spread, Times};

@@ -2,14 +2,15 @@
 
 use super::page::{Line, Page, Tone};
 use super::table::{Column, Table, cell, optional};
-use crate::diagnose::advice::{Advice, Change, FEWEST_JOBS, Figures, Usage};
-use crate::diagnose::wording::{count, duration, number, size};
+use crate::diagnose::advice::{Advice, Change, FEWEST_JOBS, Figures, Outliers, Usage};
+use crate::diagnose::wording::{count, duration, id_ranges, list, number, size};
 use crate::job::usage::{Resource, Spread, Times};
 use crate::results::{GroupUsage, UsageSummary};
 
 pub(super) const HEADINGS: [&str; 6] = ["", "requested", "median", "95%", "peak", "jobs"];
 const MOST_ROWS: usize = 10;
 const MOST_IN_FULL: usize = 3;
+const MOST_NAMED: usize = 8;
 
 /// Under `HEADINGS`.
 type Cells = [Option<String>; 6];
@@ -55,6 +56,15 @@ pub(super) fn caveats(usage: &Usage) -> Vec<String> {
     let mut caveats = Vec::new();
     for figures in &usage.resources {
         let name = figures.resource.name();
+        if figures.impossible > 0 {
+            let jobs = count(figures.impossible, "job");
+            caveats.push(format!("{jobs} logged a figure for {name} that no machine can reach. It is left out."));
+        }
+        if figures.running > 0 {
+            caveats
+                .push(format!("The {name} row counts the peak so far of {}.", count(figures.running, "running job")));
+        }
+        caveats.extend(figures.outliers.as_ref().map(|outliers| few_need_more(figures.resource, outliers)));
         if figures.stopped_at_limit > 0 {
             let jobs = count(figures.stopped_at_limit, "job");
             caveats.push(format!("The table leaves out {jobs} stopped at the {name} limit."));
@@ -72,6 +82,24 @@ pub(super) fn caveats(usage: &Usage) -> Vec<String> {
         caveats.push(format!("No advice: it takes figures from {FEWEST_JOBS} jobs that succeeded."));
     }
     caveats
+}
+
+fn few_need_more(resource: Resource, Outliers { jobs, nodes, peak_of_others, request, .. }: &Outliers) -> String {
+    let name = resource.name();
+    let names = match nodes.len() == jobs.len() {
+        true => list(nodes.iter().map(|node| format!("\"{node}\"")), MOST_NAMED),
+        false => id_ranges(jobs, MOST_NAMED),
+    };
+    let (verb, them) = if jobs.len() == 1 { ("needs", "that job") } else { ("need", "those jobs") };
+    let mut text = format!(
+        "{} {verb} far more {name} than the rest, whose peak is {}: {names}. Give only {them} request_{name} = {request}MB.",
+        count(jobs.len(), "job"),
+        size(*peak_of_others)
+    );
+    if resource == Resource::Memory {
+        text += &format!(" With HTCondor 25.2 or later, retry_request_memory = {request}MB can do that for you.");
+    }
+    text
 }
 
 /// Labelled sentences.
@@ -110,8 +138,9 @@ impl Page {
             self.say(Tone::Plain, "No jobs.");
         }
         let is_worth_showing = |set: &&GroupUsage| {
-            let is_doubted = set.usage.resources.iter().any(|it| it.suspected + it.stopped_at_limit > 0);
-            self.is_whole || sets.len() == 1 || is_doubted || changes(&set.usage).next().is_some()
+            let is_doubted = |it: &Figures| it.suspected + it.stopped_at_limit + it.impossible > 0;
+            let has_remark = set.usage.resources.iter().any(|it| is_doubted(it) || it.outliers.is_some());
+            self.is_whole || sets.len() == 1 || has_remark || changes(&set.usage).next().is_some()
         };
         let notable: Vec<&GroupUsage> = sets.iter().filter(is_worth_showing).collect();
         let shown = notable.len().min(self.limit(MOST_IN_FULL));

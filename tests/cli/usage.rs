@@ -137,3 +137,55 @@ fn jobs_are_split_by_type_of_node_and_by_executable() {
     }
     assert_eq!(kinds(&plain), [r#""python3 skim.py" 3 3600.0"#, r#""python3 plot.py" 2 3600.0"#]);
 }
+
+#[test]
+fn a_few_jobs_that_need_far_more_are_named_and_the_request_of_all_stays() {
+    let desk = Desk::new();
+    let small: String = (0..20).map(|proc| ran(&format!("1.{proc}"), None, (300, 512), SUCCESS)).collect();
+    let over = "Job has gone over memory limit of 512 megabytes. Peak usage: 500 megabytes.";
+    desk.write(
+        "a.log",
+        small + &ran("1.20", None, (3000, 512), SUCCESS) + &submitted("1.21") + &held("1.21", over, 34, 102),
+    );
+    let overall = desk.json(&["usage", "a.log"])["overall"].clone();
+    let outliers = &overall["resources"][0]["outliers"];
+    assert_eq!((&outliers["jobs"], &outliers["request"]), (&json!(["1.20", "1.21"]), &json!(3840)));
+    assert_eq!(overall["advice"], json!([]));
+    // Five jobs of 25 are not a few.
+    let large: String = (0..25)
+        .map(|proc| ran(&format!("1.{proc}"), None, (if proc < 5 { 3000 } else { 300 }, 512), SUCCESS))
+        .collect();
+    assert_eq!(memory_advice(&large)["line"], "request_memory = 3840MB");
+}
+
+/// The usage of six jobs that each ran for an hour, and requested four cores.
+fn usage_of_cores(cpu_time: &str, logged_cores: &str) -> Value {
+    let end = format!(
+        "Job terminated.\n\t{SUCCESS}\n\t\tUsr {cpu_time}, Sys 0 00:00:00  -  Run Remote Usage\n\
+         \tPartitionable Resources :    Usage  Request Allocated\n\t   Cpus                 : {logged_cores:>8}        4         4"
+    );
+    let job = |id: String| submitted(&id) + &started(&id, "e1") + &event(5, &id, &end).replace("10:00:00", "11:00:00");
+    let desk = Desk::new();
+    desk.write("a.log", (0..6).map(|proc| job(format!("1.{proc}"))).collect::<String>());
+    desk.json(&["usage", "a.log"])["overall"].clone()
+}
+
+#[test]
+fn cores_are_judged_by_cpu_time_and_impossible_figures_are_left_out() {
+    assert_eq!(usage_of_cores("0 03:45:00", "0.00")["advice"][0]["line"], "request_cpus = 4");
+    assert_eq!(usage_of_cores("0 00:50:00", "0.00")["advice"][0]["line"], "request_cpus = 1");
+    assert_eq!(usage_of_cores("0 00:00:00", "0.00")["advice"], json!([]));
+    let impossible = usage_of_cores("900 00:00:00", "");
+    assert_eq!((&impossible["resources"][2]["impossible"], &impossible["advice"]), (&json!(6), &json!([])));
+    assert_eq!(impossible["seconds"]["cpu"], Value::Null);
+}
+
+#[test]
+fn the_peak_of_a_running_job_counts() {
+    let desk = Desk::new();
+    let grown = event(6, "1.1", "Image size of job updated: 9\n\t2000  -  MemoryUsage of job (MB)");
+    desk.write("a.log", ran("1.0", None, (300, 2048), SUCCESS) + &submitted("1.1") + &started("1.1", "e1") + &grown);
+    let overall = desk.json(&["usage", "a.log"])["overall"].clone();
+    assert_eq!(overall["resources"][0]["used"]["peak"], 2000.0);
+    assert_eq!(overall["advice"][0]["line"], "request_memory = 4096MB");
+}

@@ -127,7 +127,8 @@ fn a_factory_that_stops_is_named_and_one_that_goes_on_is_not() {
 
 #[test]
 fn usage_does_not_advise_a_request_that_a_released_job_was_held_at() {
-    assert_eq!(in_fixture("raised.log", &["usage"]).json()["overall"]["advice"][0]["line"], "request_memory = 384MB");
+    let outliers = &in_fixture("raised.log", &["usage"]).json()["overall"]["resources"][0]["outliers"];
+    assert_eq!((&outliers["jobs"][0], &outliers["request"]), (&"5.7".into(), &384.into()));
 }
 
 #[test]
