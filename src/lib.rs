@@ -32,6 +32,7 @@ mod os;
 mod python;
 pub mod results;
 mod schedd;
+mod script;
 mod snapshot;
 mod source;
 mod stderr;

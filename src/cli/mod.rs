@@ -16,6 +16,7 @@ mod show;
 mod status;
 mod usage;
 mod values;
+mod verify;
 mod wait;
 mod watch;
 mod words;
@@ -101,7 +102,7 @@ enum Command {
     Watch(watch::Watch),
     /// Waits until nothing more can happen. Exits 0 on success, 1 on a failure, 3 on holds, 4 on timeout
     #[command(after_help = "Examples:
-  htlog wait job.log --timeout 2h && ./merge.sh
+  htlog wait job.log --verify --timeout 2h && ./merge.sh
   htlog wait --map fit --hold-grace 10m")]
     Wait(wait::Wait),
     /// Compares use with requests, and says what to request next time

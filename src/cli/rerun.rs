@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Exit;
 use super::logs::Logs;
 use super::output::{complain, is_a_terminal, print, print_page};
+use super::verify::Verify;
 use crate::collect::Options;
 use crate::diagnose::Scope;
 use crate::inspect::outdated_rerun_files;
@@ -18,6 +19,8 @@ use crate::view::{Page, json, printable};
 pub(super) struct Rerun {
     #[command(flatten)]
     logs: Logs,
+    #[command(flatten)]
+    verify: Verify,
     /// Only jobs whose error has this text. May be given more than once
     #[arg(long = "error", value_name = "TEXT")]
     errors: Vec<String>,
@@ -36,7 +39,7 @@ impl Rerun {
     pub fn run(self) -> Result<Exit> {
         let file = self.output.as_deref().filter(|&path| path != Path::new("-"));
         let options = Options { reruns: true, errors: true, ..self.logs.choice.options(Scope::States) };
-        let (inspection, exit) = self.logs.read(options);
+        let (inspection, exit) = self.logs.read(self.verify.added_to(options));
         if exit != Exit::Done && inspection.model.jobs().next().is_none() {
             return Ok(exit);
         }

@@ -6,6 +6,7 @@ use super::Exit;
 use super::logs::Logs;
 use super::output::Output;
 use super::values::{By, one_of};
+use super::verify::Verify;
 use crate::diagnose::Scope;
 use crate::results::Grouping;
 use crate::view::Page;
@@ -17,12 +18,14 @@ pub(super) struct Status {
     #[command(flatten)]
     by: By,
     #[command(flatten)]
+    verify: Verify,
+    #[command(flatten)]
     output: Output,
 }
 
 impl Status {
     pub fn run(self) -> Result<Exit> {
-        let (inspection, exit) = self.logs.read(self.logs.choice.options(Scope::All));
+        let (inspection, exit) = self.logs.read(self.verify.added_to(self.logs.choice.options(Scope::All)));
         self.output.result(&inspection.status(self.by.grouping), Page::status)?;
         Ok(exit)
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::logs::{Logs, announce_absences, followable, report_unknown_names, watcher};
 use super::output::{Output, complain};
+use super::verify::Verify;
 use super::{Exit, values};
 use crate::collect::map_logs;
 use crate::diagnose::{Finding, RuleId, Scope, Severity};
@@ -32,6 +33,8 @@ pub(super) struct Wait {
     #[arg(long, value_name = "DURATION", value_parser = values::duration, default_value = "0s")]
     hold_grace: Duration,
     #[command(flatten)]
+    verify: Verify,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -47,7 +50,7 @@ impl Wait {
             self.logs.paths.extend(maps.logs);
         }
         let (Some(paths), of_paths) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
-        let mut watcher = watcher(&paths, self.logs.choice.options(Scope::All));
+        let mut watcher = watcher(&paths, self.verify.added_to(self.logs.choice.options(Scope::All)));
         announce_absences(watcher.inspection().model.snapshot());
         let timeout = self.timeout.map(|timeout| timeout.saturating_sub(started.elapsed()));
         let rules = WaitRules { timeout, fail_fast: self.fail_fast, hold_grace: self.hold_grace };

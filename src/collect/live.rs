@@ -101,7 +101,7 @@ impl LiveLogs {
             snapshot.moments.retain(|moment| moment.source != source);
             // These are about the jobs as they were.
             snapshot.queue = Default::default();
-            snapshot.job_files = Default::default();
+            snapshot.job_files = self.reader.empty_snapshot().job_files;
             snapshot.disk = Default::default();
             if let Some(map) = snapshot.map_index(Some(source)) {
                 snapshot.maps[map].outputs.clear();

@@ -29,7 +29,9 @@ impl LogReader {
     pub fn empty_snapshot(&self) -> Snapshot {
         let ledger = if self.options.keeps_changes { Ledger::keeping_changes() } else { Ledger::default() };
         let now = time::now();
-        Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() }
+        let mut snapshot = Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() };
+        snapshot.job_files.coverage.is_verified = self.options.verifies;
+        snapshot
     }
 
     /// The files in `trusted` are read as logs whatever they hold.

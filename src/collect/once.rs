@@ -79,6 +79,10 @@ pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model 
     let needs = diagnose::needs(&model, options.scope);
     let disk = (options.scope != Scope::States).then(|| DiskRequests::of(&model, &needs, options.ask));
     model = with_files(model, &needs, options);
+    // Where one job of the sample is suspect, others may be.
+    if model.has_suspects() && model.snapshot().job_files.coverage.skipped > 0 && !options.verifies {
+        model = with_files(model, &needs, options);
+    }
     for next_question in [Question::for_batch_names, Question::for_commands] {
         let Some(question) = next_question(&model, options) else { continue };
         let answer = question.ask();

@@ -41,6 +41,10 @@ pub(crate) struct Options {
     pub programs: bool,
     /// Whether the error of each job that failed is wanted, whatever the scope.
     pub errors: bool,
+    /// Whether the stderr and the outputs of every job that exited 0 are checked.
+    pub verifies: bool,
+    /// Paths with macros, of outputs that each job must have made.
+    pub expected: Vec<String>,
     pub keeps_changes: bool,
     /// A path that will be a folder, if it comes to exist.
     pub awaited_folder: Option<PathBuf>,

@@ -35,6 +35,7 @@ mod stderr;
 mod step;
 pub(crate) mod storage;
 mod subject;
+mod suspects;
 mod target;
 pub(crate) mod wording;
 mod words;

@@ -10,6 +10,10 @@ use crate::job::JobRef;
 pub(crate) struct Needs {
     /// Jobs whose stderr is wanted.
     pub stderr: Vec<JobRef>,
+    /// Jobs whose submit file is wanted.
+    pub commands: Vec<JobRef>,
+    /// Jobs that exited 0 whose result is wanted, beside the sample that is checked anyway.
+    pub results: Vec<JobRef>,
     /// Paths whose mount and room are wanted.
     pub mounts: Vec<PathBuf>,
     /// Paths of which only their existence is wanted.
@@ -23,6 +27,10 @@ pub(crate) enum HoldNeeds {
     Mount,
     /// That, and the stderr of the first few jobs.
     Stderr,
+    /// That, and the stderr of every job, since the jobs are grouped by their errors.
+    Errors,
     /// Whether these paths exist here.
     Existence(for<'a> fn(&Case<'a>) -> Vec<&'a str>),
+    /// The same for inputs, and the results of the DAG nodes that should have made them.
+    Inputs(for<'a> fn(&Case<'a>) -> Vec<&'a str>),
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rule::{Rule, Section};
 use super::{
     bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, matching, outcomes, queue,
-    stderr,
+    stderr, suspects,
 };
 
 macro_rules! registry {
@@ -94,6 +94,7 @@ registry! {
     }
     Jobs {
         JobFailed "job-failed" => failures::JOB_FAILED,
+        ResultSuspect "result-suspect" => suspects::RESULT_SUSPECT,
         MissingSoftware "missing-software" => stderr::MISSING_SOFTWARE,
         ComponentErrored "component-errored" => components::COMPONENT_ERRORED,
         NeverMatches "never-matches" => matching::NEVER_MATCHES,

@@ -16,7 +16,7 @@ use super::target::Target;
 use super::wording::count;
 use crate::job::Job;
 use crate::model::Model;
-use crate::snapshot::{StderrFacts, StderrFile, StderrSource};
+use crate::snapshot::{JobFacts, StderrFacts, StderrFile, StderrSource};
 use crate::stderr::{ErrorKind, ErrorLine, MissingSoftware, Software, StorageError, StorageFault};
 
 /// How many of a hold's jobs have their stderr read.
@@ -128,12 +128,42 @@ pub(super) fn storage_errors<'a>(
     jobs.filter_map(|job| {
         let facts = model.snapshot().job_files.of(job)?;
         let error = facts.error().filter(|error| matches!(error.kind, ErrorKind::Storage(_)))?;
-        Some(Seen { job, error, place: facts.stderr_file()?.cite() })
+        Some(Seen { job, error, place: facts.error_file()?.cite() })
     })
 }
 
-/// Quotes the jobs' stderr in `finding`, or says why not. Gives the first step to take, unless no file is known.
+/// Quotes the jobs' stderr, and their stdout if that says nothing. Gives the first step, unless no file is known.
 pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Step> {
+    let step = quote_stderr(diagnosis, model, jobs);
+    let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
+    let error_in_stderr = |facts: &JobFacts| Some(facts.stderr_file()?.read()?.error.as_ref()?.is_recognised);
+    if known().any(|(_, facts)| error_in_stderr(facts) == Some(true)) {
+        return step;
+    }
+    let stdouts = known().filter_map(|(job, facts)| Some((job, facts.stdout.as_ref()?, error_in_stderr(facts))));
+    for (job, file, in_stderr) in stdouts {
+        let Some(stdout) = file.read().filter(|stdout| !stdout.end.is_empty()) else { continue };
+        match &stdout.error {
+            Some(error) => diagnosis.evidence.push(format!("{}, its stdout: {}", file.cite(), error.text)),
+            None if in_stderr.is_none() => quote_end(diagnosis, "stdout", job, file),
+            None => continue,
+        }
+        let tail = Command::new(["tail", "-n", "50", "--", &file.path.to_string_lossy()]);
+        let is_not_kept = known().all(|(_, facts)| matches!(facts.stderr, StderrFacts::NotKept));
+        return if is_not_kept { step } else { Some(Step::look("See more of its stdout:", tail)) };
+    }
+    step
+}
+
+fn quote_end(diagnosis: &mut Diagnosis, stream: &str, job: &Job, file: &StderrFile) {
+    let end = file.read().map_or("", |read| &read.end);
+    diagnosis.evidence.push(format!("the end of the {stream} of {}: {}", job.id, file.path.display()));
+    let skipped = end.lines().count().saturating_sub(LAST_LINES);
+    diagnosis.evidence.extend(end.lines().skip(skipped).map(|line| format!("> {line}")));
+}
+
+/// Quotes the jobs' stderr, or says why not.
+fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Step> {
     let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
     let files = || known().filter_map(|(job, facts)| Some((job, facts.stderr_file()?)));
     let has_error = |(_, file): &(&Job, &StderrFile)| file.read().is_some_and(|stderr| stderr.error.is_some());
@@ -173,18 +203,13 @@ pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> 
             };
             diagnosis.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
             let command = Command::new(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
-            return Some(Step::look(
-                "Read the job's stdout, or run the job by hand. This shows more of the job.",
-                command,
-            ));
+            return Some(Step::look("Run the job by hand to see what it does. This shows its command.", command));
         }
     };
     if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
         diagnosis.evidence.extend(wordings(files().map(|(_, file)| file)));
     } else {
-        diagnosis.evidence.push(format!("the end of the stderr of {}: {path}", job.id));
-        let skipped = stderr.end.lines().count().saturating_sub(LAST_LINES);
-        diagnosis.evidence.extend(stderr.end.lines().skip(skipped).map(|line| format!("> {line}")));
+        quote_end(diagnosis, "stderr", job, file);
     }
     Some(Step::look("Read what came before that in the stderr.", tail))
 }

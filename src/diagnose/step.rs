@@ -97,6 +97,8 @@ pub(crate) enum NewValue {
 pub(crate) enum Resubmission {
     /// The failed jobs of these logs or folders, by way of `htlog rerun`.
     Failed(Vec<PathBuf>),
+    /// The same, with the jobs that exited 0 and are suspect. `expected` has the user's patterns of outputs.
+    Suspect { paths: Vec<PathBuf>, expected: Vec<String> },
     /// The components of one map that these jobs ran.
     Components(Vec<JobRef>),
     /// `condor_submit_dag` with these arguments, in this folder.

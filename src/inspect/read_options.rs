@@ -77,6 +77,18 @@ impl ReadOptions {
         self
     }
 
+    /// Reads the stderr and looks for the outputs of every job that exited 0. A suspect job is then no success.
+    pub fn verify(mut self) -> Self {
+        self.0.verifies = true;
+        self
+    }
+
+    /// The same, with an output that each job must have made, such as `results/$(sample).csv`. Several add up.
+    pub fn expect(mut self, pattern: &str) -> Self {
+        self.0.expected.push(pattern.into());
+        self.verify()
+    }
+
     /// Keeps this job's events, for the timeline of its [`story`](crate::Inspection::story).
     pub fn timeline(mut self, id: JobId) -> Self {
         self.0.timeline = Some(JobPattern::Job(id));

@@ -85,7 +85,13 @@ impl Watcher {
             let is_grace_over = blocked_since.is_some_and(|since: Instant| since.elapsed() >= rules.hold_grace);
             if progress != Progress::Pending && (progress != Progress::Blocked || is_grace_over) {
                 self.confirm();
-                let confirmed = rules.progress(self.inspection());
+                let mut confirmed = rules.progress(self.inspection());
+                // The jobs' files have changed the verdict, and the new one needs the same proof.
+                if confirmed != progress && matches!(confirmed, Progress::Succeeded | Progress::Failed) {
+                    progress = confirmed;
+                    self.confirm();
+                    confirmed = rules.progress(self.inspection());
+                }
                 if let Some(outcome) = WaitOutcome::of(confirmed).filter(|_| confirmed == progress) {
                     return outcome;
                 }

@@ -178,6 +178,8 @@ impl Watcher {
 
     /// Reads the jobs' files and disks now, and not in the background.
     pub(super) fn read_files(&mut self) {
+        // Its result would be older than this one.
+        self.look.task = None;
         self.replace_model(collect::add_files_and_disks);
     }
 

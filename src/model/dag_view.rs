@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use rustc_hash::FxHashSet;
+
 use super::progress::Progress;
 use super::work::Model;
 use super::workflow::{DagDetail, Kind, Unit, Workflow};
@@ -37,6 +39,22 @@ impl<'a> Dag<'a> {
         let files = Self::of(model, model.place_of(job)?.0)?.files?;
         let graph = files.graph.as_ref()?;
         Some((files, graph.node(graph.find(job.node.as_deref()?)?)))
+    }
+
+    /// The latest jobs of the parents of the job's node. A join node stands for its own parents.
+    pub fn parent_jobs(model: &'a Model, job: &Job) -> Vec<&'a Job> {
+        let find = || {
+            let dag = Self::of(model, model.place_of(job)?.0)?;
+            let graph = dag.files?.graph.as_ref()?;
+            let mut parents: FxHashSet<NodeId> = FxHashSet::default();
+            for link in graph.parents(graph.find(job.node.as_deref()?)?) {
+                let through = if graph.node(link.node).is_join() { graph.parents(link.node) } else { &[] };
+                parents.extend(through.iter().chain([link]).map(|link| link.node));
+            }
+            let units = dag.nodes().filter(|(id, ..)| parents.contains(id));
+            Some(units.flat_map(|(.., unit)| dag.latest_jobs_of(unit)).collect())
+        };
+        find().unwrap_or_default()
     }
 
     /// Its place among the snapshot's DAGs.

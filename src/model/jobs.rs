@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 
+use super::suspects::{Suspicion, suspects};
 use crate::dag::names;
-use crate::job::{Job, JobAd, JobRef};
+use crate::job::{Job, JobAd, JobRef, State};
 use crate::snapshot::{QueuedJob, Snapshot};
 use crate::source::Log;
 
@@ -20,6 +21,7 @@ pub(super) struct Amendments {
     pub added: Vec<Job>,
     /// Each job's place among the queue's.
     pub ads: FxHashMap<JobRef, usize>,
+    pub suspects: FxHashMap<JobRef, Suspicion>,
     /// The jobs that did not simply succeed, or that have an ad.
     notable: Vec<JobRef>,
 }
@@ -27,7 +29,9 @@ pub(super) struct Amendments {
 impl Amendments {
     /// To be called again after an edit to a job that was not notable.
     pub fn find_notable(&mut self, snapshot: &Snapshot) {
-        let is_notable = |job: &&Job| !job.simply_succeeded() || self.ads.contains_key(&job.this);
+        let is_notable = |job: &&Job| {
+            !job.simply_succeeded() || self.ads.contains_key(&job.this) || self.suspects.contains_key(&job.this)
+        };
         self.notable = Jobs { snapshot, amendments: self }.all().filter(is_notable).map(|job| job.this).collect();
     }
 
@@ -36,6 +40,20 @@ impl Amendments {
         match records.get(job.index()) {
             Some(record) => self.changed.entry(job).or_insert_with(|| record.clone()),
             None => &mut self.added[job.index() - records.len()],
+        }
+    }
+
+    /// On request, a suspect job counts as failed. A DAG's node does not, since DAGMan will not run it again.
+    pub fn find_suspects(&mut self, snapshot: &Snapshot) {
+        self.suspects = suspects(Jobs { snapshot, amendments: self });
+        if !snapshot.job_files.coverage.is_verified {
+            return;
+        }
+        for job in self.suspects.keys().copied().collect::<Vec<_>>() {
+            let job = self.edit(snapshot, job);
+            if job.node.is_none() {
+                job.state = State::Failed;
+            }
         }
     }
 

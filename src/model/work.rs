@@ -11,13 +11,14 @@ use super::jobs::{Amendments, Jobs};
 use super::map::{self, Components};
 use super::outcome::Outcome;
 use super::progress::Progress;
+use super::suspects::Suspicion;
 use super::tries::LaterJobs;
 use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select, tasks};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
-use crate::snapshot::{DiskFacts, JobFiles, QueuedJob, Snapshot};
+use crate::snapshot::{DiskFacts, JobFiles, OutputState, QueuedJob, Snapshot};
 
 /// Where a job belongs.
 #[derive(Clone, Copy, Debug)]
@@ -48,6 +49,7 @@ pub(crate) struct Model {
 impl Model {
     pub fn of(snapshot: Snapshot, selection: Selection) -> Self {
         let mut amendments = queue::apply_queue(&snapshot);
+        amendments.find_suspects(&snapshot);
         amendments.find_notable(&snapshot);
         amendments.run_clocks(&snapshot);
         let mut workflows = map::maps(Jobs { snapshot: &snapshot, amendments: &amendments });
@@ -108,7 +110,9 @@ impl Model {
 
     /// The model is derived again only if the files bear on an outcome, or on what is chosen.
     pub fn with_job_files(mut self, files: JobFiles) -> Self {
-        let bears_on_outcomes = |files: &JobFiles| files.has_success_exit_code() || !files.later_jobs.is_empty();
+        let bears_on_outcomes = |files: &JobFiles| {
+            files.has_success_exit_code() || !files.later_jobs.is_empty() || files.has_unsound_result()
+        };
         if bears_on_outcomes(&files) || bears_on_outcomes(&self.snapshot.job_files) || !self.selection.items.is_empty()
         {
             return self.updated(|snapshot| snapshot.job_files = files);
@@ -254,6 +258,22 @@ impl Model {
         self.owners.get(&(job.schedd.clone(), job.id.cluster)).map(String::as_str)
     }
 
+    /// Why its exit code 0 is not believed.
+    pub fn suspicion(&self, job: &Job) -> Option<&Suspicion> {
+        self.amendments.suspects.get(&job.this)
+    }
+
+    /// Whether it ran the user's program, and exited 0. A map's own files say whether its components succeeded.
+    pub fn has_result_to_check(&self, job: &Job) -> bool {
+        let has_passed = job.state == State::Succeeded || self.suspicion(job).is_some();
+        let is_the_users = || !self.is_manager(job) && self.snapshot.map_index(job.source).is_none();
+        has_passed && job.exit_code() == Some(0) && job.attempts > 0 && is_the_users()
+    }
+
+    pub fn has_suspects(&self) -> bool {
+        self.amendments.suspects.keys().any(|&job| self.is_current(self.job(job)))
+    }
+
     /// Whether only a log that has long been silent says that it is running.
     pub fn is_silent(&self, job: &Job) -> bool {
         self.amended().is_silent(job)
@@ -310,6 +330,7 @@ impl Model {
 
     pub fn progress(&self) -> Progress {
         let of_inputs = proof::of_inputs(self.amended(), &self.selection).and(self.choice.progress(self.amended()));
+        let of_inputs = of_inputs.and(self.progress_of_results());
         let proven = |workflow: &Workflow| match workflow.progress {
             Progress::Succeeded if !workflow.is_total_known => Progress::Unproven,
             progress => progress,
@@ -321,6 +342,25 @@ impl Model {
         }
     }
 
+    /// The most that the jobs' results prove, where the user asked for them to be checked.
+    fn progress_of_results(&self) -> Progress {
+        let files = &self.snapshot.job_files;
+        if !files.coverage.is_verified {
+            return Progress::Succeeded;
+        }
+        let mut outputs = files.results.values().flat_map(|result| &result.outputs);
+        // In a live view, a job's files are read some time after its end.
+        let is_unread = |job: &Job| !files.results.contains_key(&job.key()) && files.of(job).is_none();
+        let has_unread = self.current_jobs().any(|job| self.has_result_to_check(job) && is_unread(job));
+        if self.has_suspects() {
+            Progress::Failed
+        } else if has_unread || outputs.any(|output| output.state == OutputState::Unknown) {
+            Progress::Unproven
+        } else {
+            Progress::Succeeded
+        }
+    }
+
     /// Held work has not ended: it can be released.
     pub fn has_all_ended(&self) -> bool {
         let goes_on = |workflow: &Workflow| matches!(workflow.progress, Progress::Pending | Progress::Blocked);
@@ -329,7 +369,7 @@ impl Model {
 
     /// Whether a unit has failed for good, though others may go on.
     pub fn has_failure(&self) -> bool {
-        self.workflows().any(|workflow| workflow.has_failure)
+        self.workflows().any(|workflow| workflow.has_failure) || self.progress_of_results() == Progress::Failed
     }
 
     /// The logs that lack their start, so that they may lack jobs.

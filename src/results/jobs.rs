@@ -10,7 +10,7 @@ use crate::event::{JobId, Timestamp};
 use crate::htmap::Output;
 use crate::job::usage::Resource;
 use crate::job::{Job, State, describe_exit};
-use crate::model::{Kind, Model};
+use crate::model::{Kind, Model, Suspicion};
 use crate::snapshot::JobFacts;
 
 /// One job, as a row. What is not known is `None`.
@@ -152,6 +152,7 @@ impl<'a> JobRecord<'a> {
         let output = map.and_then(|map| map.output_of(job)).filter(|_| job.state == State::Failed);
         let error = match output {
             Some(Output::Raised(text)) => Some(&**text),
+            _ if let Some(Suspicion::Crash(hidden)) = model.suspicion(job) => Some(&*hidden.crash.error.text),
             _ if job.state == State::Succeeded => None,
             // What a job last said before it was held or removed need not be an error.
             _ => {

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::checked::Checked;
 use super::groups::{Group, Grouping, groups};
 use super::rows::{Row, rows};
 use crate::diagnose::{self, Finding, Scope};
@@ -30,6 +31,8 @@ pub struct Status<'a> {
     pub groups: Vec<Group<'a>>,
     /// The DAG nodes that have had a job.
     pub nodes: Vec<NodeRecord<'a>>,
+    /// How far the results of the jobs that exited 0 were checked.
+    pub checked: Checked,
     /// The inputs that could not be read.
     pub errors: Vec<String>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -111,6 +114,7 @@ impl<'a> Status<'a> {
             grouping,
             groups,
             nodes,
+            checked: Checked::of(model),
             passed_over: &snapshot.passed_over,
             errors: snapshot.errors().iter().map(ToString::to_string).collect(),
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::job_result::{Coverage, JobResult};
 use super::submitted::Submitted;
 use crate::event::JobId;
 use crate::job::{Job, JobKey};
@@ -24,6 +25,9 @@ pub(crate) struct JobFiles {
     pub no_facts: JobFacts,
     /// For a job that has ended, a later one that has its task or its files.
     pub later_jobs: FxHashMap<JobKey, LaterJob>,
+    /// For some of the jobs that exited 0, or all.
+    pub results: FxHashMap<JobKey, Arc<JobResult>>,
+    pub coverage: Coverage,
     /// False until the files have been looked for.
     pub was_read: bool,
     /// A disk was too slow, so some of those jobs are missing.
@@ -52,6 +56,10 @@ impl JobFiles {
     pub fn item_of(&self, job: &Job) -> Option<&str> {
         let of_facts = self.of(job).and_then(|facts| facts.item.as_deref());
         of_facts.or_else(|| if self.items.is_empty() { None } else { self.items.get(&job.key()).map(String::as_str) })
+    }
+
+    pub fn has_unsound_result(&self) -> bool {
+        self.results.values().any(|result| !result.is_sound())
     }
 
     pub fn has_success_exit_code(&self) -> bool {
@@ -91,6 +99,8 @@ pub(crate) struct JobFacts {
     /// The DAG that it is likely a node of, though its log does not say so.
     pub dag: Option<PathBuf>,
     pub stderr: StderrFacts,
+    /// It is read only where the stderr shows no error.
+    pub stdout: Option<StderrFile>,
 }
 
 impl JobFacts {
@@ -116,7 +126,13 @@ impl JobFacts {
     }
 
     pub fn error(&self) -> Option<&ErrorLine> {
-        self.stderr_file()?.read()?.error.as_ref()
+        self.error_file()?.read()?.error.as_ref()
+    }
+
+    /// Its stderr, unless only its stdout has an error.
+    pub fn error_file(&self) -> Option<&StderrFile> {
+        let has_error = |file: &&StderrFile| file.read().is_some_and(|stdout| stdout.error.is_some());
+        self.stdout.as_ref().filter(has_error).or(self.stderr_file())
     }
 }
 

@@ -4,12 +4,14 @@ mod dags;
 mod disk;
 pub(crate) mod doctor;
 mod job_files;
+mod job_result;
 mod queue;
 mod submitted;
 
 pub(crate) use dags::{Dags, ParentNode};
 pub(crate) use disk::DiskFacts;
 pub(crate) use job_files::{JobFacts, JobFiles, LaterJob, Relation, StderrFacts, StderrFile, StderrSource};
+pub(crate) use job_result::{Coverage, HiddenCrash, JobResult, OutputFile, OutputSource, OutputState, ScriptFacts};
 pub(crate) use queue::{QueueFacts, QueuedJob};
 pub(crate) use submitted::{Doubt, Edits, SubmitSource, Submitted};
 

@@ -1,5 +1,6 @@
 //! What a program's stderr, or a pasted traceback, says went wrong. Only `read` does I/O.
 
+mod crash;
 mod group;
 mod kind;
 mod pick;
@@ -7,6 +8,7 @@ mod read;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use crash::{Crash, CrashKind};
 pub(crate) use group::group_key;
 pub(crate) use kind::{ErrorKind, MissingSoftware, Software, StorageError, StorageFault};
 pub(crate) use pick::{ErrorLine, find_error};

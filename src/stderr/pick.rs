@@ -52,10 +52,42 @@ pub(crate) fn find_error(text: &str) -> Option<ErrorLine> {
 
 pub(super) fn error_among(lines: &[&str]) -> Option<ErrorLine> {
     let (index, rank) = best_line(lines)?;
+    Some(ErrorLine { is_recognised: rank > Rank::Ordinary, ..error_at(lines, index) })
+}
+
+pub(super) fn error_at(lines: &[&str], index: usize) -> ErrorLine {
     let mut text = String::new();
     push_printable(&mut text, &whole_message(lines, index));
     let kind = kind::of(&text, &lines[index.saturating_sub(MAX_MESSAGE_LINES)..index]);
-    Some(ErrorLine { text, line: index + 1, kind, is_recognised: rank > Rank::Ordinary })
+    ErrorLine { text, line: index + 1, kind, is_recognised: true }
+}
+
+pub(super) fn is_ordinary(lines: &[&str], index: usize) -> bool {
+    rank(lines, index) == Rank::Ordinary
+}
+
+/// Whether the line shows that the program lived through the error before it.
+pub(super) fn goes_on(line: &str) -> bool {
+    const SIGNS: &[&str] = &[
+        "retrying",
+        "trying again",
+        "falling back",
+        "fall back",
+        "continuing",
+        "ignoring",
+        "recovered",
+        "resuming",
+        "reconnected",
+        "succeeded",
+        "successfully",
+    ];
+    let lower = cut(line).trim_start().to_ascii_lowercase();
+    let is_a_count = |unit: &&str| {
+        let rest = lower.strip_prefix(unit).map(|rest| rest.trim_start_matches([' ', ':', '[']));
+        rest.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let is_code = line.starts_with([' ', '\t', '+']);
+    !is_code && (has_any(&lower, SIGNS) || ["epoch", "step", "iteration"].iter().any(is_a_count))
 }
 
 fn best_line(lines: &[&str]) -> Option<(usize, Rank)> {
@@ -63,6 +95,10 @@ fn best_line(lines: &[&str]) -> Option<(usize, Rank)> {
     let mut ordinary_lines = 0;
     for index in (0..lines.len()).rev() {
         let rank = rank(lines, index);
+        // The program lived through all that came before this line.
+        if rank <= Rank::Ordinary && best.is_some_and(|(_, best)| best == Rank::Error) && goes_on(lines[index]) {
+            break;
+        }
         if rank == Rank::Noise {
             continue;
         }
@@ -207,7 +243,7 @@ fn is_ignored_exception(above: &[&str]) -> bool {
 }
 
 /// The `a.b.Name` of a line that is `a.b.Name` or `a.b.Name: message`.
-fn exception_name(line: &str) -> Option<&str> {
+pub(super) fn exception_name(line: &str) -> Option<&str> {
     let end = line.find(|c: char| !c.is_alphanumeric() && !matches!(c, '.' | '_' | '$')).unwrap_or(line.len());
     let (name, rest) = line.split_at(end);
     (!name.is_empty() && (rest.is_empty() || rest.starts_with(':'))).then_some(name)

@@ -1,9 +1,10 @@
 //! Reads the end of a stderr, whatever kind of file it turns out to be.
 
 use std::io;
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
+use super::crash::{Crash, crash_among};
 use super::pick::{ErrorLine, error_among, push_printable, shown_lines, without_colours};
 use crate::os;
 
@@ -15,6 +16,9 @@ const LAST_LINES: usize = 10;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Stderr {
     pub error: Option<ErrorLine>,
+    pub crash: Option<Crash>,
+    /// When the file was last written, in Unix seconds.
+    pub written: Option<i64>,
     /// Whether all of the file was read, so that the error's line number is the file's.
     pub is_whole: bool,
     /// Its last lines that are not blank, with a newline after each.
@@ -31,7 +35,7 @@ impl Stderr {
             push_printable(&mut end, line);
             end.push('\n');
         }
-        Self { error: error_among(&lines), is_whole, end }
+        Self { error: error_among(&lines), crash: crash_among(&lines), written: None, is_whole, end }
     }
 
     /// The error's line in the file, if that is known.
@@ -52,5 +56,6 @@ pub(crate) fn read_stderr(path: &Path) -> io::Result<Stderr> {
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     // The first line is cut, and half a line can mislead.
     let whole_lines = text.split_once('\n').filter(|(_, rest)| start > 0 && !rest.is_empty());
-    Ok(Stderr::of(whole_lines.map_or(&text, |(_, rest)| rest), start == 0))
+    let stderr = Stderr::of(whole_lines.map_or(&text, |(_, rest)| rest), start == 0);
+    Ok(Stderr { written: Some(metadata.mtime()), ..stderr })
 }

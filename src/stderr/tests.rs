@@ -20,6 +20,17 @@ fn the_line_that_a_person_would_quote() {
 }
 
 #[test]
+fn only_a_runtimes_last_words_are_a_crash() {
+    for sample in include_str!("crashes.txt").split("\n%%\n") {
+        let (text, expected) = sample.rsplit_once("\n=> ").unwrap();
+        for text in [text.to_owned(), text.replace('\n', "\r\n")] {
+            let found = Stderr::of(&text, true).crash.map_or("nothing".into(), |crash| crash.error.text);
+            assert_eq!(found, expected.trim_end(), "in:\n{text}");
+        }
+    }
+}
+
+#[test]
 fn colours_and_progress_bars_are_left_out() {
     let error = find_error("a\n 10%|#\r 20%|##\r\x1b[31mKeyError\x1b[0m: 'pt'\n\n").unwrap();
     assert_eq!((error.text.as_str(), error.line, error.is_recognised), ("KeyError: 'pt'", 2, true));

@@ -13,6 +13,7 @@ mod job;
 mod launch;
 mod macros;
 mod mark;
+mod outputs;
 mod pattern;
 mod queue;
 mod rerun;

@@ -5,6 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::dag_plot;
 use super::findings::LONGEST_COMMAND;
 use super::html_text::with_texts_changed;
+use super::status::remarks_on_results;
 use super::{Page, plot, printable, usage};
 use crate::diagnose::Finding;
 use crate::diagnose::doctor::Checkup;
@@ -60,6 +61,7 @@ fn sections(report: &Report<'_>, is_redacted: bool) -> String {
             body {
                 h1 { "HTCondor: " (count(status.work.units, status.work.noun())) }
                 p { @for (outcome, units) in status.work.outcomes.present() { (outcome_key(outcome, units)) " " } }
+                @for remark in remarks_on_results(&status.checked) { p { (sentence(&remark)) "." } }
                 p.faint {
                     (count(status.events, "event")) " from " (logs) ". Made by htlog " (env!("CARGO_PKG_VERSION"))
                     " at " (report.made.plain()) "."

@@ -7,7 +7,9 @@ use crate::diagnose::wording::{count, list, number};
 use crate::event::Timestamp;
 use crate::job::Job;
 use crate::model::{Outcome, Tally};
-use crate::results::{Grouping, Holds, NodeRecord, Row, Status, Totals, WaitOutcome, Waited, with_finished_folded};
+use crate::results::{
+    Checked, Grouping, Holds, NodeRecord, Row, Status, Totals, WaitOutcome, Waited, with_finished_folded,
+};
 
 const MOST_ROWS: usize = 10;
 /// Above an error there are fewer, so that it starts on the first screen.
@@ -53,6 +55,7 @@ impl Page {
                 logs => format!("from {} in {}", count(status.events, "event"), count(logs, "log")),
             };
             self.say(Tone::Faint, source);
+            self.checked(&status.checked);
             // One row says nothing new, unless the user asked which log, owner or host it is.
             if status.rows.len() > usize::from(status.grouping == Grouping::Batch) {
                 let has_error = status.findings.iter().any(|finding| finding.severity == Severity::Error);
@@ -78,6 +81,12 @@ impl Page {
         }
     }
 
+    fn checked(&mut self, checked: &Checked) {
+        for remark in remarks_on_results(checked) {
+            self.say(Tone::Faint, remark);
+        }
+    }
+
     pub fn holds(&mut self, holds: &Holds<'_>) {
         if holds.held > 0 {
             self.say(Tone::Strong, format!("{} of {} held", number(holds.held), count(holds.jobs, "job")));
@@ -92,6 +101,10 @@ impl Page {
 
     pub fn waited(&mut self, Waited { outcome, cut_logs, status }: &Waited<'_>) {
         match outcome {
+            WaitOutcome::Succeeded if status.checked.suspect > 0 => {
+                let jobs = count(status.checked.suspect, "job");
+                self.say(Tone::Warning, format!("Done, and every job exited 0, but {jobs} likely failed."));
+            }
             WaitOutcome::Succeeded => self.say(Tone::Good, "Done, and it succeeded."),
             WaitOutcome::Failed if status.goes_on() => self.say(Tone::Bad, "Stopped at a failure; other jobs go on."),
             WaitOutcome::Failed => self.say(Tone::Bad, "Done, but not all succeeded."),
@@ -100,6 +113,7 @@ impl Page {
             WaitOutcome::Unproven => self.say(Tone::Warning, "No failure is known, but the logs do not prove success."),
         }
         self.totals(&status.work);
+        self.checked(&status.checked);
         if !cut_logs.is_empty() {
             self.say(Tone::Warning, format!("A last record is not whole: {}", list(cut_logs, 3)));
         }
@@ -146,4 +160,29 @@ impl Page {
         let start = start.and(Tone::of_state(node.state), node.state.name());
         self.wrap(start, 2, Tone::Plain, &format!("{tries} ({history})"));
     }
+}
+
+/// What was checked of the jobs that exited 0, where that is less or more than the user may think.
+pub(super) fn remarks_on_results(checked: &Checked) -> Vec<String> {
+    let mut remarks = Vec::new();
+    let (stderr_files, skipped) = (count(checked.stderr_files, "stderr file"), count(checked.skipped, "job"));
+    if checked.is_verified {
+        remarks.push(format!("checked {stderr_files} and {} of jobs that exited 0", count(checked.outputs, "output")));
+        if checked.outputs == 0 && checked.unknown_output.is_none() {
+            remarks.push("no output is known; name one with --expect, as in --expect 'out/$(Process).csv'".into());
+        }
+        if checked.skipped > 0 {
+            remarks.push(format!("{skipped} could not be checked, because a disk was too slow"));
+        }
+    } else if checked.skipped > 0 && checked.stderr_files > 0 {
+        remarks.push(format!("the stderr of {skipped} that exited 0 was not read; --verify reads all"));
+    }
+    if checked.outputs_like_siblings > 0 {
+        let outputs = count(checked.outputs_like_siblings, "output");
+        remarks.push(format!("{outputs} empty or missing, as in most other jobs; --expect makes that a failure"));
+    }
+    if let Some(output) = &checked.unknown_output {
+        remarks.push(format!("{output} could not be checked: a macro is not known, or the folder can't be read"));
+    }
+    remarks
 }

@@ -1,6 +1,7 @@
 //! One job's facts, from the first source that tells: its events, its ad, a submit file, or its log's name.
 
 use std::io::{self, ErrorKind};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -8,12 +9,14 @@ use super::fit::{Match, Origin, Rank, Sought};
 use super::memo::Memo;
 use super::nodes::NodeDescription;
 use super::paths::{relocate, relocate_folder};
+use super::result::Script;
 use super::submit_files::SubmitFiles;
 use super::tries::{Footprint, Try};
+use crate::event::JobId;
 use crate::job::JobKey;
 use crate::os::tidy;
-use crate::snapshot::{Doubt, JobFacts, StderrFacts, StderrFile, StderrSource, Submitted};
-use crate::stderr::{Stderr, read_stderr};
+use crate::snapshot::{Doubt, JobFacts, JobResult, StderrFacts, StderrFile, StderrSource, Submitted};
+use crate::stderr::{ErrorLine, Stderr, read_stderr};
 use crate::submit::{Attributes, Launch, NO_FILE, Proc, RerunOf, Text, is_known};
 
 /// What is to be found out about a job.
@@ -29,6 +32,10 @@ pub(super) enum Need {
 pub(super) struct JobQuery {
     pub key: JobKey,
     pub need: Need,
+    /// Whether it exited 0, and its result is to be checked.
+    pub wants_result: bool,
+    /// From its submission to its last event, in Unix seconds. `None` in a copy, whose files have other times.
+    pub life: Option<Range<i64>>,
     /// Absolute and tidy.
     pub log: Option<Arc<Path>>,
     pub is_log_a_copy: bool,
@@ -39,6 +46,13 @@ pub(super) struct JobQuery {
     pub wrote_at: Option<i64>,
     /// Set if other clusters may have tried the same work.
     pub as_a_try: Option<Try>,
+}
+
+impl JobQuery {
+    /// The id of its first try.
+    pub fn first_id(&self) -> JobId {
+        if let Submission::Rerun(rerun) = &self.submission { rerun.of.id } else { self.key.id }
+    }
 }
 
 /// Where to look for the job's submit description.
@@ -64,6 +78,7 @@ pub(super) struct Found {
     /// Its item, in that case.
     pub item: Option<String>,
     pub footprint: Footprint,
+    pub result: Option<JobResult>,
 }
 
 pub(super) struct Lookup {
@@ -71,6 +86,10 @@ pub(super) struct Lookup {
     pub submit_files: SubmitFiles,
     /// Thousands of jobs can name one file.
     pub stderrs: Memo<Arc<io::Result<Stderr>>>,
+    pub scripts: Memo<Option<Arc<Script>>>,
+    /// Whether outputs are looked for, and those that the user expects.
+    pub verifies: bool,
+    pub expected: Vec<String>,
 }
 
 impl Lookup {
@@ -115,11 +134,17 @@ impl Lookup {
         let stderr =
             named.map(|path| (path, source)).or_else(|| Some((self.beside_log(request)?, StderrSource::LogName)));
         footprint.set_stderr(stderr.as_ref());
-        if request.need == Need::Task {
-            return Found { facts: None, item: facts.item, footprint };
+        if request.need > Need::Task || request.wants_result {
+            facts.stderr = stderr.map(|(path, source)| self.stderr(path, source, request)).unwrap_or_default();
         }
-        facts.stderr = stderr.map(|(path, source)| self.stderr(path, source, request)).unwrap_or_default();
-        Found { facts: Some(Box::new(facts)), item: None, footprint }
+        if request.need == Need::Stderr {
+            facts.stdout = self.stdout(&facts, request);
+        }
+        let result = request.wants_result.then(|| self.result(&facts, request));
+        if request.need == Need::Task && result.as_ref().is_none_or(JobResult::is_sound) {
+            return Found { facts: None, item: facts.item, footprint, result };
+        }
+        Found { facts: Some(Box::new(facts)), item: None, footprint, result }
     }
 
     /// The files that may have made the job. For a job of a rerun file, also the file that made its first try.
@@ -173,7 +198,8 @@ impl Lookup {
         if path == Path::new(NO_FILE) {
             return if source == StderrSource::Named { StderrFacts::NotKept } else { StderrFacts::Unknown };
         }
-        let content = (request.need == Need::Stderr).then(|| self.stderrs.get(&path, || Arc::new(read_stderr(&path))));
+        let is_wanted = request.need == Need::Stderr || request.wants_result;
+        let content = is_wanted.then(|| self.stderrs.get(&path, || Arc::new(read_stderr(&path))));
         let is_absent = || match content.as_deref() {
             Some(content) => content.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound),
             None => !path.exists(),
@@ -183,6 +209,22 @@ impl Lookup {
         }
         let path = path.strip_prefix(&self.here).map(PathBuf::from).unwrap_or(path);
         StderrFacts::File(StderrFile { path, source, content })
+    }
+
+    /// Some programs print their errors on stdout.
+    fn stdout(&self, facts: &JobFacts, request: &JobQuery) -> Option<StderrFile> {
+        let is_sure = facts.submitted.iter().all(|it| it.doubt.is_none());
+        let path = facts.launch.stdout.as_deref().filter(|&path| is_sure && path != Path::new(NO_FILE))?;
+        if facts.error().is_some_and(|error| error.is_recognised) {
+            return None;
+        }
+        let content = self.stderrs.get(path, || Arc::new(read_stderr(path)));
+        let mut stdout = Result::as_ref(&content).ok().filter(|it| request.may_have_written(it))?.clone();
+        // Results and progress go there too, so `validation error: 0.3` must not be called the cause.
+        let error = stdout.error.take().filter(|error| error.is_recognised);
+        stdout.error = error.map(|error| ErrorLine { is_recognised: stdout.crash.is_some(), ..error });
+        let path = path.strip_prefix(&self.here).unwrap_or(path).into();
+        Some(StderrFile { path, source: StderrSource::Named, content: Some(Arc::new(Ok(stdout))) })
     }
 }
 

@@ -8,6 +8,8 @@ mod memo;
 mod nodes;
 mod paths;
 mod requests;
+mod result;
+mod sample;
 mod submit_files;
 mod tries;
 
@@ -17,12 +19,13 @@ use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::lookup::{JobQuery, Lookup};
 use self::memo::Memo;
 pub(super) use self::submit_files::SubmitFiles;
-use crate::snapshot::JobFiles;
+use crate::job::JobKey;
+use crate::snapshot::{Coverage, JobFiles, JobResult};
 
 /// The threads mostly wait for a disk, so there are more than a small machine has cores.
 const THREADS: usize = 8;
@@ -43,24 +46,35 @@ pub(crate) struct FileRequests<'m> {
     here: PathBuf,
     /// Folders in which the search for logs saw submit files.
     folders: Vec<PathBuf>,
+    /// The results that need not be read again, and how many jobs that exited 0 are not asked about.
+    known_results: FxHashMap<JobKey, Arc<JobResult>>,
+    coverage: Coverage,
 }
 
 impl FileRequests<'_> {
     /// The same with no need of the model, so that a live view can run it in the background.
     pub fn into_owned(self) -> FileRequests<'static> {
-        let Self { logs, jobs, here, folders } = self;
+        let Self { logs, jobs, here, folders, known_results, coverage } = self;
         let jobs = jobs(&FxHashSet::default());
-        FileRequests { logs, jobs: Box::new(|_| jobs), here, folders }
+        FileRequests { logs, jobs: Box::new(|_| jobs), here, folders, known_results, coverage }
     }
 
     pub fn run(self) -> JobFiles {
         let submit_files = SubmitFiles::also_in(self.folders);
-        let lookup = Arc::new(Lookup { here: self.here.clone(), submit_files, stderrs: Memo::default() });
+        let lookup = Arc::new(Lookup {
+            here: self.here.clone(),
+            submit_files,
+            stderrs: Memo::default(),
+            scripts: Memo::default(),
+            verifies: self.coverage.is_verified,
+            expected: self.coverage.expected.clone(),
+        });
         let deadline = Instant::now() + TIME_LIMIT;
         let logs = Arc::new(self.logs);
         let checked = on_threads(&logs, &lookup, deadline, |lookup, (_, log)| lookup.is_alone(log));
         let lone_logs = checked.iter().filter(|(_, is_alone)| *is_alone).map(|&(index, _)| logs[index].0).collect();
-        let files = JobFiles { lone_logs, was_read: true, here: self.here, ..JobFiles::default() };
+        let (results, coverage) = (self.known_results, self.coverage);
+        let files = JobFiles { lone_logs, results, coverage, was_read: true, here: self.here, ..JobFiles::default() };
         if checked.len() < logs.len() {
             return JobFiles { is_incomplete: true, ..files };
         }
@@ -69,10 +83,13 @@ impl FileRequests<'_> {
         let found = on_threads(&requests, &lookup, deadline, Lookup::find);
         let is_incomplete = found.len() < requests.len();
         let mut found: Vec<_> = found.into_iter().map(|(index, found)| (&requests[index], found)).collect();
-        tries::give_each_stderr_to_one_job(&mut found);
+        tries::give_each_stream_to_one_job(&mut found);
         let later_jobs = tries::later_jobs(&found);
         let mut files = JobFiles { later_jobs, is_incomplete, ..files };
+        files.coverage.skipped += requests.iter().filter(|request| request.wants_result).count();
         for (request, found) in found {
+            files.coverage.skipped -= usize::from(request.wants_result);
+            files.results.extend(found.result.map(|result| (request.key.clone(), Arc::new(result))));
             files.jobs.extend(found.facts.map(|facts| (request.key.clone(), facts)));
             files.items.extend(found.item.map(|item| (request.key.clone(), item)));
         }

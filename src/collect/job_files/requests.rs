@@ -11,6 +11,7 @@ use super::fit::Origin;
 use super::listing::may_be_submit_file;
 use super::lookup::{JobQuery, Need, RerunOrigin, Submission};
 use super::nodes::NodeDescription;
+use super::sample::Sample;
 use super::tries::Try;
 use crate::collect::options::Options;
 use crate::diagnose::{Needs, Scope};
@@ -18,7 +19,7 @@ use crate::event::JobId;
 use crate::job::{Job, JobRef, State};
 use crate::model::Model;
 use crate::os::tidy;
-use crate::snapshot::{JobFiles, Snapshot};
+use crate::snapshot::{Coverage, JobFiles, Snapshot};
 use crate::submit::Launch;
 
 /// Of the folders that are not above a log, how many are tried for its submit file.
@@ -30,8 +31,9 @@ impl<'m> FileRequests<'m> {
     /// `None` if no file is wanted.
     pub fn of(model: &'m Model, wanted: &Needs, options: &Options) -> Option<Self> {
         let clusters = Clusters::of(model);
-        let needs = needs(model, &clusters, wanted, options);
-        if needs.iter().all(Option::is_none) {
+        let sample = Sample::of(model, wanted, options);
+        let needs = needs(model, &clusters, wanted, &sample.jobs, options);
+        if needs.iter().all(Option::is_none) && sample.known.is_empty() && !options.verifies {
             return None;
         }
         let here = std::env::current_dir().unwrap_or_default();
@@ -43,16 +45,29 @@ impl<'m> FileRequests<'m> {
         }
         let folders = folders_with_submit_files(model, &here);
         let paths = logs.iter().map(|(&index, path)| (index, path.clone())).collect();
-        let maker = Maker { model, clusters, logs, here: here.clone() };
+        let skipped = sample.total.saturating_sub(sample.jobs.len() + sample.known.len());
+        let checked = FxHashSet::from_iter(sample.jobs);
+        let maker = Maker { model, clusters, logs, here: here.clone(), checked, expects: !options.expected.is_empty() };
         let jobs = Box::new(move |lone_logs: &FxHashSet<u32>| {
-            listed(&needs).filter_map(|(job, need)| maker.request(model.job(job), need, lone_logs)).collect()
+            let requests = listed(&needs).filter_map(|(job, need)| maker.request(model.job(job), need, lone_logs));
+            let mut requests: Vec<JobQuery> = requests.collect();
+            // On a slow disk, the jobs that are known to have failed matter most.
+            requests.sort_by_key(|request| request.wants_result);
+            requests
         });
-        Some(Self { logs: paths, jobs, folders, here })
+        let coverage = Coverage { is_verified: options.verifies, expected: options.expected.clone(), skipped };
+        Some(Self { logs: paths, jobs, folders, here, known_results: sample.known, coverage })
     }
 }
 
 /// By `JobRef`.
-fn needs(model: &Model, clusters: &Clusters<'_>, wanted: &Needs, options: &Options) -> Vec<Option<Need>> {
+fn needs(
+    model: &Model,
+    clusters: &Clusters<'_>,
+    wanted: &Needs,
+    checked: &[JobRef],
+    options: &Options,
+) -> Vec<Option<Need>> {
     let mut needs: Vec<Option<Need>> = vec![None; model.job_ref_count()];
     let note_need = |job: &Job| needs[job.this.index()] = need_of(job, model, options);
     // A job that is named is rerun even if it succeeded.
@@ -64,6 +79,9 @@ fn needs(model: &Model, clusters: &Clusters<'_>, wanted: &Needs, options: &Optio
     }
     for job in &wanted.stderr {
         needs[job.index()] = Some(Need::Stderr);
+    }
+    for job in &wanted.commands {
+        needs[job.index()] = Some(Need::Command).max(needs[job.index()]);
     }
     if options.tasks || !options.selection.items.is_empty() {
         let is_wanted = |job: &&Job| is_plain(job, model) && options.selection.has_job(job);
@@ -82,9 +100,10 @@ fn needs(model: &Model, clusters: &Clusters<'_>, wanted: &Needs, options: &Optio
             *need = Some(Need::Command).max(*need);
         }
     }
-    let read = listed(&needs).filter(|&(_, need)| need == Need::Stderr).map(|(job, _)| model.job(job));
-    let siblings: Vec<JobRef> = read.flat_map(|job| other_writers(job, model, clusters)).collect();
-    for job in siblings {
+    let read = listed(&needs).filter(|&(_, need)| need == Need::Stderr).map(|(job, _)| job);
+    let read = read.chain(checked.iter().copied());
+    let siblings: Vec<JobRef> = read.flat_map(|job| other_writers(model.job(job), model, clusters)).collect();
+    for job in siblings.iter().chain(checked) {
         needs[job.index()].get_or_insert(Need::Task);
     }
     if clusters.has_rivals_anywhere() {
@@ -140,6 +159,10 @@ struct Maker<'m> {
     clusters: Clusters<'m>,
     logs: FxHashMap<u32, Arc<Path>>,
     here: PathBuf,
+    /// The jobs whose results are wanted.
+    checked: FxHashSet<JobRef>,
+    /// Whether the user named outputs, which can be looked for with no submit file.
+    expects: bool,
 }
 
 impl Maker<'_> {
@@ -157,6 +180,7 @@ impl Maker<'_> {
         } else if let Some(node) = NodeDescription::of(model, job, &self.here) {
             Submission::Node(Box::new(node))
         } else if told.is_none()
+            && !self.expects
             && log_index.is_some_and(|log| lone_logs.contains(&log))
             && !self.may_share_own_log(job)
         {
@@ -166,11 +190,14 @@ impl Maker<'_> {
         };
         let read = log_index.and_then(|log| self.logs.get(&log)).cloned();
         let log = read.or_else(|| Some(tidy(&self.here.join(ad?.logs.first()?)).into()));
+        let is_log_a_copy = is_log_a_copy(job, model.snapshot());
         Some(JobQuery {
             key: job.key(),
             need,
+            wants_result: self.checked.contains(&job.this),
+            life: (!is_log_a_copy).then(|| self.true_time(job, job.first_seen)..self.true_time(job, job.last_seen)),
             log,
-            is_log_a_copy: is_log_a_copy(job, model.snapshot()),
+            is_log_a_copy,
             told: told.map(Box::new),
             submission,
             wrote_at: wrote_at(job),
@@ -182,10 +209,13 @@ impl Maker<'_> {
         self.clusters.has_rivals(job) && self.clusters.has_own_log(job)
     }
 
-    fn submission(&self, job: &Job) -> Submission {
+    fn true_time(&self, job: &Job, time: i64) -> i64 {
         let snapshot = self.model.snapshot();
-        let true_time =
-            |time| snapshot.log_of(job).filter(|_| job.is_logged()).map_or(time, |log| snapshot.true_time(time, log));
+        snapshot.log_of(job).filter(|_| job.is_logged()).map_or(time, |log| snapshot.true_time(time, log))
+    }
+
+    fn submission(&self, job: &Job) -> Submission {
+        let true_time = |time| self.true_time(job, time);
         let origin = |id: JobId, logged, submitted| Origin {
             id,
             submitted,

@@ -35,7 +35,7 @@ pub(super) struct Footprint {
     task: Option<u64>,
 }
 
-fn hash(value: impl Hash) -> u64 {
+pub(super) fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
@@ -45,10 +45,10 @@ fn hash_of_file(path: &Path) -> Option<u64> {
 
 impl Footprint {
     pub fn of(facts: &JobFacts, request: &JobQuery) -> Self {
-        if request.as_a_try.is_none() {
-            return Self::default();
-        }
         let stdout = facts.launch.stdout.as_deref().and_then(hash_of_file);
+        if request.as_a_try.is_none() {
+            return Self { stdout, ..Self::default() };
+        }
         Self { stdout, item: facts.item.as_ref().map(hash), task: task_of(facts), ..Self::default() }
     }
 
@@ -171,23 +171,31 @@ impl Job<'_> {
 }
 
 /// A file that several jobs name holds what the last of them wrote.
-pub(super) fn give_each_stderr_to_one_job(found: &mut [(&JobQuery, Found)]) {
+pub(super) fn give_each_stream_to_one_job(found: &mut [(&JobQuery, Found)]) {
     let mut last_writers = FxHashMap::<u64, (i64, JobId)>::default();
-    let writer =
-        |request: &JobQuery, found: &Found| found.footprint.stderr.zip(Some((request.wrote_at?, request.key.id)));
-    for (file, writer) in found.iter().filter_map(|(request, found)| writer(request, found)) {
-        let last = last_writers.entry(file).or_insert(writer);
-        *last = writer.max(*last);
+    for (request, found) in found.iter() {
+        let Some(writer) = request.wrote_at.map(|time| (time, request.key.id)) else { continue };
+        for file in [found.footprint.stderr, found.footprint.stdout].into_iter().flatten() {
+            let last = last_writers.entry(file).or_insert(writer);
+            *last = writer.max(*last);
+        }
     }
     for (request, found) in found {
-        let Some((file, own)) = writer(request, found) else { continue };
-        let last = last_writers[&file];
-        if let Some(facts) = found.facts.as_mut().filter(|_| last != own)
+        let Some(own) = request.wrote_at.map(|time| (time, request.key.id)) else { continue };
+        let later_writer = |file: Option<u64>| Some(last_writers[&file?]).filter(|&last| last != own);
+        if let Some(facts) = found.facts.as_mut().filter(|_| later_writer(found.footprint.stdout).is_some()) {
+            facts.stdout = None;
+        }
+        let Some((_, by)) = later_writer(found.footprint.stderr) else { continue };
+        if let Some(result) = &mut found.result {
+            (result.has_stderr, result.crash) = (false, None);
+        }
+        if let Some(facts) = &mut found.facts
             && let StderrFacts::File(file) = &facts.stderr
         {
             facts.stderr = match file.source {
                 StderrSource::LogName => StderrFacts::Unknown,
-                _ => StderrFacts::Overwritten { path: file.path.clone(), by: last.1 },
+                _ => StderrFacts::Overwritten { path: file.path.clone(), by },
             };
         }
     }

@@ -10,7 +10,12 @@ use crate::diagnose::holds::case::MAX_PATHS;
 use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::wording::{count, list};
+use crate::diagnose::stderr::first_few;
+use crate::diagnose::suspects::suspect_parent;
+use crate::diagnose::wording::{count, excerpt, list};
+use crate::stderr::ErrorKind;
+
+const LONGEST_ERROR: usize = 200;
 
 pub(crate) const INPUT_MISSING: Rule = Rule {
     id: RuleId::InputMissing,
@@ -19,7 +24,7 @@ pub(crate) const INPUT_MISSING: Rule = Rule {
     about: "A file in `transfer_input_files`, the executable or the job's stdin was not there when the schedd \
             came to send it. Relative names start at the job's `initialdir`.",
     advice: "Put the file there and release the job. If its name is wrong, fix the submit file and resubmit.",
-    checks: &[Check::Hold { needs: HoldNeeds::Existence(inputs), advise: input_missing }],
+    checks: &[Check::Hold { needs: HoldNeeds::Inputs(inputs), advise: input_missing }],
 };
 
 fn named_inputs<'a>(case: &Case<'a>) -> Vec<&'a str> {
@@ -37,6 +42,10 @@ fn inputs<'a>(case: &Case<'a>) -> Vec<&'a str> {
 
 fn input_missing(case: &mut Case<'_>) {
     case.name_the_path();
+    if let Some(parent) = first_few(&case.group.jobs).iter().find_map(|job| suspect_parent(job, case.target.model)) {
+        case.evidence.push(parent);
+        case.manual("The parent node likely failed to make the file. Fix its error first, and run its program again.");
+    }
     let mut missing = named_inputs(case);
     let are_all_here = missing.iter().all(|path| case.exists_here(path) == Some(true));
     let others = inputs(case).into_iter().skip(missing.len());
@@ -72,12 +81,24 @@ pub(crate) const OUTPUT_MISSING: Rule = Rule {
             program crashed before it wrote the file. Otherwise it wrote it under another name or in another \
             folder.",
     advice: "Read the job's stderr. Fix the program or the file's name, and run the job again.",
-    checks: &[Check::Hold { needs: HoldNeeds::Stderr, advise: output_missing }],
+    checks: &[Check::Hold { needs: HoldNeeds::Errors, advise: output_missing }],
 };
 
 fn output_missing(case: &mut Case<'_>) {
     case.name_the_path();
-    case.read_stderr("The program likely crashed before it wrote the file. Fix what its stderr shows.");
+    match case.group.error {
+        Some(error) => {
+            case.summary = format!("{}, after: {}", case.summary, excerpt(&error.text, LONGEST_ERROR));
+            case.manual(match error.kind {
+                ErrorKind::Killed => "The program was likely killed for its memory use. Raise `request_memory`.",
+                _ => "The program stopped at that error before it wrote the file. Fix the error.",
+            });
+        }
+        None if case.group.jobs.is_empty() => {
+            case.read_stderr("The program likely crashed before it wrote the file. Fix what its stderr shows.");
+        }
+        None => case.manual("Find out why the program did not write the file, and fix that."),
+    }
     case.release();
     case.manual("If it writes the file under another name, fix `transfer_output_files` and submit again instead.");
 }

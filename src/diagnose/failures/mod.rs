@@ -17,7 +17,7 @@ use super::step::Step;
 use super::target::Target;
 use super::wording::{count, duration, excerpt};
 use super::workflow::{Family, kind_of};
-use super::{dags, stderr};
+use super::{dags, stderr, suspects};
 use crate::job::{Exit, Job, State, describe_exit};
 use crate::stderr::{ErrorKind, ErrorLine};
 
@@ -57,6 +57,7 @@ pub(crate) fn failures(context: Context<'_>) -> Vec<Diagnosis> {
     let mut diagnoses = dag_failures(context);
     let has_failed = |job: &&Job| match job.exit {
         _ if job.state != State::Failed || context.model.is_manager(job) => false,
+        _ if context.model.suspicion(job).is_some() => false,
         // An error that a wrapper caught has a rule of its own.
         Some(exit) => !exit.is_success() || !kind_of(context.model, Some(job)).terms().has_wrapper,
         None => false,
@@ -108,6 +109,7 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
     let mut diagnosis = JOB_FAILED.diagnosis(summary).about(jobs);
     let reading = stderr::quote(&mut diagnosis, context.model, jobs);
     diagnosis = diagnosis.seen(items(context, jobs)).seen(ending(context, jobs));
+    diagnosis = diagnosis.seen(suspects::suspect_parent(jobs[0], context.model));
     if reading.is_none() && context.snapshot().job_files.is_incomplete {
         diagnosis = diagnosis.seen(["not every stderr was read, since a disk was too slow".into()]);
     }
@@ -154,7 +156,7 @@ fn summary_of_nodes(
     if jobs.len() > ids.len() {
         failed += &format!(" in {}", count(jobs.len(), "job"));
     }
-    let file = context.snapshot().job_files.of(jobs[0]).and_then(|facts| facts.stderr_file());
+    let file = context.snapshot().job_files.of(jobs[0]).and_then(|facts| facts.error_file());
     let Some((error, file)) = error.zip(file) else { return failed + &with_exit(exit) };
     let quoted = format!("`{}` ({})", excerpt(&error.text, LONGEST_ERROR), file.cite());
     if error.is_recognised {
@@ -189,7 +191,7 @@ fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Step> {
 }
 
 /// The jobs' DAG nodes, or else their items or components.
-fn items(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
+pub(super) fn items(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
     let target = Target { model: context.model, jobs };
     if jobs.iter().any(|job| job.node.is_some()) { target.task_names("DAG nodes", ", ") } else { target.unit_names() }
 }
@@ -202,7 +204,7 @@ fn ending(context: Context<'_>, jobs: &[&Job]) -> [String; 1] {
 }
 
 /// The logs that `htlog rerun` must read for these jobs, or their folder if they are many.
-fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
+pub(super) fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
     let is_of_a_cluster = |job: &&&Job| kind_of(context.model, Some(job)).family() == Family::Clusters;
     let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =

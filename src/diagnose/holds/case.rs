@@ -98,7 +98,8 @@ impl<'a> Case<'a> {
     pub fn name_the_path(&mut self) {
         let Some(path) = self.reason.path() else { return };
         if self.reason.is_in_scratch() {
-            self.summary = format!("{} ({})", self.summary, path.rsplit(['/', '\\']).next().unwrap_or(path));
+            let name = path.rsplit(['/', '\\']).find(|name| !name.is_empty());
+            self.summary = format!("{} ({})", self.summary, name.unwrap_or(path));
         } else {
             let others = if self.group.paths.items.len() > 1 { ", and others" } else { "" };
             self.summary = format!("{} ({path}{others})", self.summary);

@@ -9,6 +9,7 @@ use crate::diagnose::classify::{Certainty, HoldRule, Side, Statement, Then, figu
 use crate::diagnose::codes;
 use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::Diagnosis;
+use crate::diagnose::failures::groups::{Failure, by_error};
 use crate::diagnose::finding::Severity;
 use crate::diagnose::needs::{HoldNeeds, Needs};
 use crate::diagnose::registry::RuleId;
@@ -18,6 +19,10 @@ use crate::diagnose::step::Step;
 use crate::diagnose::storage::here_and_now;
 use crate::diagnose::wording::{count, list, quoted};
 use crate::job::{Job, Origin};
+use crate::model::Dag;
+
+/// Past this many different errors, the rest are one group.
+const MAX_ERRORS: usize = 20;
 
 /// A diagnosis for each group of jobs that stopped in one of these ways.
 pub(crate) fn stopped_jobs(context: Context<'_>, wanted: &[StopKind]) -> Vec<Diagnosis> {
@@ -30,7 +35,11 @@ pub(crate) fn add_needs(context: Context<'_>, wanted: &[StopKind], needs: &mut N
         let case = Case::new(group, context.model);
         needs.stderr.extend(jobs_to_read(&case).iter().map(|job| job.this));
         needs.mounts.extend(path_to_look_at(&case).map(PathBuf::from));
-        if let HoldNeeds::Existence(paths) = needs_of(&case) {
+        if let HoldNeeds::Inputs(_) = needs_of(&case) {
+            let parents = stderr::first_few(&group.jobs).iter().flat_map(|job| Dag::parent_jobs(context.model, job));
+            needs.results.extend(parents.map(|parent| parent.this));
+        }
+        if let HoldNeeds::Existence(paths) | HoldNeeds::Inputs(paths) = needs_of(&case) {
             needs.existence.extend(paths(&case).into_iter().map(PathBuf::from));
         }
     }
@@ -38,11 +47,22 @@ pub(crate) fn add_needs(context: Context<'_>, wanted: &[StopKind], needs: &mut N
 
 fn groups<'a>(context: Context<'a>, wanted: &[StopKind]) -> Vec<Group<'a>> {
     let mut grouper = Grouper::new(context);
+    let mut failures = Vec::new();
     for &job in context.jobs {
-        if let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop))
-            && let Some(classified) = grouper.classifier.job(job)
-        {
-            grouper.add(classified, stop, Some(job));
+        let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop)) else { continue };
+        let Some(classified) = grouper.classifier.job(job) else { continue };
+        let is_by_error = matches!(classified.verdict.cause.rule().hold_check(), Some((HoldNeeds::Errors, _)));
+        let facts = if is_by_error { context.snapshot().job_files.of(job) } else { None };
+        match facts.and_then(|facts| facts.error()).filter(|error| error.is_recognised) {
+            Some(error) => failures.push(Failure { job, error, facts }),
+            None => grouper.add(classified, stop, Some(job)),
+        }
+    }
+    for (place, group) in by_error(&failures).into_iter().enumerate() {
+        for &Failure { job, error, .. } in group.iter().copied() {
+            if let Some((stop, classified)) = StopKind::of(job).zip(grouper.classifier.job(job)) {
+                grouper.add_with_error(classified, stop, Some(job), (place < MAX_ERRORS).then_some((place, error)));
+            }
         }
     }
     grouper.finish()
@@ -53,13 +73,19 @@ fn needs_of(case: &Case<'_>) -> HoldNeeds {
 }
 
 fn jobs_to_read<'a>(case: &Case<'a>) -> &'a [&'a Job] {
-    let is_wanted = matches!(needs_of(case), HoldNeeds::Stderr) || case.target.terms().has_wrapper;
-    if is_wanted { stderr::first_few(&case.group.jobs) } else { &[] }
+    match needs_of(case) {
+        HoldNeeds::Errors => &case.group.jobs,
+        HoldNeeds::Stderr => stderr::first_few(&case.group.jobs),
+        _ if case.target.terms().has_wrapper => stderr::first_few(&case.group.jobs),
+        _ => &[],
+    }
 }
 
 fn path_to_look_at<'a>(case: &Case<'a>) -> Option<&'a str> {
     match needs_of(case) {
-        HoldNeeds::Mount | HoldNeeds::Stderr if case.reason.side() == Side::Submit => case.path_here(),
+        HoldNeeds::Mount | HoldNeeds::Stderr | HoldNeeds::Errors if case.reason.side() == Side::Submit => {
+            case.path_here()
+        }
         _ => None,
     }
 }

@@ -12,6 +12,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::workflow::{Family, kind_of};
 use crate::job::{HoldCode, Job};
+use crate::stderr::ErrorLine;
 
 /// Paths and hosts are told apart up to this many in a group.
 pub(super) const MAX_DISTINCT: usize = 10_000;
@@ -48,6 +49,8 @@ pub(crate) struct Group<'a> {
     pub hosts: Distinct<'a>,
     /// The largest figures of any of its jobs.
     pub excess: Excess,
+    /// What its jobs printed, where that parts them from other jobs of the same cause.
+    pub error: Option<&'a ErrorLine>,
 }
 
 /// What parts the jobs of one cause, because they need different fixes.
@@ -74,6 +77,7 @@ struct Key<'a> {
     rule: Option<*const HoldRule>,
     variant: Variant<'a>,
     family: Family,
+    error: Option<usize>,
 }
 
 pub(crate) struct Grouper<'a> {
@@ -90,6 +94,17 @@ impl<'a> Grouper<'a> {
     }
 
     pub fn add(&mut self, classified: ClassifiedStop<'a>, stop: StopKind, job: Option<&'a Job>) {
+        self.add_with_error(classified, stop, job, None);
+    }
+
+    /// `error` has a number that is the same for the jobs with the same error.
+    pub fn add_with_error(
+        &mut self,
+        classified: ClassifiedStop<'a>,
+        stop: StopKind,
+        job: Option<&'a Job>,
+        error: Option<(usize, &'a ErrorLine)>,
+    ) {
         let ClassifiedStop { reason, verdict, .. } = classified;
         let excess = resource_exceeded(verdict.cause).map(|resource| Excess::of(resource, &reason, job));
         let key = Key {
@@ -101,6 +116,7 @@ impl<'a> Grouper<'a> {
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
             variant: self.variant(&classified, excess),
             family: kind_of(self.context.model, job).family(),
+            error: error.map(|(number, _)| number),
         };
         let place = *self.places.entry(key).or_insert(self.groups.len());
         if place == self.groups.len() {
@@ -115,6 +131,7 @@ impl<'a> Grouper<'a> {
                 paths,
                 hosts,
                 excess,
+                error: error.map(|(_, error)| error),
             });
         }
         let group = &mut self.groups[place];

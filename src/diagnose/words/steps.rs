@@ -1,5 +1,7 @@
 //! The English and the shell lines of a step.
 
+use std::path::PathBuf;
+
 use crate::diagnose::finding::Fix;
 use crate::diagnose::htmap;
 use crate::diagnose::selector::{PLACEHOLDER, selectors};
@@ -114,13 +116,19 @@ fn edit(why: &str, jobs: &QueuedJobs, attributes: &[(String, NewValue)], model: 
 
 fn resubmit(work: &Resubmission, model: &Model) -> Option<Command> {
     match work {
-        Resubmission::Failed(paths) => {
-            let paths: Option<Vec<String>> = paths.iter().map(|it| it.to_str().map(|_| path_argument(it))).collect();
-            Some(Command::new(["htlog", "rerun"]).args(paths?).args(["-o", "rerun.sub"]))
+        Resubmission::Failed(paths) => rerun(paths, &[]),
+        Resubmission::Suspect { paths, expected } if expected.is_empty() => rerun(paths, &["--verify".into()]),
+        Resubmission::Suspect { paths, expected } => {
+            rerun(paths, &expected.iter().map(|pattern| format!("--expect={pattern}")).collect::<Vec<_>>())
         }
         Resubmission::Components(jobs) => htmap::rerun_command(&Target { model, jobs: &resolve(jobs, model) }),
         Resubmission::Dag { folder, arguments } => {
             Some(Command::new(["condor_submit_dag"]).args(arguments).in_folder(folder))
         }
     }
+}
+
+fn rerun(paths: &[PathBuf], options: &[String]) -> Option<Command> {
+    let paths: Option<Vec<String>> = paths.iter().map(|it| it.to_str().map(|_| path_argument(it))).collect();
+    Some(Command::new(["htlog", "rerun"]).args(paths?).args(options).args(["-o", "rerun.sub"]))
 }

@@ -9,5 +9,6 @@ mod seal;
 mod writer;
 
 pub(crate) use recipe::{Recipe, RequestValue};
+pub(super) use rename::rename;
 pub(crate) use seal::{Author, Seal};
 pub(crate) use writer::{group_by_file, write_file};

@@ -15,7 +15,7 @@ pub(super) const FILE: &str = "htlog_file";
 /// How deep macros inside macros are renamed.
 const MAX_DEPTH: usize = 32;
 
-pub(super) fn rename(value: &str, proc: &Proc<'_>) -> String {
+pub(in crate::submit) fn rename(value: &str, proc: &Proc<'_>) -> String {
     let new_text = |name: &str, function: &str| match built_in_of(name, proc)? {
         BuiltIn::Cluster => Some(CLUSTER.into()),
         BuiltIn::Process => Some(PROCESS.into()),
