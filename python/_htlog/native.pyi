@@ -42,6 +42,8 @@ class Options:
         users: list[str],
         items: list[str],
         last: bool,
+        verify: bool,
+        expect: list[str],
     ) -> Options: ...
 
 @final

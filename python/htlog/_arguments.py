@@ -84,12 +84,13 @@ def options(
     users: Optional[Names] = None,
     items: Optional[Names] = None,
     last: bool = False,
+    verify: bool = False,
+    expect: Optional[Paths] = None,
 ) -> native.Options:
     if mine and users is not None:
         raise ValueError("give mine or users, not both")
     if queue is False and (mine or users is not None):
         raise ValueError("mine and users start from the queue, so queue cannot be False")
     start, end = _unix_time(since, "since"), _unix_time(until, "until")
-    return native.Options(
-        queue, names(jobs, "jobs"), start, end, mine, names(users, "users"), names(items, "items"), last
-    )
+    ids, owners, tasks = names(jobs, "jobs"), names(users, "users"), names(items, "items")
+    return native.Options(queue, ids, start, end, mine, owners, tasks, last, verify, paths(expect, "expect"))

@@ -25,6 +25,8 @@ def read(
     users: Optional[Names] = None,
     items: Optional[Names] = None,
     last: bool = False,
+    verify: bool = False,
+    expect: Optional[Paths] = None,
 ) -> Run:
     """Reads a log, a DAG, a folder to search for logs, an `HTMAP_DIR`, or a list of those. The default is `.`.
 
@@ -39,8 +41,10 @@ def read(
         users: The same for these users. `"all"` is everyone.
         items: Only these tasks: items of a `queue` statement, nodes, batch names or tags of maps.
         last: Only the latest submission of each log, with its reruns.
+        verify: Read the stderr and look for the outputs of every job that exited 0. A suspect job is then no success.
+        expect: The same, with an output that each job must have made, such as `"results/$(sample).csv"`.
     """
-    options = _arguments.options(queue, jobs, since, until, mine, users, items, last)
+    options = _arguments.options(queue, jobs, since, until, mine, users, items, last, verify, expect)
     return Run(native.read(_arguments.paths(paths), options))
 
 
@@ -55,6 +59,8 @@ def wait(
     jobs: Optional[JobIds] = None,
     items: Optional[Names] = None,
     last: bool = False,
+    verify: bool = False,
+    expect: Optional[Paths] = None,
 ) -> Waited:
     """Waits until nothing more can happen, and gives the run with its `outcome`. A log need not exist yet.
 
@@ -67,13 +73,15 @@ def wait(
         jobs: As for `read`.
         items: As for `read`.
         last: As for `read`.
+        verify: As for `read`.
+        expect: As for `read`.
     """
     if paths is not None and maps is not None:
         raise ValueError("give paths or maps, not both")
     tags = [] if maps is None else _map_words(maps)
     limit = None if timeout is None else _arguments.seconds(timeout, "timeout")
     grace = _arguments.seconds(hold_grace, "hold_grace")
-    options = _arguments.options(queue, jobs, items=items, last=last)
+    options = _arguments.options(queue, jobs, items=items, last=last, verify=verify, expect=expect)
     return Waited(native.wait(_arguments.paths(paths), tags, options, limit, fail_fast, grace))
 
 

@@ -18,6 +18,9 @@ pub(super) struct Show {
     name: String,
     #[command(flatten)]
     logs: Logs,
+    /// If the job runs, and its output is not here yet, ask the execute host for the end of it with condor_tail
+    #[arg(long, conflicts_with = "no_queue")]
+    tail: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -58,6 +61,7 @@ impl Show {
     fn job(&self, id: JobPattern) -> Result<Exit> {
         let mut options =
             Options { accounting: true, commands: true, timeline: Some(id), ..self.logs.choice.options(Scope::All) };
+        options.tails = self.tail;
         options.selection.jobs = vec![id];
         let (inspection, exit) = self.logs.read(options);
         let story = match Story::of(&inspection.model, id) {

@@ -67,7 +67,13 @@ impl Watch {
                     Event::Key(key) if key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL => {
                         return Ok(Exit::Interrupted);
                     }
-                    Event::Key(key) => key.kind != KeyEventKind::Release && screen.press(key.code),
+                    Event::Key(key) if key.kind == KeyEventKind::Release => false,
+                    Event::Key(key) => {
+                        if let KeyCode::Char(letter @ ('r' | 't')) = key.code {
+                            watcher.peek(letter == 't');
+                        }
+                        screen.press(key.code)
+                    }
                     _ => true,
                 };
                 if must_lay_out {

@@ -10,10 +10,12 @@ use super::job_files::FileRequests;
 use super::logs::LogReader;
 use super::maps::read_outputs;
 use super::options::{AskQueue, Options};
+use super::peek::PeekRequests;
 use super::question::Question;
 use super::site::with_site;
 use super::skipped_logs::SkippedLogs;
 use super::users::Start;
+use crate::diagnose::running::is_running;
 use crate::diagnose::{self, Needs, Scope};
 use crate::model::Model;
 use crate::schedd::Users;
@@ -34,7 +36,15 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
             model = mine;
         }
     }
-    if options.control.is_stopped() { model } else { add_files_and_disks(model, options) }
+    if options.control.is_stopped() { model } else { with_peeks(add_files_and_disks(model, options), options) }
+}
+
+/// Adds the output of the job that is being shown, if it runs.
+fn with_peeks(model: Model, options: &Options) -> Model {
+    let Some(shown) = options.timeline else { return model };
+    let running = model.notable_jobs().filter(|job| shown.matches(job.id) && is_running(job, &model));
+    let peeks = PeekRequests::of(&model, &Vec::from_iter(running.min_by_key(|job| job.id)), options.tails).run();
+    model.with_peeks(peeks)
 }
 
 fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {

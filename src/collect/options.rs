@@ -50,6 +50,8 @@ pub(crate) struct Options {
     pub awaited_folder: Option<PathBuf>,
     /// The jobs whose events are kept.
     pub timeline: Option<JobPattern>,
+    /// Whether the execute host is asked for the output of that job, if it runs.
+    pub tails: bool,
 }
 
 impl Options {

@@ -105,7 +105,11 @@ fn can_ask_again(model: &Model, options: &Options) -> bool {
 impl Question {
     pub fn of(model: &Model, options: &Options) -> Option<Self> {
         let is_forced = options.ask == AskQueue::Always || options.users.is_some();
-        if !is_forced && (options.ask == AskQueue::Never || !os::is_on_path("condor_q") || !is_needed(model)) {
+        // Only its ad has a running job's requests and limits.
+        let shows_a_running_job =
+            || options.timeline.is_some() && model.current_jobs().any(|job| job.state == State::Running);
+        let may_ask = options.ask != AskQueue::Never && os::is_on_path("condor_q");
+        if !(is_forced || (may_ask && (is_needed(model) || shows_a_running_job()))) {
             return None;
         }
         let mut question = Self { is_forced, wants_matches: options.scope == Scope::All, ..Self::empty(model) };

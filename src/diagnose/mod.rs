@@ -27,6 +27,7 @@ mod queue;
 mod registry;
 mod rule;
 mod run;
+pub(crate) mod running;
 mod selector;
 pub(crate) mod shell;
 mod shortage;

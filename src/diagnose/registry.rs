@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::rule::{Rule, Section};
 use super::{
     bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, matching, outcomes, queue,
-    stderr, suspects,
+    running, stderr, suspects,
 };
 
 macro_rules! registry {
@@ -97,6 +97,9 @@ registry! {
         ResultSuspect "result-suspect" => suspects::RESULT_SUSPECT,
         MissingSoftware "missing-software" => stderr::MISSING_SOFTWARE,
         ComponentErrored "component-errored" => components::COMPONENT_ERRORED,
+        RestartLoop "restart-loop" => running::restarts::RESTART_LOOP,
+        Straggler "straggler" => running::stragglers::STRAGGLER,
+        NearLimit "near-limit" => running::near_limit::NEAR_LIMIT,
         NeverMatches "never-matches" => matching::NEVER_MATCHES,
         LongIdle "long-idle" => outcomes::LONG_IDLE,
         OutputSpooled "output-spooled" => queue::OUTPUT_SPOOLED,

@@ -67,6 +67,8 @@ pub(super) fn selectors(choice: &JobChoice, model: &Model) -> Vec<Vec<String>> {
     match choice {
         JobChoice::Unnamed(_) => vec![vec![PLACEHOLDER.into()]],
         JobChoice::Held(jobs) => of_held(jobs, model),
+        JobChoice::Running(jobs) => in_state(jobs, "JobStatus == 2", model),
+        JobChoice::Active(jobs) => in_state(jobs, "JobStatus <= 2", model),
         JobChoice::Growing { clusters, held, .. } => {
             let mut all: Vec<Vec<String>> = clusters.iter().map(|cluster| vec![cluster.to_string()]).collect();
             if !held.is_empty() {
@@ -86,6 +88,11 @@ pub(super) fn selectors(choice: &JobChoice, model: &Model) -> Vec<Vec<String>> {
             by_constraint(format!("member(ClusterId, {{{}}}) && {attribute} > {most}", clusters.join(",")))
         }
     }
+}
+
+fn in_state(jobs: &[JobRef], test: &str, model: &Model) -> Vec<Vec<String>> {
+    let all = constraints(&ranges(jobs.iter().map(|&job| model.job(job).id)), test);
+    all.into_iter().map(|constraint| vec!["-constraint".into(), constraint]).collect()
 }
 
 fn of_held(jobs: &[JobRef], model: &Model) -> Vec<Vec<String>> {

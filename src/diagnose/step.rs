@@ -18,6 +18,15 @@ pub(crate) enum Step {
         jobs: QueuedJobs,
         after: Precondition,
     },
+    Hold {
+        why: String,
+        jobs: QueuedJobs,
+    },
+    /// Stops running jobs, which then start again.
+    Vacate {
+        why: String,
+        jobs: QueuedJobs,
+    },
     /// Lets a paused factory make jobs again.
     Unpause {
         why: String,
@@ -64,6 +73,9 @@ pub(crate) struct QueuedJobs {
 #[derive(Clone, Debug)]
 pub(crate) enum JobChoice {
     Held(Vec<JobRef>),
+    Running(Vec<JobRef>),
+    /// Idle or running.
+    Active(Vec<JobRef>),
     /// This many held jobs, whose reasons were pasted without their ids.
     Unnamed(usize),
     /// Whole clusters, with the jobs that their factories have still to make, and held jobs of other clusters.

@@ -4,18 +4,22 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use rustc_hash::FxHashMap;
+
 use super::inspection::{Inspection, owned};
 use super::read_options::ReadOptions;
 use crate::collect::{
-    self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, Question, SkippedLogs, Start,
-    map_logs,
+    self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, PeekRequests, Question,
+    SkippedLogs, Start, map_logs,
 };
 use crate::diagnose;
 use crate::event::time;
 use crate::htmap;
+use crate::job::JobKey;
 use crate::model::{Model, Progress};
 use crate::os::TimedTask;
-use crate::snapshot::{DiskFacts, JobFiles, QueueFacts, Snapshot};
+use crate::results::longest_running;
+use crate::snapshot::{DiskFacts, JobFiles, Peek, QueueFacts, Snapshot};
 use crate::source::{Error, Follower, News, Problem};
 
 const QUEUE_INTERVAL: Duration = Duration::from_secs(60);
@@ -26,6 +30,7 @@ const QUIET_LOOK_INTERVAL: Duration = Duration::from_secs(15);
 const BUSY_LOOK_COSTS: u32 = 30;
 const QUIET_LOOK_COSTS: u32 = 300;
 const LONGEST_LOOK_INTERVAL: Duration = Duration::from_secs(120);
+const MOST_PEEKED: usize = 3;
 const TASK_CHECK: Duration = Duration::from_millis(50);
 
 /// Follows logs and folders as they grow. Only new bytes are read, unless a log is written anew.
@@ -40,6 +45,7 @@ pub struct Watcher {
     inspection: Inspection,
     question: Repeated<QueueFacts>,
     look: Repeated<(Option<JobFiles>, DiskFacts)>,
+    peek: Repeated<FxHashMap<JobKey, Peek>>,
     cost_of_update: Duration,
     cost_of_look: Duration,
 }
@@ -114,6 +120,7 @@ impl Watcher {
             skipped_logs: SkippedLogs::default(),
             question: Repeated::new(),
             look: Repeated::new(),
+            peek: Repeated::new(),
             cost_of_update: Duration::ZERO,
             cost_of_look: Duration::ZERO,
             options,
@@ -134,7 +141,7 @@ impl Watcher {
         if (has_read || has_answer) && !is_first && self.inspection.progress() != Progress::Pending {
             self.read_logs(Reach::Everything);
         }
-        let has_looked = self.take_look();
+        let has_looked = self.take_look() | self.take_peek();
         self.start_tasks(has_read);
         has_read || has_answer || has_looked
     }
@@ -269,6 +276,21 @@ impl Watcher {
         let Some(answer) = self.question.take_result() else { return false };
         self.update(|snapshot| snapshot.queue.update(answer));
         self.look.is_outdated = true;
+        true
+    }
+
+    /// Starts to read the end of the output of the jobs that have run longest.
+    pub(crate) fn peek(&mut self, asks_the_hosts: bool) {
+        let model = &self.inspection.model;
+        let mut jobs = longest_running(model);
+        jobs.truncate(MOST_PEEKED);
+        let requests = PeekRequests::of(model, &jobs, asks_the_hosts && self.options.ask != AskQueue::Never);
+        self.peek.start(|| requests.run());
+    }
+
+    fn take_peek(&mut self) -> bool {
+        let Some(peeks) = self.peek.take_result() else { return false };
+        self.replace_model(|model, _| model.with_peeks(peeks));
         true
     }
 

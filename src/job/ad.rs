@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::activity::Activity;
 use super::hold_code::HoldCode;
 use super::hold_settings::HoldSettings;
 use super::notice::{Notice, Origin};
@@ -58,6 +59,8 @@ pub(crate) struct JobAd {
     pub sends_credential: bool,
     /// Only a held job has these.
     pub hold_settings: Option<Box<HoldSettings>>,
+    /// Only a running job has this.
+    pub activity: Option<Box<Activity>>,
 }
 
 impl JobAd {
@@ -68,7 +71,9 @@ impl JobAd {
         TerminationPending,CompletionDate,TotalSubmitProcs,AutoClusterId,SUBMIT_Iwd,SUBMIT_UserLog,StageOutFinish,\
         Cmd,Args,Arguments,In,Out,JobSubmitFile,OutputDirectory,TransferOutputRemaps,SUBMIT_Cmd,SUBMIT_TransferOutputRemaps,\
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
-        PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId";
+        PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId,\
+        ResidentSetSize,ResidentSetSize_RAW,DiskUsage_RAW,RemoteUserCpu,RemoteSysCpu,StatsLifetimeStarter,\
+        MemoryProvisioned,DiskProvisioned,AllowedExecuteDuration,AllowedJobDuration,MaxRuntime,PeriodicRemove";
 
     /// An ad that says no more than this.
     pub fn bare(id: JobId, state: State, origin: Origin) -> Self {
@@ -98,6 +103,7 @@ impl JobAd {
             completed: None,
             sends_credential: false,
             hold_settings: None,
+            activity: None,
         }
     }
 
@@ -146,6 +152,7 @@ impl JobAd {
             completed: ad.integer("CompletionDate").filter(|&time| time > 0),
             sends_credential: ad.is_true("SendCredential"),
             hold_settings: (state == State::Held).then(|| HoldSettings::of(ad).into()),
+            activity: (status == RUNNING).then(|| Activity::of(ad).into()),
             ..Self::bare(id, state, origin)
         })
     }
@@ -187,10 +194,12 @@ fn notice(ad: &Ad<'_>, state: State, at: Origin) -> Option<Notice> {
 
 fn resources(ad: &Ad<'_>) -> Resources {
     let figure = |name| ad.get(name).and_then(Value::real).map(|number| number as f32);
+    // `MemoryUsage` is mostly an expression of this. The figures without `_RAW` are rounded up by as much as a quarter.
+    let resident_kb = figure("ResidentSetSize_RAW").or(figure("ResidentSetSize"));
     Resources {
-        memory_used_mb: figure("MemoryUsage"),
+        memory_used_mb: figure("MemoryUsage").or(resident_kb.map(|kb| (kb / 1024.0).ceil())),
         memory_requested_mb: figure("RequestMemory"),
-        disk_used_kb: figure("DiskUsage"),
+        disk_used_kb: figure("DiskUsage_RAW").or(figure("DiskUsage")),
         disk_requested_kb: figure("RequestDisk"),
         cpus_used: figure("CpusUsage"),
         cpus_requested: figure("RequestCpus"),

@@ -228,6 +228,14 @@ impl Job {
             self.note_setback(notice);
         }
         let is_checkpoint = self.setback().is_some_and(|it| it.has_code(&[HoldCode::SUCCESSFUL_CHECKPOINT]));
+        match reason {
+            _ if is_checkpoint || self.phase == Phase::Held => {}
+            // A job may be set to run again after each success.
+            Reason::Retry(Some(exit)) if exit.is_success() => {}
+            Reason::Retry(exit) => self.note_failed_attempt(exit),
+            Reason::Exception => self.note_failed_attempt(None),
+            Reason::Eviction | Reason::Checkpoint => {}
+        }
         if !self.phase.is_on_a_host() || is_checkpoint || reason == Reason::Checkpoint {
             return;
         }
@@ -236,12 +244,18 @@ impl Job {
         if trouble.bad_attempts.len() < MAX_BAD_ATTEMPTS {
             trouble.bad_attempts.extend(host);
         }
-        if reason == Reason::Retry {
+        if matches!(reason, Reason::Retry(_)) {
             trouble.lost_to_retries = trouble.lost_to_retries.saturating_add(seconds);
         } else {
             trouble.lost_to_evictions = trouble.lost_to_evictions.saturating_add(seconds);
             trouble.unexplained_loss = Some(seconds);
         }
+    }
+
+    fn note_failed_attempt(&mut self, exit: Option<Exit>) {
+        let trouble = self.trouble_mut();
+        trouble.failed_attempts = trouble.failed_attempts.saturating_add(1);
+        trouble.last_exit = exit;
     }
 
     fn hold_for(&mut self, notice: Notice) {

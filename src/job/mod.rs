@@ -1,5 +1,6 @@
 //! Events and ads to jobs: the state machine, attempts and usage. No I/O.
 
+mod activity;
 mod ad;
 mod address;
 mod exit;
@@ -19,6 +20,7 @@ mod step;
 pub(crate) mod timeline;
 pub(crate) mod usage;
 
+pub(crate) use activity::{Activity, TIME_LIMITS};
 pub(crate) use ad::JobAd;
 pub(crate) use address::{host_of, is_same_host};
 pub(crate) use exit::describe_exit;

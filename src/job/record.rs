@@ -52,6 +52,9 @@ pub(crate) struct Trouble {
     pub write_failure: Option<Box<Notice>>,
     /// The hosts of attempts that ended badly, short of the job's own end.
     pub bad_attempts: Vec<Name>,
+    /// Attempts that failed and were put back in the queue, and how the last of them exited, if it did.
+    pub failed_attempts: u32,
+    pub last_exit: Option<Exit>,
     pub lost_to_evictions: u32,
     pub lost_to_holds: u32,
     pub lost_to_retries: u32,

@@ -109,7 +109,9 @@ pub(super) enum Reason {
     #[default]
     Eviction,
     /// The program ended, and the job's policy runs it again.
-    Retry,
+    Retry(Option<Exit>),
+    /// The shadow gave up.
+    Exception,
     /// Its state was saved, so no work is lost.
     Checkpoint,
 }
@@ -250,23 +252,26 @@ fn change_of_body(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names
             started(host(named.or(address), names), slot.unwrap_or_default())
         }
         Body::Checkpointed { .. } => Change::Checkpointed,
-        Body::Evicted { requeued, checkpointed, reason: text, code, subcode, .. } => {
+        Body::Evicted { requeued, checkpointed, reason: text, code, subcode, exit_code, signal, .. } => {
             let has_text = text.is_some();
             let notice = notice(text, code, subcode);
             let reason = if checkpointed == Some(true) || notice.has_code(&[HoldCode::SUCCESSFUL_CHECKPOINT]) {
                 Reason::Checkpoint
             } else if requeued == Some(true) || notice.has_code(&[HoldCode::JOB_SHOULD_REQUEUE]) {
-                Reason::Retry
+                Reason::Retry(Exit::of(exit_code, signal))
             } else {
                 Reason::Eviction
             };
-            let notice = (has_text && reason != Reason::Retry).then_some(notice);
+            let notice = (has_text && !matches!(reason, Reason::Retry(_))).then_some(notice);
             Change::Interrupted(Box::new(Interruption { notice, reason, resources: used }))
         }
         Body::Terminated { exit_code, signal, .. } => {
             Change::Ended { exit: Exit::of(exit_code, signal), resources: used.map(Box::new) }
         }
-        Body::ShadowException { message } => interrupted(message),
+        Body::ShadowException { message } => {
+            let notice = message.is_some().then(|| notice(message, None, None));
+            Change::Interrupted(Box::new(Interruption { notice, reason: Reason::Exception, resources: None }))
+        }
         Body::ReconnectFailed { reason, .. } | Body::Disconnected { given_up: Some(_), reason, .. } => {
             interrupted(reason)
         }

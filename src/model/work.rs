@@ -17,8 +17,8 @@ use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, proof, queue, select, tasks};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::job::usage::Times;
-use crate::job::{Counts, Job, JobAd, JobRef, Name, Selection, State};
-use crate::snapshot::{DiskFacts, JobFiles, OutputState, QueuedJob, Snapshot};
+use crate::job::{Counts, Job, JobAd, JobKey, JobRef, Name, Selection, State};
+use crate::snapshot::{DiskFacts, JobFiles, OutputState, Peek, QueuedJob, Snapshot};
 
 /// Where a job belongs.
 #[derive(Clone, Copy, Debug)]
@@ -100,6 +100,11 @@ impl Model {
     /// No outcome rests on the disks' facts, so nothing need be derived again.
     pub fn with_disk(mut self, disk: DiskFacts) -> Self {
         self.snapshot.disk = disk;
+        self
+    }
+
+    pub fn with_peeks(mut self, peeks: FxHashMap<JobKey, Peek>) -> Self {
+        self.snapshot.peeks = peeks;
         self
     }
 

@@ -34,6 +34,8 @@ impl PyOptions {
         users: Vec<String>,
         items: Vec<String>,
         last: bool,
+        verify: bool,
+        expect: Vec<String>,
     ) -> PyResult<Self> {
         let mut options = ReadOptions::default().ask(match queue {
             Some(true) => AskQueue::Always,
@@ -41,6 +43,8 @@ impl PyOptions {
             None => AskQueue::IfNeeded,
         });
         options.0.users = Users::named(&users).or(mine.then_some(Users::Mine));
+        options.0.verifies = verify || !expect.is_empty();
+        options.0.expected = expect;
         let selection = &mut options.0.selection;
         selection.since = since;
         selection.until = until;

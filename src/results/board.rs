@@ -2,7 +2,9 @@
 
 use super::detail::{FailedJobs, RowDetail};
 use super::groups::Grouping;
+use super::jobs::JobRecord;
 use super::rows::{Row, with_finished_folded};
+use super::running::{CurrentRun, running_jobs};
 use super::status::Update;
 use crate::model::Model;
 
@@ -19,6 +21,7 @@ pub(crate) enum Pane {
     Row,
     Findings,
     Errors,
+    Running,
 }
 
 #[derive(Clone, Default)]
@@ -38,6 +41,7 @@ pub(crate) struct Board<'a> {
     /// Each of these is set only for its own pane.
     pub row_detail: Option<RowDetail<'a>>,
     pub failed_jobs: Option<FailedJobs<'a>>,
+    pub running_jobs: Option<Vec<(JobRecord<'a>, CurrentRun<'a>)>>,
 }
 
 pub(crate) struct BoardRow {
@@ -45,6 +49,7 @@ pub(crate) struct BoardRow {
     pub first_group: String,
     /// Jobs that ended each second, of late.
     pub rate: Option<f64>,
+    pub seconds_left: Option<u64>,
 }
 
 impl<'a> Board<'a> {
@@ -59,16 +64,17 @@ impl<'a> Board<'a> {
         let selected = moved_to.unwrap_or(options.selected).min(rows.len().saturating_sub(1));
         let open_row = rows.get(selected).filter(|_| options.pane == Pane::Row);
         let row_detail = open_row.map(|row| RowDetail::of(row, groups, model));
-        let board_row = |row: Row| BoardRow {
-            first_group: groups[row.members[0]].name.clone(),
-            rate: row.rate(groups, model),
-            row,
+        let board_row = |row: Row| {
+            let rate = row.rate(groups, model);
+            let seconds_left = rate.and_then(|rate| row.seconds_left(rate, groups));
+            BoardRow { first_group: groups[row.members[0]].name.clone(), rate, seconds_left, row }
         };
         Self {
             rows: rows.into_iter().map(board_row).collect(),
             selected,
             row_detail,
             failed_jobs: (options.pane == Pane::Errors).then(|| FailedJobs::of(model)),
+            running_jobs: (options.pane == Pane::Running).then(|| running_jobs(model)),
             update,
         }
     }

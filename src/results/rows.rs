@@ -6,7 +6,8 @@ use rustc_hash::FxHashMap;
 
 use super::groups::Group;
 use crate::diagnose::wording::{count, number, shape};
-use crate::job::Job;
+use crate::job::usage::Spread;
+use crate::job::{Job, State};
 use crate::model::{Kind, Model, Outcome, Progress, Tally};
 
 /// Fewer one-job clusters than this are easy to read as they are.
@@ -15,6 +16,8 @@ const FEWEST_FOLDED: usize = 5;
 const FAILED_ROWS_KEPT: usize = 3;
 /// The rate is that of the jobs that ended in this many seconds.
 const RATE_WINDOW: u64 = 900;
+/// A run that is this many times the longest that succeeded gives no hint of when it will end.
+const OVERDUE: f64 = 1.2;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Row {
@@ -190,9 +193,19 @@ impl Row {
         (ended > 1 && window > 0).then(|| ended as f64 / window as f64)
     }
 
-    /// For the units that are not held, at that rate.
-    pub fn seconds_left(&self, rate: f64) -> Option<u64> {
-        self.is_total_known.then(|| (self.active() as f64 / rate).ceil() as u64)
+    /// For the units that are not held, at that rate. `None` once a job has run longer than any that succeeded.
+    pub fn seconds_left(&self, rate: f64, groups: &[Group<'_>]) -> Option<u64> {
+        let runs =
+            |state: State| self.jobs(groups).filter(move |job| job.state == state).map(|job| job.attempt_seconds);
+        let done = Spread::of(runs(State::Succeeded).map(f64::from))?;
+        if !self.is_total_known || runs(State::Running).any(|seconds| f64::from(seconds) > done.peak * OVERDUE) {
+            return None;
+        }
+        // However many jobs end each second, the last to start needs a whole run.
+        let has_more_to_start = self.active() > self.tally.get(Outcome::Running);
+        let head_start = if has_more_to_start { 0 } else { runs(State::Running).min().unwrap_or(0) };
+        let of_last_job = done.p95 - f64::from(head_start);
+        Some((self.active() as f64 / rate).max(of_last_job).ceil() as u64)
     }
 
     fn active(&self) -> u64 {

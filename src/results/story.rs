@@ -7,6 +7,7 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::jobs::JobRecord;
+use super::running::CurrentRun;
 use super::status::NodeRecord;
 use crate::diagnose::wording::id_ranges;
 use crate::diagnose::{self, Finding, shell};
@@ -29,6 +30,8 @@ pub struct Story<'a> {
     pub seconds: Times,
     /// What it used and requested.
     pub resources: BTreeMap<Resource, JobFigures>,
+    /// Its present run, if it is running.
+    pub running: Option<CurrentRun<'a>>,
     /// The last lines of its stderr, if that was read.
     pub stderr_end: Option<Vec<&'a str>>,
     /// The submit file that made it, as far as its `log` tells.
@@ -85,6 +88,7 @@ impl<'a> Story<'a> {
             seconds: model.times_of(&[job]),
             resources: Resource::ALL.map(figures).into(),
             stderr_end: facts.and_then(|facts| Some(facts.stderr_file()?.read()?.end.lines().collect())),
+            running: CurrentRun::of(job, model),
             submit_file: submitted.map(|submitted| files.shorten(&submitted.source.path).to_string_lossy()),
             by_hand: facts.and_then(|facts| by_hand(facts, &files.here)),
             findings: diagnose::findings_of(model, &[job], job.source),

@@ -6,6 +6,7 @@ mod probe;
 mod queue;
 mod requirements;
 mod slots;
+mod tail;
 mod whereabouts;
 
 use std::time::Duration;
@@ -17,6 +18,7 @@ pub use queue::Users;
 pub(crate) use queue::{MAX_LISTED, Query};
 pub(crate) use requirements::request_attribute;
 pub(crate) use slots::{Mismatch, UnmetClause, mismatches};
+pub(crate) use tail::tail;
 pub(crate) use whereabouts::{Whereabouts, is_this_host};
 
 /// How long any one command may take.

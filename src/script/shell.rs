@@ -160,6 +160,10 @@ fn steps(statements: Vec<Statement<'_>>, mut options: Options) -> Option<(Vec<St
     let (mut steps, mut functions) = (Vec::new(), Vec::new());
     let (mut depth, mut function_depth) = (0_usize, None);
     for mut statement in statements {
+        // A `case` pattern, such as `a)`, comes before its command as `then` does. In `a|b)`, the bar is no pipe.
+        let is_pattern = |word: &str| word.ends_with(')') && !word.contains('(');
+        let alternatives = statement.commands.iter().position(|command| is_pattern(command.words[0]));
+        statement.commands.drain(..alternatives.unwrap_or(0));
         let opened_groups = statement.commands[1..].iter().filter(|command| command.words[0] == "{").count();
         let first = &mut statement.commands[0];
         if let ["function", name, ..] | [name, "()", ..] = first.words[..] {
@@ -169,8 +173,6 @@ fn steps(statements: Vec<Statement<'_>>, mut options: Options) -> Option<(Vec<St
             functions.push(name);
             function_depth.get_or_insert(depth);
         }
-        // A `case` pattern, such as `a)`, comes before its command as `then` does.
-        let is_pattern = |word: &str| word.ends_with(')') && !word.contains('(');
         let keywords =
             first.words.iter().take_while(|&&word| matches!(word, "then" | "else" | "do") || is_pattern(word));
         first.words.drain(..keywords.count());

@@ -5,6 +5,7 @@ mod disk;
 pub(crate) mod doctor;
 mod job_files;
 mod job_result;
+mod peek;
 mod queue;
 mod submitted;
 
@@ -12,6 +13,7 @@ pub(crate) use dags::{Dags, ParentNode};
 pub(crate) use disk::DiskFacts;
 pub(crate) use job_files::{JobFacts, JobFiles, LaterJob, Relation, StderrFacts, StderrFile, StderrSource};
 pub(crate) use job_result::{Coverage, HiddenCrash, JobResult, OutputFile, OutputSource, OutputState, ScriptFacts};
+pub(crate) use peek::Peek;
 pub(crate) use queue::{QueueFacts, QueuedJob};
 pub(crate) use submitted::{Doubt, Edits, SubmitSource, Submitted};
 
@@ -23,7 +25,7 @@ use crate::diagnose::site_holds::SiteHolds;
 use crate::event::JobId;
 use crate::htmap::{Map, Output};
 use crate::job::timeline::Moment;
-use crate::job::{Job, Ledger, MAX_JOBS};
+use crate::job::{Job, JobKey, Ledger, MAX_JOBS};
 use crate::source::{Error, Log, PassedOver, Problem};
 
 /// The widest gap between two time zones.
@@ -56,6 +58,8 @@ pub(crate) struct Snapshot {
     pub dags: Dags,
     pub queue: QueueFacts,
     pub job_files: JobFiles,
+    /// Of the running jobs that the user asked about.
+    pub peeks: FxHashMap<JobKey, Peek>,
     pub disk: DiskFacts,
     pub site: SiteHolds,
 }

@@ -103,13 +103,15 @@ fn is_usage_error(lines: &[&str], index: usize) -> bool {
 /// A traceback that a function caught starts at that function, and one that nothing caught starts at `<module>`.
 fn traceback_ending_at(lines: &[&str], index: usize) -> Option<CrashKind> {
     let name = exception_name(lines[index])?;
-    let length = lines[..index].iter().rev().take_while(|line| line.starts_with([' ', '\t'])).count();
+    // A progress bar may have left the start of its line.
+    let is_heading = |line: &str| line.ends_with("Traceback (most recent call last):");
+    let is_frame = |line: &&&str| line.starts_with([' ', '\t']) && !is_heading(line);
+    let length = lines[..index].iter().rev().take_while(is_frame).count();
     let (above, frames) = lines[..index].split_at(index - length);
     let (script, place) = frames.first()?.trim_start().strip_prefix("File \"")?.split_once('"')?;
     let is_uncaught = match above {
         [.., before, _] if announces_a_caught_error(before) => false,
-        // A progress bar may have left the start of its line.
-        [.., heading] if heading.ends_with("Traceback (most recent call last):") => {
+        [.., heading] if is_heading(heading) => {
             place.ends_with(", in <module>") || place.ends_with(", in _run_module_as_main")
         }
         _ => matches!(name, "SyntaxError" | "IndentationError" | "TabError"),

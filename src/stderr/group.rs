@@ -7,6 +7,10 @@ pub(crate) fn group_key(error: &ErrorLine, own: &[&str]) -> String {
     if let ErrorKind::MissingSoftware(missing) = &error.kind {
         return format!("{:?} {}", missing.software, missing.name);
     }
+    // A shell repeats the whole command line of a program that was killed, with the job's own files.
+    if let Some((_, command)) = error.text.split_once("Killed").filter(|_| error.kind == ErrorKind::Killed) {
+        return format!("Killed {}", command.split_whitespace().next().unwrap_or_default());
+    }
     let mut key = String::with_capacity(error.text.len());
     let mut text = error.text.as_str();
     while let Some(start) = text.find(is_in_word) {

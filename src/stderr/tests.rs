@@ -105,6 +105,7 @@ fn paths_numbers_and_items_do_not_part_a_group() {
     assert_eq!(key("Error: no bee in bee_x.csv", "bee"), key("Error: no elk in elk_x.csv", "elk"));
     assert_eq!(key("OSError: '/a/b.h5' at -1.5e-3", ""), key("OSError: 'c/d' at 7", ""));
     assert_eq!(key("/dir_1/a.sh: 3: x: not found", ""), key("b.sh: line 7: x: command not found", ""));
+    assert_eq!(key("a: line 1: 7 Killed   ./bwa a.fa", ""), key("a: line 1: 8 Killed   ./bwa bc.fq > x", ""));
     assert_ne!(key("KeyError: 'pt'", ""), key("KeyError: 'eta'", ""));
     assert_ne!(key("a.sh: 3: python2: not found", ""), key("a.sh: 3: python3: not found", ""));
 }

@@ -222,6 +222,11 @@ impl<'f> Proc<'f> {
         self.command(&["success_exit_code"])?.known()?.parse().ok()
     }
 
+    /// The value of a command that is a plain number.
+    pub fn number(&self, name: &str) -> Option<u64> {
+        self.command(&[&name.replace('+', "MY.")])?.known()?.parse().ok()
+    }
+
     /// The job that this one runs again, if it is of a rerun file.
     pub fn rerun_of(&self) -> Option<RerunOf> {
         RerunOf::parse(&self.command(&[NOTES])?.0)

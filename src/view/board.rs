@@ -61,7 +61,7 @@ impl Page {
         let numbers = ["ended", "run", "held", "fail", "left"].into_iter().chain(has_rate.then_some("per min"));
         let numbers = numbers.map(|name| (name, Column::Number));
         let mut table = Table::new([("work", Column::Path), ("", Column::Text)].into_iter().chain(numbers));
-        for &BoardRow { ref row, rate, .. } in rows {
+        for &BoardRow { ref row, rate, seconds_left, .. } in rows {
             let of = |outcome| count_cell(row.tally.get(outcome), Tone::of_outcome(outcome));
             let more = if row.is_total_known { "" } else { "+" };
             let mut cells = vec![
@@ -71,7 +71,7 @@ impl Page {
                 of(Outcome::Running),
                 of(Outcome::Held),
                 of(Outcome::Failed),
-                optional(rate.and_then(|rate| row.seconds_left(rate)).map(duration)),
+                optional(seconds_left.map(duration)),
             ];
             cells.extend(has_rate.then(|| optional(rate.map(|rate| format!("{:.1}", rate * 60.0)))));
             table.row(cells);

@@ -95,11 +95,11 @@ impl Page {
             self.field("by hand", 8, "This runs it here, with your own environment and no file transfer.");
             self.push(Line::of(Tone::Plain, " ".repeat(10)).and(Tone::Command, command));
         }
-        if let Some((path, end)) = story.job.stderr.as_ref().zip(story.stderr_end.as_ref()) {
+        if let Some(run) = &story.running {
+            self.current_run(&story.job, run);
+        } else if let Some((path, end)) = story.job.stderr.as_ref().zip(story.stderr_end.as_ref()) {
             self.field("stderr", 8, format!("{path} {}", if end.is_empty() { "is empty" } else { "ends with:" }));
-            for line in end {
-                self.push(Line::of(Tone::Faint, "        > ").and(Tone::Plain, line));
-            }
+            self.quoted_lines(end);
         }
     }
 

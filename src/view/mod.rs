@@ -17,6 +17,7 @@ mod panes;
 mod plot;
 pub(crate) mod report;
 mod rerun;
+mod running;
 pub(crate) mod screen;
 mod status;
 mod table;

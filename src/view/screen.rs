@@ -71,6 +71,8 @@ impl Screen {
             page.row_detail(detail);
         } else if let Some(failed) = &board.failed_jobs {
             page.failed_jobs(failed);
+        } else if let Some(running) = &board.running_jobs {
+            page.running_jobs(running);
         } else if self.pane == Pane::Findings && !status.findings.is_empty() {
             page.findings(&status.findings);
         } else {
@@ -86,11 +88,13 @@ impl Screen {
             KeyCode::Enter | KeyCode::Right if is_overview && !self.row_keys.is_empty() => Pane::Row,
             KeyCode::Char('f') if self.pane != Pane::Findings => Pane::Findings,
             KeyCode::Char('e') if self.pane != Pane::Errors => Pane::Errors,
+            KeyCode::Char('r') if self.pane != Pane::Running => Pane::Running,
+            KeyCode::Char('t') => Pane::Running,
             KeyCode::Char('a') => {
                 self.shows_finished = !self.shows_finished;
                 Pane::Overview
             }
-            KeyCode::Enter | KeyCode::Esc | KeyCode::Left | KeyCode::Char('f' | 'e') => Pane::Overview,
+            KeyCode::Enter | KeyCode::Esc | KeyCode::Left | KeyCode::Char('f' | 'e' | 'r') => Pane::Overview,
             _ => {
                 self.go(key);
                 return false;
@@ -130,7 +134,7 @@ impl Screen {
                 lines.extend(self.rows(free.saturating_sub(for_findings).max(FEWEST_ROWS_SHOWN)));
             }
             Pane::Row => lines.extend(self.rows(1)),
-            Pane::Findings | Pane::Errors => lines.push(ScreenLine::default()),
+            Pane::Findings | Pane::Errors | Pane::Running => lines.push(ScreenLine::default()),
         }
         self.page_height = height.saturating_sub(lines.len() + 1);
         self.scroll = self.scroll.min(self.below.len().saturating_sub(self.page_height));
@@ -155,8 +159,9 @@ impl Screen {
 
     fn keys(&self) -> String {
         let keys = match self.pane {
-            Pane::Overview if self.shows_finished => "q quit  f all fixes  e errors  enter open row  a fold rows",
-            Pane::Overview => "q quit  f all fixes  e errors  enter open row  a all rows",
+            Pane::Overview if self.shows_finished => "q quit  f fixes  e errors  r running  enter open  a fold rows",
+            Pane::Overview => "q quit  f fixes  e errors  r running  enter open  a all rows",
+            Pane::Running => "q quit  esc back  up/down scroll  t ask the hosts for output",
             _ => "q quit  esc back  up/down scroll  b page up",
         };
         match self.below.len().saturating_sub(self.scroll + self.page_height) {

@@ -43,6 +43,9 @@ fn every_rule_can_fire() {
     let hold = held("1.0", "via condor_hold", 1, 0) + &event(13, "1.0", "Job was released.");
     desk.write("holds.log", submitted("1.0") + &hold.repeat(3));
     note(desk.json(&["status", "holds.log"]));
+    note(results::sweep(1, "").json(&["status", "--expect", "absent.csv"]));
+    note(running::with_siblings(60, 5, 99).json(&["status"]));
+    note(running::restarting(10, &running::requeued(1)).json(&["status"]));
     note(desk.json(&["explain", &fixture("tickets/module.txt")]));
     note(desk.json(&["explain", &fixture("tickets/refused.txt")]));
     for line in fs::read_to_string(fixture("more-holds.tsv")).unwrap().lines().filter(|line| !line.starts_with('#')) {

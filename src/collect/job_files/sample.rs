@@ -3,7 +3,7 @@
 use std::collections::BinaryHeap;
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::collect::options::Options;
 use crate::diagnose::{Needs, Scope};
@@ -11,8 +11,8 @@ use crate::job::{JobKey, JobRef};
 use crate::model::Model;
 use crate::snapshot::JobResult;
 
-/// Of the latest jobs, and of the shortest runs. A job that crashed mostly ran for less than its siblings.
-const SAMPLED_OF_EACH: usize = 150;
+/// Half are the shortest runs, since a job that crashed mostly ran for less than its siblings. The rest are the latest.
+const SAMPLED: usize = 400;
 
 #[derive(Default)]
 pub(super) struct Sample {
@@ -41,20 +41,22 @@ impl Sample {
                 Some(_) => sample.jobs.push(job.this),
                 None if takes_all => sample.jobs.push(job.this),
                 None => {
-                    keep_smallest(&mut latest, (job.last_seen.saturating_neg(), job.this));
-                    keep_smallest(&mut shortest, (job.attempt_seconds.into(), job.this));
+                    keep_smallest(&mut latest, SAMPLED, (job.last_seen.saturating_neg(), job.this));
+                    keep_smallest(&mut shortest, SAMPLED / 2, (job.attempt_seconds.into(), job.this));
                 }
             }
         }
-        sample.jobs.extend(latest.into_iter().chain(shortest).map(|(_, job)| job));
+        let mut seen = FxHashSet::default();
+        let in_order = shortest.into_iter().chain(latest.into_sorted_vec()).map(|(_, job)| job);
+        sample.jobs.extend(in_order.filter(|&job| seen.insert(job)).take(SAMPLED));
         sample.jobs.sort_unstable();
         sample.jobs.dedup();
         sample
     }
 }
 
-fn keep_smallest(heap: &mut BinaryHeap<(i64, JobRef)>, entry: (i64, JobRef)) {
-    if heap.len() < SAMPLED_OF_EACH {
+fn keep_smallest(heap: &mut BinaryHeap<(i64, JobRef)>, most: usize, entry: (i64, JobRef)) {
+    if heap.len() < most {
         heap.push(entry);
     } else if let Some(mut largest) = heap.peek_mut().filter(|largest| entry < **largest) {
         *largest = entry;

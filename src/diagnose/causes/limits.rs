@@ -58,7 +58,7 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
     if let Some(limit) = excess.stated.or(excess.requested) {
         case.summary = format!("{name} use went over the limit of {}", request_size(limit));
     }
-    let cap = request.cap(case);
+    let cap = request.cap(&case.site.caps);
     let new = raised(floor, excess.used.unwrap_or(0.0)).min(cap.unwrap_or(u64::MAX));
     if new as f64 <= floor.max(excess.used.unwrap_or(0.0)) {
         case.evidence.push(format!("the site allows one job at most {}", request_size(new as f64)));
@@ -116,7 +116,7 @@ fn after_raising(case: &mut Case<'_>, request: &ResourceRequest, new: u64) {
 
 fn double_the_request(case: &mut Case<'_>, request: &ResourceRequest) {
     let doubled = format!("{} * 2", request.attribute);
-    let capped = request.cap(case).map(|cap| format!("min({{{doubled}, {}}})", cap * request.units_in_mb));
+    let capped = request.cap(&case.site.caps).map(|cap| format!("min({{{doubled}, {}}})", cap * request.units_in_mb));
     if case.is_held() {
         let attributes = vec![(request.attribute, NewValue::Evaluated(capped.unwrap_or(doubled)))];
         case.edit(Edit {
@@ -156,7 +156,7 @@ fn over_a_number(case: &mut Case<'_>, request: &ResourceRequest, fixed: &FixedLi
     let to = new.map_or("twice its size".into(), |new| request_size(new as f64));
     let why = format!("Raise that number to {to}. A larger request alone would not help.");
     // The request must cover the new limit too, or it is the next thing to stop the job.
-    let needed = new.map(|new| new.min(request.cap(case).unwrap_or(u64::MAX)));
+    let needed = new.map(|new| new.min(request.cap(&case.site.caps).unwrap_or(u64::MAX)));
     let more = match needed.filter(|&needed| excess.requested.is_some_and(|requested| requested < needed as f64)) {
         Some(needed) => request.edit(case, why, needed),
         None => Edit::new(why),

@@ -15,4 +15,5 @@ pub(super) use access::CREDENTIAL;
 pub(super) use limits::MEMORY_EXCEEDED;
 pub(super) use people::{DAG_ABORTED, DAG_INVALID};
 pub(super) use policy::{SUBMIT_ERROR, SUBMIT_REFUSED, UNKNOWN};
+pub(super) use requests::ResourceRequest;
 pub(super) use storage::{DIRECTORY_FULL, IO_ERROR, NO_SPACE, PERMISSION_DENIED, QUOTA_EXCEEDED};

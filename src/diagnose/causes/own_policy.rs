@@ -54,9 +54,7 @@ impl<'a> FixedLimit<'a> {
             case.manual(format!("{} Each job has its own number, so change it in {}.", more.why, case.submit_file()));
             return case.resubmit();
         }
-        let start = self.threshold.text.as_ptr().addr() - self.expression.as_ptr().addr();
-        let (before, after) = (&self.expression[..start], &self.expression[start + self.threshold.text.len()..]);
-        let changed = format!("{before}{}{after}", number.ceil());
+        let changed = self.threshold.replaced_in(self.expression, number);
         let attribute = if self.name == "OnExitHold" { "OnExitHold" } else { "PeriodicHold" };
         more.attributes.insert(0, (attribute, NewValue::Expression(changed.clone())));
         more.lines.insert(0, (self.line(), changed));

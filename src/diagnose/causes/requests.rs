@@ -7,12 +7,13 @@ use crate::diagnose::holds::case::{Case, Edit};
 use crate::diagnose::holds::limit::rounded_up;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::site_holds::Caps;
 use crate::diagnose::step::NewValue;
 use crate::diagnose::wording::request_size;
 use crate::job::usage::Resource;
 
 /// How the queue and the submit file name a request.
-pub(super) struct ResourceRequest {
+pub(in crate::diagnose) struct ResourceRequest {
     pub resource: Resource,
     pub attribute: &'static str,
     pub line: &'static str,
@@ -45,11 +46,11 @@ impl ResourceRequest {
     };
 
     /// In MB, or in cores.
-    pub fn cap(&self, case: &Case<'_>) -> Option<u64> {
+    pub fn cap(&self, caps: &Caps) -> Option<u64> {
         match self.resource {
-            Resource::Memory => case.site.caps.memory_mb,
-            Resource::Disk => case.site.caps.disk_mb,
-            Resource::Cpus | Resource::Gpus => case.site.caps.cpus,
+            Resource::Memory => caps.memory_mb,
+            Resource::Disk => caps.disk_mb,
+            Resource::Cpus | Resource::Gpus => caps.cpus,
         }
     }
 
@@ -130,7 +131,7 @@ fn lower_to_the_cap(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic
     case.summary = format!("`{}` is more than one job may have", request.line);
     let in_words = figures::sizes(case.reason.text).cap().filter(|_| request.resource.is_size());
     let stated = FixedLimit::of(case, topic).and_then(|fixed| fixed.value()).or(in_words);
-    let Some(cap) = stated.map(|cap| cap as u64).or(request.cap(case)).filter(|&cap| cap > 0) else {
+    let Some(cap) = stated.map(|cap| cap as u64).or(request.cap(&case.site.caps)).filter(|&cap| cap > 0) else {
         case.manual(format!(
             "Lower `{}` in {}. Ask {} what the limit is.",
             request.line,
@@ -151,7 +152,7 @@ pub(super) fn raise_cpus(case: &mut Case<'_>) {
     let requested = case.group.jobs.iter().filter_map(|job| request.resource.requested(job)).reduce(f64::max);
     let needed = request.most_used(case).map(f64::ceil).filter(|&needed| needed > requested.unwrap_or(1.0));
     match needed.map(|needed| needed as u64) {
-        Some(needed) if request.cap(case).is_some_and(|cap| cap < needed) => {
+        Some(needed) if request.cap(&case.site.caps).is_some_and(|cap| cap < needed) => {
             case.manual(format!(
                 "It used {needed} cores, which is more than the site allows. Make it start fewer threads."
             ));
@@ -162,7 +163,7 @@ pub(super) fn raise_cpus(case: &mut Case<'_>) {
             case.edit(edit);
         }
         None => {
-            let cap = request.cap(case);
+            let cap = request.cap(&case.site.caps);
             request.edit_by_usage(case, "Set `request_cpus` to the cores that it uses.", |usage| {
                 let more = format!("max({{ceiling({usage} ?: 0), RequestCpus + 1}})");
                 cap.map_or(more.clone(), |cap| format!("min({{{more}, {cap}}})"))

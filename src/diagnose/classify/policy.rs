@@ -150,6 +150,14 @@ pub(crate) struct Threshold<'t> {
     pub unit: Option<f64>,
 }
 
+impl Threshold<'_> {
+    /// `expression`, which it is a part of, with another number in its place.
+    pub fn replaced_in(&self, expression: &str, number: f64) -> String {
+        let start = self.text.as_ptr().addr() - expression.as_ptr().addr();
+        format!("{}{}{}", &expression[..start], number.ceil(), &expression[start + self.text.len()..])
+    }
+}
+
 /// One way for an expression to be true.
 #[derive(Clone, Debug, Default, PartialEq)]
 struct Condition<'t> {

@@ -21,6 +21,8 @@ impl Step {
             Self::Unpause { why, schedd, cluster } => {
                 vec![fix(why, Some(&start("condor_release", schedd).arg(cluster.to_string())))]
             }
+            Self::Hold { why, jobs } => in_parts(why, commands("condor_hold", jobs, model)),
+            Self::Vacate { why, jobs } => in_parts(why, commands("condor_vacate_job", jobs, model)),
             Self::Remove { why, jobs } => in_parts(why, commands("condor_rm", jobs, model)),
             Self::Resubmit { why, work } => vec![fix(why, resubmit(work, model).as_ref())],
             Self::Look { why: text, command } | Self::Manual { text, command } => vec![fix(text, command.as_ref())],
@@ -100,6 +102,8 @@ fn edit(why: &str, jobs: &QueuedJobs, attributes: &[(String, NewValue)], model: 
     };
     let first = first.map_or(PLACEHOLDER.into(), |job| job.id.to_string());
     let with_values = |mut command: Command| {
+        // Without this, a running job's shadow keeps the old values.
+        command = command.args(matches!(jobs.choice, JobChoice::Running(_)).then_some("-forward"));
         for (name, value) in attributes {
             command = match value {
                 NewValue::Number(number) => command.args([name, &number.to_string()]),
