@@ -26,6 +26,7 @@ pub mod fuzz;
 mod htmap;
 mod inspect;
 mod job;
+mod manager;
 mod model;
 mod os;
 #[cfg(feature = "python")]

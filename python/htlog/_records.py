@@ -74,6 +74,8 @@ class Job:
     """What it is to do: its item, node or component."""
     superseded_by: Optional[str]
     """A later job that writes the same files, and so is likely a new try by hand."""
+    manager: Optional[str]
+    """The framework that submitted it, such as `snakemake`."""
 
 
 @dataclass(frozen=True)

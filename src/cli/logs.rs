@@ -15,7 +15,7 @@ use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
 use crate::model::Model;
 use crate::schedd::Users;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Elsewhere, Snapshot};
 use crate::source::is_named_like_a_log;
 use progress::with_progress;
 
@@ -142,6 +142,11 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
         complain(
             "this folder has too many files, so the search stopped early. To search all of it, give `.` as the path",
         );
+    }
+    if let Some(Elsewhere { htmap_dir, has_queue }) = &snapshot.elsewhere {
+        let maps = htmap_dir.as_ref().map(|dir| format!("your maps in {} (`htlog maps`)", dir.display()));
+        let sources: Vec<String> = maps.into_iter().chain(has_queue.then(|| "your jobs in the queue".into())).collect();
+        complain(format!("this folder has no log, so these are {}", sources.join(" and ")));
     }
     let errors = snapshot.errors();
     for error in errors.iter().take(MOST_ERRORS) {

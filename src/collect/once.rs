@@ -8,7 +8,8 @@ use super::dags::DagCollector;
 use super::disk::{DiskRequests, with_lost_logs, with_room_for_logs};
 use super::job_files::FileRequests;
 use super::logs::LogReader;
-use super::maps::read_outputs;
+use super::managers::read_managers;
+use super::maps::{map_logs, read_outputs};
 use super::options::{AskQueue, Options};
 use super::peek::PeekRequests;
 use super::question::Question;
@@ -17,9 +18,11 @@ use super::skipped_logs::SkippedLogs;
 use super::users::Start;
 use crate::diagnose::running::is_running;
 use crate::diagnose::{self, Needs, Scope};
+use crate::htmap::Settings;
 use crate::model::Model;
+use crate::os;
 use crate::schedd::Users;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Elsewhere, Snapshot};
 use crate::source::{Error, Log, Problem};
 
 pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
@@ -30,13 +33,23 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
         && let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask)
     {
         model = read_logs_and_queue(&paths, options);
-    } else if has_no_log && paths.is_empty() && options.users.is_none() && options.ask != AskQueue::Never {
-        let mine = read_logs_and_queue(paths, &Options { users: Some(Users::Mine), ..options.clone() });
-        if mine.all_jobs().next().is_some() {
-            model = mine;
-        }
+    } else if has_no_log && paths.is_empty() && options.users.is_none() {
+        model = work_elsewhere(options).unwrap_or(model);
     }
     if options.control.is_stopped() { model } else { with_peeks(add_files_and_disks(model, options), options) }
+}
+
+/// The user's maps and their jobs in the queue, if there are any.
+fn work_elsewhere(options: &Options) -> Option<Model> {
+    let maps = map_logs(&[""; 0]).map(|maps| maps.logs).unwrap_or_default();
+    let has_queue = options.ask != AskQueue::Never && os::is_on_path("condor_q");
+    if maps.is_empty() && !has_queue {
+        return None;
+    }
+    let model = read_logs_and_queue(&maps, &Options { users: has_queue.then_some(Users::Mine), ..options.clone() });
+    model.workflows().next()?;
+    let htmap_dir = Settings::load().ok().filter(|_| !maps.is_empty()).map(|settings| settings.dir);
+    Some(model.updated(|snapshot| snapshot.elsewhere = Some(Elsewhere { htmap_dir, has_queue })))
 }
 
 /// Adds the output of the job that is being shown, if it runs.
@@ -68,7 +81,12 @@ fn read_logs_and_queue(paths: &[PathBuf], options: &Options) -> Model {
         let answer = question.with_queue(start.queue).ask();
         model = model.updated(|snapshot| snapshot.queue.update(answer));
     }
-    with_site(read_outputs(model))
+    with_workflow_files(model)
+}
+
+/// Reads the files that outcomes and causes rest on: the maps' outputs, the managers' records and the site's rules.
+pub(crate) fn with_workflow_files(model: Model) -> Model {
+    with_site(read_managers(read_outputs(model)))
 }
 
 fn read_logs(paths: Option<&[PathBuf]>, trusted: &FxHashSet<PathBuf>, options: &Options) -> Snapshot {

@@ -8,11 +8,13 @@ use serde::Serialize;
 pub use self::outliers::Outliers;
 use super::holds::limit::{raised, rounded_up};
 use super::holds::stop::StopClassifier;
+use super::managed;
 use super::shortage::{Shortage, Sign, shortages};
 use super::site_holds::Caps;
 use super::wording::{count, request_size, size};
 use crate::job::usage::{Resource, Spread, Times};
 use crate::job::{Job, JobRef, State};
+use crate::manager::Manager;
 use crate::model::Model;
 
 /// With fewer measured jobs than this, a peak says little about the next job.
@@ -116,10 +118,13 @@ impl Usage {
             }
         }
         let succeeded = ended.iter().filter(|job| job.state == State::Succeeded && job.attempts > 0);
+        let manager_of = |job: &&Job| model.managed(job).map(|managed| managed.manager);
+        let manager =
+            jobs.first().and_then(manager_of).filter(|&first| jobs.iter().all(|job| manager_of(job) == Some(first)));
         let run_seconds = Spread::of(succeeded.map(|job| job.attempt_seconds.into()));
         let (mut resources, mut advice) = (Vec::new(), Vec::new());
         for resource in Resource::ALL {
-            let evidence = Evidence { resource, jobs, ended: &ended, shortages: &all_shortages, run_seconds };
+            let evidence = Evidence { resource, jobs, ended: &ended, shortages: &all_shortages, run_seconds, manager };
             let figures = evidence.figures();
             advice.extend(evidence.advice_for_most(&figures, site.caps));
             resources.push(figures);
@@ -141,6 +146,8 @@ struct Evidence<'a> {
     ended: &'a [&'a Job],
     shortages: &'a FxHashMap<JobRef, Vec<Shortage>>,
     run_seconds: Option<Spread>,
+    /// The manager of all the jobs, if they have one.
+    manager: Option<&'static Manager>,
 }
 
 /// In MB or cores.
@@ -276,8 +283,14 @@ impl Evidence<'_> {
             }
             reason += " Or limit the program's threads, as with OMP_NUM_THREADS.";
         }
-        let unit = if self.resource.is_size() { "MB" } else { "" };
-        Some(Advice { line: format!("request_{} = {amount}{unit}", self.resource.name()), reason, change })
+        Some(Advice { line: self.line(amount), reason, change })
+    }
+
+    /// The request as the user writes it.
+    fn line(&self, amount: f64) -> String {
+        let name = format!("request_{}", self.resource.name());
+        let value = format!("{amount}{}", if self.resource.is_size() { "MB" } else { "" });
+        self.manager.map_or_else(|| format!("{name} = {value}"), |manager| managed::setting(manager, &name, &value))
     }
 
     fn largest_that_failed(&self) -> Option<f64> {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::context::{Context, Focus};
 use super::diagnosis::Diagnosis;
 use super::rule::{Check, Rule, Scope};
+use super::target::Target;
 use super::wording::{count, number};
 use super::{RuleId, Severity};
 use crate::job::{Job, State};
@@ -126,7 +127,9 @@ fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
             .fact("jobs", suspect.jobs)
             .fact("requirements", avoiding(host));
         let advice = avoiding(host).map(|test| {
-            format!("To avoid it, put `requirements = {test}` in the submit file, joined with && to any that is there.")
+            let target = Target { model, jobs: &victims };
+            let (line, place) = (target.kind().setting("requirements", &test), target.terms().submit_file);
+            format!("To avoid it, put `{line}` in {place}, joined with && to any that is there.")
         });
         let diagnosis = diagnosis
             .manual(advice.unwrap_or_else(|| BAD_HOST.advice.into()))

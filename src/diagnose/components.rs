@@ -68,7 +68,7 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
         }
         let diagnosis = diagnosis(target, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
         let mut diagnosis = diagnosis.fact("exception", &error.text);
-        diagnosis.steps.extend(stderr::advice(error).map(Step::manual));
+        diagnosis.steps.extend(stderr::advice(error, Some(target)).map(Step::manual));
         let why =
             "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.";
         diagnoses.push(

@@ -19,6 +19,7 @@ mod finding;
 mod holds;
 mod htmap;
 mod logs;
+mod managed;
 mod matching;
 mod needs;
 mod outcomes;

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::{Rule, Section};
 use super::{
-    bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, matching, outcomes, queue,
-    running, stderr, suspects,
+    bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, managed, matching, outcomes,
+    queue, running, stderr, suspects,
 };
 
 macro_rules! registry {
@@ -107,6 +107,9 @@ registry! {
         FactoryPaused "factory-paused" => factories::FACTORY_PAUSED,
         BadHost "bad-host" => bad_host::BAD_HOST,
         EarlierRuns "earlier-runs" => earlier_runs::EARLIER_RUNS,
+        LeftBehind "left-behind" => managed::rules::LEFT_BEHIND,
+        RunUnfinished "run-unfinished" => managed::rules::RUN_UNFINISHED,
+        ManagedJobs "managed-jobs" => managed::rules::MANAGED_JOBS,
     }
     Dags {
         DagScriptFailed "dag-script-failed" => dags::nodes::DAG_SCRIPT_FAILED,

@@ -9,7 +9,7 @@ use super::needs::Needs;
 use super::registry::{RuleId, rules};
 use super::rule::{Check, Scope};
 use super::words::in_words;
-use super::{holds, storage};
+use super::{holds, managed, storage};
 use crate::job::Job;
 use crate::model::Model;
 
@@ -75,6 +75,7 @@ fn run(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
     let mut diagnoses = check_jobs(context, |wanted| wanted == Scope::States);
     diagnoses.extend(stopped_jobs(context, stops_in(scope)));
     diagnoses.extend(check_jobs(context, |wanted| wanted != Scope::States && scope.includes(wanted)));
+    managed::guard_steps(&mut diagnoses, context.model);
     worst_first(&mut diagnoses);
     storage::link(&mut diagnoses, context);
     match context.dags {

@@ -8,6 +8,7 @@ use super::causes::{DIRECTORY_FULL, IO_ERROR, MEMORY_EXCEEDED, NO_SPACE, PERMISS
 use super::diagnosis::Diagnosis;
 use super::doctor::{NO_HARD_LINKS, NO_LOCKS, READ_ONLY};
 use super::finding::Severity;
+use super::managed;
 use super::registry::RuleId;
 use super::rule::Rule;
 use super::shell::Command;
@@ -72,7 +73,12 @@ fn storage_fault(error: &StorageError, jobs: &[&Job]) -> Diagnosis {
     }
 }
 
-fn software_advice(MissingSoftware { software, name }: &MissingSoftware) -> String {
+/// `environment` is the workflow's own way to give a job software.
+fn software_advice(MissingSoftware { software, name }: &MissingSoftware, environment: Option<&str>) -> String {
+    let noun = software.noun();
+    if let Some(how) = environment {
+        return format!("The {noun} `{name}` is missing where the job ran. {how}");
+    }
     let how = match software {
         Software::Command => "Load its module in the job's script, give its full path, or transfer it with the job.",
         Software::SharedLibrary => "Load its module or set LD_LIBRARY_PATH in the job's script, or use a container.",
@@ -82,21 +88,28 @@ fn software_advice(MissingSoftware { software, name }: &MissingSoftware) -> Stri
         Software::JavaClass => "Transfer its jar file with the job, and put it on the class path.",
         Software::PerlModule => "Install it where the job can read it and set PERL5LIB, or use a container.",
     };
-    let noun = software.noun();
     format!(
         "The {noun} `{name}` is missing where the job ran. By default a job does not get your login environment. {how}"
     )
 }
 
 /// What to do about an error that is not a disk's.
-pub(super) fn advice(error: &ErrorLine) -> Option<String> {
+pub(super) fn advice(error: &ErrorLine, target: Option<Target<'_>>) -> Option<String> {
+    let terms = target.map(|target| target.terms());
+    let place = terms.filter(|terms| !terms.takes_submit_commands).map(|terms| terms.submit_file);
+    advice_in(error, terms.and_then(|terms| terms.environment), place)
+}
+
+/// The same in a workflow's own terms: how a job gets software, and where its requests are set.
+pub(super) fn advice_in(error: &ErrorLine, environment: Option<&str>, place: Option<&str>) -> Option<String> {
     match &error.kind {
-        ErrorKind::MissingSoftware(missing) => Some(software_advice(missing)),
-        ErrorKind::OutOfMemory => Some(
-            "The program ran out of memory. Raise `request_memory`, and any limit of the program's own, such as \
-             Java's -Xmx."
-                .into(),
-        ),
+        ErrorKind::MissingSoftware(missing) => Some(software_advice(missing, environment)),
+        ErrorKind::OutOfMemory => {
+            let request = place.map_or("`request_memory`".into(), |place| format!("the memory in {place}"));
+            Some(format!(
+                "The program ran out of memory. Raise {request}, and any limit of the program's own, such as Java's -Xmx."
+            ))
+        }
         _ => None,
     }
 }
@@ -134,6 +147,11 @@ pub(super) fn storage_errors<'a>(
 
 /// Quotes the jobs' stderr, and their stdout if that says nothing. Gives the first step, unless no file is known.
 pub(super) fn quote(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Option<Step> {
+    if jobs.iter().all(|job| model.snapshot().job_files.of(job).and_then(JobFacts::error).is_none())
+        && let Some(step) = managed::where_to_find(model, jobs.first()?)
+    {
+        return Some(step);
+    }
     let step = quote_stderr(diagnosis, model, jobs);
     let known = || jobs.iter().filter_map(|&job| Some((job, model.snapshot().job_files.of(job)?)));
     let error_in_stderr = |facts: &JobFacts| Some(facts.stderr_file()?.read()?.error.as_ref()?.is_recognised);
@@ -251,7 +269,10 @@ pub(super) fn with_stderr(mut diagnosis: Diagnosis, model: &Model, jobs: &[&Job]
         return diagnosis;
     }
     let reading = quote(&mut diagnosis, model, jobs).unwrap_or_else(|| where_to_find(model, jobs[0]));
-    let advice = jobs.iter().find_map(|job| model.snapshot().job_files.of(job)?.error()).and_then(advice);
+    let advice = jobs
+        .iter()
+        .find_map(|job| model.snapshot().job_files.of(job)?.error())
+        .and_then(|error| advice(error, Some(Target { model, jobs })));
     diagnosis.step(advice.map_or(reading, Step::manual))
 }
 
@@ -261,11 +282,11 @@ pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Diagnosis> {
         ErrorKind::Storage(storage) => storage_fault(storage, &[]),
         ErrorKind::MissingSoftware(missing) => {
             let summary = format!("the {} `{}` is absent where the job ran", missing.software.noun(), missing.name);
-            MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).manual(software_advice(missing))
+            MISSING_SOFTWARE.diagnosis(summary).fact("name", &missing.name).manual(software_advice(missing, None))
         }
-        ErrorKind::OutOfMemory => {
-            MEMORY_EXCEEDED.diagnosis("the program asked for more memory than it could get").manual(advice(error)?)
-        }
+        ErrorKind::OutOfMemory => MEMORY_EXCEEDED
+            .diagnosis("the program asked for more memory than it could get")
+            .manual(advice(error, None)?),
         ErrorKind::Killed | ErrorKind::Other => return None,
     };
     Some(diagnosis.seen([error.text.clone()]))

@@ -42,6 +42,11 @@ pub(crate) enum Step {
         why: String,
         work: Resubmission,
     },
+    /// Steps that would do harm unless something is true that only a person can check.
+    OnlyIf {
+        condition: String,
+        steps: Vec<Step>,
+    },
     /// Shows something, and changes nothing.
     Look {
         why: String,

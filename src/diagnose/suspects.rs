@@ -75,7 +75,7 @@ fn of_crash(context: Context<'_>, group: &[&Failure<'_>], is_one_error: bool) ->
         diagnosis = diagnosis.seen([format!("{path}{line}: {}", error.text)]).fact("stderr", &path);
     }
     diagnosis = diagnosis.seen(items(context, &jobs));
-    diagnosis = match (stderr::advice(error), file) {
+    diagnosis = match (stderr::advice(error, None), file) {
         (Some(advice), _) => diagnosis.manual(advice),
         _ if error.kind == ErrorKind::Killed => diagnosis
             .manual("The program was likely killed for its memory use. Raise `request_memory`. `htlog usage` suggests a figure."),

@@ -28,7 +28,7 @@ impl<'a> Target<'a> {
         kind_of(self.model, self.jobs.first().copied())
     }
 
-    pub(super) fn terms(&self) -> &'static Terms {
+    pub(super) fn terms(&self) -> Terms {
         self.kind().terms()
     }
 

@@ -9,12 +9,14 @@ use super::shell::Command;
 use super::step::{NewValue, Resubmission, Step};
 use super::target::Target;
 use super::wording::{count, excerpt, number, number_ranges};
-use super::{dags, htmap};
+use super::{dags, htmap, managed};
 use crate::job::Job;
-use crate::model::{Dag, Kind, Model, Outcome, Workflow};
+use crate::model::{Dag, Kind, Managed, Model, Outcome, Progress, Workflow};
+use crate::snapshot::Interest;
 use crate::source::Log;
 
 /// The differences that are only words, or yes and no.
+#[derive(Clone, Copy)]
 pub(super) struct Terms {
     /// Where a request is changed for good.
     pub submit_file: &'static str,
@@ -29,6 +31,8 @@ pub(super) struct Terms {
     pub has_wrapper: bool,
     /// Whether the user chose the job's working folder, and so can bring it back.
     pub has_users_folder: bool,
+    /// How a job gets software that it lacks, where no script of the user's sets that up.
+    pub environment: Option<&'static str>,
 }
 
 const CLUSTER: Terms = Terms {
@@ -39,6 +43,7 @@ const CLUSTER: Terms = Terms {
     exit_policy: None,
     has_wrapper: false,
     has_users_folder: true,
+    environment: None,
 };
 
 const DAG: Terms = Terms {
@@ -54,6 +59,10 @@ const MAP: Terms = Terms {
     exit_policy: Some("Python crashed, or could not start"),
     has_wrapper: true,
     has_users_folder: false,
+    environment: Some(
+        "If it is a file of your own, send it with `MapOptions(fixed_input_files=[...])`. Otherwise install it in \
+         the image or the environment that the map runs in.",
+    ),
     ..CLUSTER
 };
 
@@ -70,26 +79,37 @@ pub(super) fn kind_of<'m>(model: &'m Model, job: Option<&Job>) -> &'m Kind {
 
 /// Jobs can share steps only if they share this.
 #[derive(PartialEq, Eq, Hash)]
-pub(super) enum Family {
+pub(super) enum Family<'m> {
     Clusters,
     Dags,
     Map(usize),
+    /// With the group of tasks that share their requests.
+    Managed(&'static str, Interest, Option<&'m str>),
+}
+
+pub(super) fn family_of<'m>(model: &'m Model, job: Option<&'m Job>) -> Family<'m> {
+    if let Some(Managed { manager, interest, facts, .. }) = job.and_then(|job| model.managed(job)) {
+        return Family::Managed(&manager.name, interest, facts.name.group.as_deref());
+    }
+    match kind_of(model, job) {
+        Kind::Cluster { .. } | Kind::Managed { .. } => Family::Clusters,
+        Kind::Dag { .. } => Family::Dags,
+        Kind::Map { index } => Family::Map(*index),
+    }
 }
 
 impl Kind {
-    pub(super) fn terms(&self) -> &'static Terms {
+    pub(super) fn terms(&self) -> Terms {
         match self {
-            Self::Cluster { .. } => &CLUSTER,
-            Self::Dag { .. } => &DAG,
-            Self::Map { .. } => &MAP,
-        }
-    }
-
-    pub(super) fn family(&self) -> Family {
-        match self {
-            Self::Cluster { .. } => Family::Clusters,
-            Self::Dag { .. } => Family::Dags,
-            Self::Map { index } => Family::Map(*index),
+            Self::Cluster { .. } => CLUSTER,
+            Self::Dag { .. } => DAG,
+            Self::Map { .. } => MAP,
+            Self::Managed { manager, .. } => Terms {
+                submit_file: &manager.advice.place,
+                takes_submit_commands: false,
+                environment: manager.advice.environment.as_deref(),
+                ..CLUSTER
+            },
         }
     }
 
@@ -98,6 +118,7 @@ impl Kind {
         match self {
             Self::Cluster { .. } | Self::Dag { .. } => format!("{name} = {value}"),
             Self::Map { .. } => format!("{name}={value:?}"),
+            Self::Managed { manager, .. } => managed::setting(manager, name, value),
         }
     }
 }
@@ -107,6 +128,7 @@ impl Target<'_> {
     pub fn units(&self) -> String {
         match self.kind() {
             Kind::Cluster { .. } | Kind::Dag { .. } => count(self.jobs.len(), "job"),
+            Kind::Managed { manager, .. } => count(self.jobs.len(), &manager.unit_name()),
             Kind::Map { index } => {
                 let tag = &self.model.snapshot().maps[*index].map.tag;
                 format!("{} of map {tag}", count(self.jobs.len(), "component"))
@@ -118,6 +140,7 @@ impl Target<'_> {
     pub fn unit_names(&self) -> Option<String> {
         match self.kind() {
             Kind::Cluster { .. } => self.task_names("items", "; "),
+            Kind::Managed { .. } => self.task_names("tasks", "; "),
             Kind::Dag { .. } => None,
             Kind::Map { .. } => {
                 let numbers = htmap::component_numbers(self);
@@ -140,14 +163,14 @@ impl Target<'_> {
     /// The workflow's own command that releases these jobs, if it has one.
     pub fn own_release(&self) -> Option<Command> {
         match self.kind() {
-            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Cluster { .. } | Kind::Dag { .. } | Kind::Managed { .. } => None,
             Kind::Map { .. } => htmap::release(self),
         }
     }
 
     pub fn own_edit(&self, attributes: &[(String, NewValue)]) -> Option<Command> {
         match self.kind() {
-            Kind::Cluster { .. } | Kind::Dag { .. } => None,
+            Kind::Cluster { .. } | Kind::Dag { .. } | Kind::Managed { .. } => None,
             Kind::Map { .. } => htmap::edit(self, attributes),
         }
     }
@@ -160,6 +183,7 @@ impl Target<'_> {
                 Step::manual("When the DAG has ended, submit it again. Its rescue file skips the nodes that are done.")
             }
             Kind::Map { .. } => htmap::after_removal(self),
+            Kind::Managed { manager, .. } => managed::resume(manager, "Then"),
         }
     }
 
@@ -174,6 +198,7 @@ impl Target<'_> {
             // A DAG resumes as a whole, and gets that step when its nodes are linked.
             Kind::Dag { .. } => None,
             Kind::Map { .. } => Some(htmap::rerun(self, "When that is fixed, run these components again.")),
+            Kind::Managed { manager, .. } => Some(managed::resume(manager, "When that is fixed,")),
         }
     }
 }
@@ -188,6 +213,8 @@ pub(crate) fn failed_jobs<'m>(model: &'m Model, workflow: &'m Workflow) -> impl 
 pub(crate) fn rerun_step(model: &Model, workflow: &Workflow) -> Vec<Fix> {
     let step = match workflow.kind {
         Kind::Cluster { .. } => None,
+        Kind::Managed { manager, .. } => (workflow.progress != Progress::Succeeded)
+            .then(|| managed::resume(manager, &format!("{} submits its own jobs. To try again,", manager.title))),
         Kind::Dag { .. } => Dag::of(model, workflow).and_then(|dag| dags::rerun_step(dag, model)),
         Kind::Map { .. } => {
             let jobs: Vec<&Job> = failed_jobs(model, workflow).collect();

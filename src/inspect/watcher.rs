@@ -200,7 +200,7 @@ impl Watcher {
                 snapshot.now = time::now();
                 change(snapshot);
             });
-            collect::with_site(collect::read_outputs(model))
+            collect::with_workflow_files(model)
         });
     }
 
@@ -244,7 +244,7 @@ impl Watcher {
         }
         snapshot.now = time::now();
         let model = Model::of(snapshot, self.options.selection.clone());
-        self.inspection.model = collect::with_site(collect::read_outputs(model));
+        self.inspection.model = collect::with_workflow_files(model);
         self.cost_of_update = started.elapsed();
         (self.question.is_outdated, self.look.is_outdated) = (true, true);
     }

@@ -23,6 +23,8 @@ pub enum WorkflowKind {
     Dag,
     /// Its units are HTMap's components.
     Map,
+    /// Its units are the tasks or the workers of a manager, such as Snakemake or Dask.
+    Managed,
 }
 
 /// A proc, a node or a component. It may have no job yet, or have had several.
@@ -43,6 +45,7 @@ impl<'a> Workflow<'a> {
             Kind::Cluster { .. } => WorkflowKind::Cluster,
             Kind::Dag { .. } => WorkflowKind::Dag,
             Kind::Map { .. } => WorkflowKind::Map,
+            Kind::Managed { .. } => WorkflowKind::Managed,
         }
     }
 

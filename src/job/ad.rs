@@ -10,6 +10,7 @@ use super::resources::Resources;
 use super::state::{Exit, State};
 use crate::event::JobId;
 use crate::event::value::{Ad, Value};
+use crate::manager::{self, Manager};
 use crate::submit::Launch;
 
 // The values of `JobStatus`.
@@ -61,6 +62,8 @@ pub(crate) struct JobAd {
     pub hold_settings: Option<Box<HoldSettings>>,
     /// Only a running job has this.
     pub activity: Option<Box<Activity>>,
+    /// The framework that submitted it.
+    pub manager: Option<&'static Manager>,
 }
 
 impl JobAd {
@@ -104,6 +107,7 @@ impl JobAd {
             sends_credential: false,
             hold_settings: None,
             activity: None,
+            manager: None,
         }
     }
 
@@ -153,6 +157,7 @@ impl JobAd {
             sends_credential: ad.is_true("SendCredential"),
             hold_settings: (state == State::Held).then(|| HoldSettings::of(ad).into()),
             activity: (status == RUNNING).then(|| Activity::of(ad).into()),
+            manager: manager::of_ad(ad),
             ..Self::bare(id, state, origin)
         })
     }
@@ -171,7 +176,7 @@ fn path(ad: &Ad<'_>, folder: &str, name: &str) -> Option<PathBuf> {
     Some(Path::new(ad.text(folder).unwrap_or_default()).join(file))
 }
 
-fn exit(ad: &Ad<'_>) -> Option<Exit> {
+pub(super) fn exit(ad: &Ad<'_>) -> Option<Exit> {
     if ad.is_true("ExitBySignal") {
         Exit::of(None, ad.integer("ExitSignal"))
     } else {

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ad::exit;
+use super::state::Exit;
 use crate::event::value::{Ad, Value};
 
 #[derive(Clone, Debug, Default)]
@@ -13,6 +15,8 @@ pub(crate) struct HoldSettings {
     pub has_retry_requests: bool,
     /// Whether its cluster has a factory that has not yet made all its jobs. A pasted ad may not tell.
     pub has_jobs_to_come: Option<bool>,
+    /// How its program last ended.
+    pub exit: Option<Exit>,
     pub executable: Option<PathBuf>,
     /// `transfer_input_files`, less its URLs.
     pub inputs: Vec<PathBuf>,
@@ -34,6 +38,7 @@ impl HoldSettings {
                 .integer("JobMaterializeNextProcId")
                 .zip(ad.integer("TotalSubmitProcs"))
                 .map(|(next, total)| next < total),
+            exit: exit(ad),
             executable: ad.text("Cmd").map(|name| folder.join(name)),
             inputs: inputs
                 .filter(|name| !name.is_empty() && !name.contains("://"))

@@ -9,6 +9,7 @@ mod dag_members;
 mod dag_view;
 mod id_runs;
 mod jobs;
+mod managed;
 mod map;
 mod outcome;
 mod progress;
@@ -23,6 +24,7 @@ mod work;
 mod workflow;
 
 pub(crate) use dag_view::Dag;
+pub(crate) use managed::{Candidate, Managed, candidates};
 pub use map::ComponentState;
 pub(crate) use map::Components;
 pub use outcome::{Outcome, Tally};

@@ -25,6 +25,7 @@ fn is_named(workflow: &Workflow, selection: &Selection, jobs: Jobs<'_>) -> bool 
     match workflow.kind {
         Kind::Cluster { cluster, .. } => selection.has_cluster(cluster),
         Kind::Dag { .. } => workflow.manager().is_some_and(|job| selection.has_id(jobs.get(job).id)),
+        Kind::Managed { .. } => false,
         Kind::Map { index } => {
             jobs.snapshot.maps[index].map.clusters.first().is_some_and(|&it| selection.has_cluster(it))
         }

@@ -10,6 +10,11 @@ use super::workflow::{Kind, Label, Unit, Workflow};
 /// `None` for a job of a plain `queue N`, or if its item is not known.
 pub(super) fn name_of<'a>(workflow: &'a Workflow, unit: &Unit, jobs: Jobs<'a>) -> Option<Cow<'a, str>> {
     match unit.label {
+        Label::Proc if let Kind::Managed { index, .. } = workflow.kind => {
+            let known = &jobs.snapshot.managed.runs[index].jobs;
+            let names = workflow.jobs_of(unit).iter().filter_map(|&job| Some(&known.get(&jobs.get(job).key())?.name));
+            names.max_by_key(|name| name.task.is_some())?.label().map(Cow::from)
+        }
         Label::Proc => {
             let mut tries = workflow.jobs_of(unit).iter().rev();
             tries.find_map(|&job| jobs.snapshot.job_files.item_of(jobs.get(job))).map(Cow::from)
@@ -31,6 +36,7 @@ pub(super) fn group_name<'a>(workflow: &'a Workflow, jobs: Jobs<'a>) -> Option<&
         }
         Kind::Dag { .. } => jobs.get(workflow.manager()?).batch.as_deref(),
         Kind::Map { index } => Some(&jobs.snapshot.maps[*index].map.tag),
+        Kind::Managed { manager, .. } => Some(&manager.name),
     }
 }
 
@@ -44,10 +50,11 @@ struct Matches {
     is_a_group: bool,
 }
 
-/// Each field of an item. A file's name also counts without its folder, and without its extensions.
+/// Each field of an item, or a rule and each of its wildcards. A file's name also counts without its folder, and without its extensions.
 fn parts(task: &str) -> Vec<&str> {
     let mut parts = Vec::new();
-    for field in task.split([' ', '\t', ',', '\x1f']) {
+    for field in task.split([' ', '\t', ',', '\x1f']).chain(task.split([':', ',', '=']).filter(|_| task.contains(':')))
+    {
         let file = field.trim_end_matches('/').rsplit('/').next().unwrap_or(field);
         let has_extension = |(_, rest): &(&str, &str)| rest.starts_with(char::is_alphabetic);
         let stems = [file.split_once('.'), file.rsplit_once('.')].into_iter().flatten().filter(has_extension);

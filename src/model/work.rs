@@ -14,7 +14,7 @@ use super::progress::Progress;
 use super::suspects::Suspicion;
 use super::tries::LaterJobs;
 use super::workflow::{Kind, Unit, Workflow};
-use super::{cluster, dag, proof, queue, select, tasks};
+use super::{cluster, dag, managed, proof, queue, select, tasks};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::job::usage::Times;
 use crate::job::{Counts, Job, JobAd, JobKey, JobRef, Name, Selection, State};
@@ -67,6 +67,9 @@ impl Model {
         workflows.extend(dag::dags(jobs));
         let mut places = vec![None; jobs.len()];
         note_places(&mut places, &workflows, 0);
+        let first_managed = workflows.len();
+        workflows.extend(managed::workflows(jobs, jobs.all().filter(|job| places[job.this.index()].is_none())));
+        note_places(&mut places, &workflows, first_managed);
         let taken_factories: FxHashSet<usize> = workflows.iter().flat_map(|it| &it.factories).copied().collect();
         let free = || jobs.all().filter(|job| places[job.this.index()].is_none());
         let later_jobs = LaterJobs::of(jobs, free());
@@ -268,10 +271,13 @@ impl Model {
         self.amendments.suspects.get(&job.this)
     }
 
-    /// Whether it ran the user's program, and exited 0. A map's own files say whether its components succeeded.
+    /// Whether it ran the user's program, and exited 0. HTMap and other managers check results themselves.
     pub fn has_result_to_check(&self, job: &Job) -> bool {
         let has_passed = job.state == State::Succeeded || self.suspicion(job).is_some();
-        let is_the_users = || !self.is_manager(job) && self.snapshot.map_index(job.source).is_none();
+        let is_the_users = || match self.place_of(job).map(|(workflow, unit)| (&workflow.kind, unit)) {
+            Some((Kind::Cluster { .. } | Kind::Dag { .. }, unit)) => unit.is_some(),
+            Some((Kind::Map { .. } | Kind::Managed { .. }, _)) | None => false,
+        };
         has_passed && job.exit_code() == Some(0) && job.attempts > 0 && is_the_users()
     }
 
@@ -298,6 +304,7 @@ impl Model {
             Kind::Cluster { cluster, .. } => format!("cluster {cluster}"),
             Kind::Dag { file } => file.to_string_lossy().into_owned(),
             Kind::Map { index } => self.snapshot.maps[*index].map.tag.clone(),
+            Kind::Managed { manager, .. } => manager.title.clone(),
         }
     }
 

@@ -1,4 +1,4 @@
-//! What the user submitted: a cluster, a DAG or a map, and its units.
+//! What the user submitted: a cluster, a DAG, a map or a manager's run, and its units.
 
 use std::ops::Range;
 use std::path::PathBuf;
@@ -8,6 +8,7 @@ use super::outcome::{Outcome, Tally};
 use super::progress::Progress;
 use crate::dag::DagState;
 use crate::job::{JobRef, Name};
+use crate::manager::Manager;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Kind {
@@ -22,6 +23,11 @@ pub(crate) enum Kind {
     /// `index` is among the snapshot's maps.
     Map {
         index: usize,
+    },
+    /// All the runs of a manager in one folder. `index` is among the snapshot's.
+    Managed {
+        index: usize,
+        manager: &'static Manager,
     },
 }
 

@@ -82,6 +82,13 @@ pub(crate) fn home() -> Option<PathBuf> {
     env::home_dir()
 }
 
+/// The files of settings with this name that exist: the user's, and then the site's.
+pub(crate) fn config_files(name: &str) -> impl Iterator<Item = PathBuf> {
+    let own = variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(home()?.join(".config")));
+    let files = own.into_iter().chain(["/etc".into()]).map(move |folder| folder.join("htlog").join(name));
+    files.filter(|file| file.exists())
+}
+
 pub(crate) fn user() -> Option<String> {
     variable("USER").or_else(|| variable("LOGNAME"))
 }

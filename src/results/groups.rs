@@ -36,6 +36,8 @@ enum Key<'a> {
     /// By its place among those chosen.
     Workflow(usize),
     Batch(&'a str),
+    /// A manager's group of tasks in that workflow, with the manager's word for such a group.
+    Tasks(usize, &'a str, &'a str),
     Cluster(Option<&'a str>, i32),
     Log(Option<u32>),
     Owner(Option<&'a str>),
@@ -101,6 +103,13 @@ impl<'a> Groups<'a> {
             (Grouping::Log, Some(job)) if !matches!(workflow.kind, Kind::Map { .. }) => Key::Log(job.source),
             (Grouping::Cluster, Some(job)) => Key::Cluster(job.schedd.as_deref(), job.id.cluster),
             (Grouping::Batch, Some(Job { batch: Some(batch), .. })) if is_a_cluster => Key::Batch(batch),
+            (Grouping::Batch, Some(job))
+                if let Some(managed) = self.model.managed(job)
+                    && let Some((noun, group)) =
+                        managed.manager.advice.group.as_ref().zip(managed.facts.name.group.as_ref()) =>
+            {
+                Key::Tasks(index, noun, group)
+            }
             _ => Key::Workflow(index),
         }
     }
@@ -112,6 +121,7 @@ impl<'a> Groups<'a> {
             let (name, source) = match key {
                 Key::Workflow(_) => (self.model.name_of(workflow), workflow.source),
                 Key::Batch(batch) => (batch.into(), None),
+                Key::Tasks(_, noun, group) => (format!("{noun} {group}"), None),
                 Key::Cluster(_, cluster) => (format!("cluster {cluster}"), None),
                 Key::Log(Some(log)) => (self.model.snapshot().logs[log as usize].name().into_owned(), Some(log)),
                 Key::Log(None) => ("no log".into(), None),

@@ -95,6 +95,8 @@ pub struct JobRecord<'a> {
     pub task: Option<Cow<'a, str>>,
     /// A later job that likely does its task again, since it writes to the same files.
     pub superseded_by: Option<JobId>,
+    /// The framework that submitted it, such as `snakemake`.
+    pub manager: Option<&'a str>,
     #[serde(skip)]
     job: &'a Job,
     #[serde(skip)]
@@ -143,6 +145,7 @@ impl<'a> JobRecord<'a> {
         "rerun_of",
         "task",
         "superseded_by",
+        "manager",
     ];
 
     pub(crate) fn of(job: &'a Job, model: &'a Model) -> Self {
@@ -202,6 +205,7 @@ impl<'a> JobRecord<'a> {
             rerun_of: job.rerun_of().map(|of| of.id),
             task: model.task_of(job),
             superseded_by: model.superseded_by(job).map(|later| later.id),
+            manager: model.managed(job).map(|managed| managed.manager.name.as_str()),
             job,
             output,
         }

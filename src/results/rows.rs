@@ -28,8 +28,8 @@ pub(crate) struct Row {
     pub submitted: Option<i64>,
     /// Its groups, by their places in the list that it was made from.
     pub members: Vec<usize>,
-    /// A DAG can fail, or go on, though every node that is known has succeeded.
-    dag_progress: Option<Progress>,
+    /// A DAG or a manager's run can fail, or go on, though every unit that is known has succeeded.
+    own_progress: Option<Progress>,
 }
 
 /// What needs a look most comes first.
@@ -134,7 +134,7 @@ pub(crate) fn with_finished_folded(rows: &[Row]) -> Vec<Row> {
             is_total_known: true,
             submitted: earlier.iter().filter_map(|row| row.submitted).max(),
             members: earlier.iter().flat_map(|row| &row.members).copied().collect(),
-            dag_progress: None,
+            own_progress: None,
         });
     }
     shown
@@ -153,10 +153,11 @@ impl Row {
         let tally = members.iter().map(|&index| groups[index].tally).sum();
         let is_total_known = members.iter().all(|&index| groups[index].is_total_known);
         let first = &groups[members[0]];
-        let dag_progress = (first.is_whole_workflow && first.workflow.is_dag()).then_some(first.workflow.progress);
+        let has_own_verdict = matches!(first.workflow.kind, Kind::Dag { .. } | Kind::Managed { .. });
+        let own_progress = (first.is_whole_workflow && has_own_verdict).then_some(first.workflow.progress);
         let first_jobs = members.iter().filter_map(|&index| groups[index].jobs.first());
         let submitted = first_jobs.filter(|job| job.saw_submit).map(|job| job.first_seen).max();
-        Self { name, tally, is_total_known, submitted, members, dag_progress }
+        Self { name, tally, is_total_known, submitted, members, own_progress }
     }
 
     pub fn jobs<'j>(&self, groups: &[Group<'j>]) -> impl Iterator<Item = &'j Job> {
@@ -166,7 +167,7 @@ impl Row {
     fn urgency(&self) -> Urgency {
         let all_ended = self.is_total_known && self.tally.ended() == self.tally.total();
         let some_failed = self.tally.ended() > self.tally.get(Outcome::Succeeded);
-        let (is_done, has_failure) = match self.dag_progress {
+        let (is_done, has_failure) = match self.own_progress {
             None => (all_ended, some_failed),
             Some(Progress::Succeeded) => (true, false),
             Some(Progress::Failed) => (true, true),

@@ -1,5 +1,7 @@
 //! What `status` and `watch` give.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::checked::Checked;
@@ -65,6 +67,9 @@ pub struct Totals {
     pub(crate) nodes: Tally,
     #[serde(skip)]
     pub(crate) components: Tally,
+    /// And for each manager's units, with what they are called.
+    #[serde(skip)]
+    pub(crate) managed: BTreeMap<String, Tally>,
 }
 
 /// A DAG node that has had a job.
@@ -150,11 +155,13 @@ impl Totals {
                 Kind::Cluster { .. } => &mut totals.procs,
                 Kind::Dag { .. } => &mut totals.nodes,
                 Kind::Map { .. } => &mut totals.components,
+                Kind::Managed { manager, .. } => totals.managed.entry(manager.unit_name()).or_default(),
             };
             *of_its_kind = [*of_its_kind, workflow.tally()].into_iter().sum();
             totals.is_total_known &= workflow.is_total_known;
         }
-        totals.outcomes = [totals.procs, totals.nodes, totals.components].into_iter().sum();
+        totals.outcomes =
+            [totals.procs, totals.nodes, totals.components].into_iter().chain(totals.managed.values().copied()).sum();
         totals.units = totals.outcomes.total();
         totals
     }

@@ -6,8 +6,8 @@ use super::names::other_names_on;
 use super::{TIME_LIMIT, is_this_host, naming};
 use crate::event::{JobId, classad, json};
 use crate::job::{JobAd, Origin};
-use crate::os;
 use crate::os::command::{self, Failure};
+use crate::{manager, os};
 
 /// The history is a flat file that the schedd must scan, so only its recent part is asked for.
 const HISTORY_SCAN_LIMIT: &str = "20000";
@@ -112,8 +112,9 @@ impl Query {
 
     fn ask(&self, program: &str, options: &[&str]) -> Result<Vec<JobAd>, Failure> {
         let constraint = self.constraint();
+        let names = [JobAd::ATTRIBUTES].into_iter().chain(manager::attributes()).collect::<Vec<_>>().join(",");
         let ask = |schedd: Option<&str>| {
-            let attributes: &[&str] = if self.wants_whole_ads { &[] } else { &["-attributes", JobAd::ATTRIBUTES] };
+            let attributes: &[&str] = if self.wants_whole_ads { &[] } else { &["-attributes", &names] };
             let common = [&["-json"], attributes, &["-constraint", &constraint]].concat();
             command::run(program, naming(schedd).iter().chain(options).chain(&common), TIME_LIMIT)
         };

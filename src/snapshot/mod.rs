@@ -5,6 +5,7 @@ mod disk;
 pub(crate) mod doctor;
 mod job_files;
 mod job_result;
+mod managed;
 mod peek;
 mod queue;
 mod submitted;
@@ -13,6 +14,7 @@ pub(crate) use dags::{Dags, ParentNode};
 pub(crate) use disk::DiskFacts;
 pub(crate) use job_files::{JobFacts, JobFiles, LaterJob, Relation, StderrFacts, StderrFile, StderrSource};
 pub(crate) use job_result::{Coverage, HiddenCrash, JobResult, OutputFile, OutputSource, OutputState, ScriptFacts};
+pub(crate) use managed::{Interest, ManagedFacts, ManagedJob, ManagedRuns};
 pub(crate) use peek::Peek;
 pub(crate) use queue::{QueueFacts, QueuedJob};
 pub(crate) use submitted::{Doubt, Edits, SubmitSource, Submitted};
@@ -50,18 +52,28 @@ pub(crate) struct Snapshot {
     pub search_errors: Vec<Error>,
     /// The search of `.` reached its limit.
     pub stopped_early: bool,
+    /// Set if the folder had no log, so that the user's work elsewhere was read.
+    pub elsewhere: Option<Elsewhere>,
     pub ledger: Ledger,
     /// The events of the job that is being shown.
     pub moments: Vec<Moment>,
     /// In the order of their logs.
     pub maps: Vec<MapFiles>,
     pub dags: Dags,
+    pub managed: ManagedFacts,
     pub queue: QueueFacts,
     pub job_files: JobFiles,
     /// Of the running jobs that the user asked about.
     pub peeks: FxHashMap<JobKey, Peek>,
     pub disk: DiskFacts,
     pub site: SiteHolds,
+}
+
+#[derive(Debug)]
+pub(crate) struct Elsewhere {
+    /// The `HTMAP_DIR` whose maps were read.
+    pub htmap_dir: Option<PathBuf>,
+    pub has_queue: bool,
 }
 
 #[derive(Debug)]
@@ -78,6 +90,7 @@ impl Snapshot {
         errors.extend(self.logs.iter().filter_map(Log::error));
         errors.extend(self.maps.iter().filter_map(|files| files.map.components.clone().err()));
         errors.extend(self.dags.errors());
+        errors.extend(self.managed.error.clone());
         if let Some(log) = self.logs.last().filter(|_| self.ledger.is_full()) {
             let problem = Problem::Other(format!("only the first {MAX_JOBS} jobs were kept, which is the limit"));
             errors.push(Error::new(&log.path, problem));

@@ -135,7 +135,7 @@ fn is_out_of_memory(line: &str) -> bool {
 
 fn missing_software(line: &str) -> Option<MissingSoftware> {
     let found = |software, name: &str| {
-        let name = name.trim_matches(|c| "'\"`‘’“”,;:".contains(c));
+        let name = name.trim_matches(|c| "'\"`‘’“”,;:)".contains(c));
         (!name.is_empty()).then(|| MissingSoftware { software, name: name.into() })
     };
     for &(software, words) in BEFORE_NAMES {

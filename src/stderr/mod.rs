@@ -12,4 +12,4 @@ pub(crate) use crash::{Crash, CrashKind};
 pub(crate) use group::group_key;
 pub(crate) use kind::{ErrorKind, MissingSoftware, Software, StorageError, StorageFault};
 pub(crate) use pick::{ErrorLine, find_error};
-pub(crate) use read::{Stderr, read_stderr};
+pub(crate) use read::{Stderr, read_stderr, read_stderr_with};

@@ -45,6 +45,11 @@ impl Stderr {
 }
 
 pub(crate) fn read_stderr(path: &Path) -> io::Result<Stderr> {
+    read_stderr_with(path, Stderr::of)
+}
+
+/// `parse` is given the end of the file, and whether that is all of it.
+pub(crate) fn read_stderr_with(path: &Path, parse: impl FnOnce(&str, bool) -> Stderr) -> io::Result<Stderr> {
     let file = os::open_without_waiting(path)?;
     let metadata = file.metadata()?;
     if !metadata.is_file() {
@@ -56,6 +61,6 @@ pub(crate) fn read_stderr(path: &Path) -> io::Result<Stderr> {
     let text = encoding_rs::UTF_8.decode(&bytes).0;
     // The first line is cut, and half a line can mislead.
     let whole_lines = text.split_once('\n').filter(|(_, rest)| start > 0 && !rest.is_empty());
-    let stderr = Stderr::of(whole_lines.map_or(&text, |(_, rest)| rest), start == 0);
+    let stderr = parse(whole_lines.map_or(&text, |(_, rest)| rest), start == 0);
     Ok(Stderr { written: Some(metadata.mtime()), ..stderr })
 }

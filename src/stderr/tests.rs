@@ -50,6 +50,7 @@ fn kind(text: &str) -> ErrorKind {
 fn missing_software_is_named() {
     for (text, software, name) in [
         ("ModuleNotFoundError: No module named 'scipy'", Software::PythonModule, "scipy"),
+        ("python: Error while finding a.b (ModuleNotFoundError: No module named 'a')", Software::PythonModule, "a"),
         ("/x/run.sh: line 9: python: command not found", Software::Command, "python"),
         ("/x/fit.sh: 12: root: not found", Software::Command, "root"),
         ("/usr/bin/env: ‘python3’: No such file or directory", Software::Command, "python3"),

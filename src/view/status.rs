@@ -37,7 +37,10 @@ impl Page {
         if totals.procs.total() > 0 || totals.units == 0 {
             self.tally(at_least, totals.procs, "job");
         }
-        for (tally, noun) in [(totals.nodes, "DAG node"), (totals.components, "map component")] {
+        let managed = totals.managed.iter().map(|(noun, &tally)| (tally, noun.as_str()));
+        for (tally, noun) in
+            [(totals.nodes, "DAG node"), (totals.components, "map component")].into_iter().chain(managed)
+        {
             if tally.total() > 0 {
                 self.tally(at_least, tally, noun);
             }

@@ -84,7 +84,7 @@ pub(super) fn caveats(usage: &Usage) -> Vec<String> {
     caveats
 }
 
-fn few_need_more(resource: Resource, Outliers { jobs, nodes, peak_of_others, request, .. }: &Outliers) -> String {
+fn few_need_more(resource: Resource, Outliers { jobs, nodes, peak_of_others, line, .. }: &Outliers) -> String {
     let name = resource.name();
     let names = match nodes.len() == jobs.len() {
         true => list(nodes.iter().map(|node| format!("\"{node}\"")), MOST_NAMED),
@@ -92,12 +92,12 @@ fn few_need_more(resource: Resource, Outliers { jobs, nodes, peak_of_others, req
     };
     let (verb, them) = if jobs.len() == 1 { ("needs", "that job") } else { ("need", "those jobs") };
     let mut text = format!(
-        "{} {verb} far more {name} than the rest, whose peak is {}: {names}. Give only {them} request_{name} = {request}MB.",
+        "{} {verb} far more {name} than the rest, whose peak is {}: {names}. Give only {them} `{line}`.",
         count(jobs.len(), "job"),
         size(*peak_of_others)
     );
-    if resource == Resource::Memory {
-        text += &format!(" With HTCondor 25.2 or later, retry_request_memory = {request}MB can do that for you.");
+    if line.starts_with("request_memory") {
+        text += &format!(" With HTCondor 25.2 or later, `retry_{line}` can do that for you.");
     }
     text
 }

@@ -9,6 +9,7 @@ mod follow;
 mod holds;
 mod library;
 mod limits;
+mod managers;
 mod maps;
 mod queue;
 mod report;

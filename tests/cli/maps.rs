@@ -58,3 +58,25 @@ fn a_broken_map_hides_no_other() {
     assert_eq!((outcome.status, &outcome.json()["maps"][0]["states"]["idle"]), (2, &json!(1)));
     assert!(outcome.err.contains("num_components") && outcome.err.contains("escape"), "{}", outcome.err);
 }
+
+/// The first finding of the map whose component 31.1 is held, with this stderr and this hold in its ad.
+fn crashed(stderr: &str, more: Value) -> Value {
+    let desk = Desk::new();
+    desk.copy("htmap", NOW - 600);
+    let folder = "htmap/maps/ec2d469e-5529-411a-889a-f124771af9eb";
+    desk.write(&format!("{folder}/logs/1.stderr"), stderr);
+    let mut ad = json!({"ClusterId": 31, "ProcId": 1, "JobStatus": 5, "UserLog": desk.path(folder).join("events")});
+    ad.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    desk.write("ads.json", json!([ad]).to_string());
+    desk.script("condor_q", "cat ads.json");
+    desk.json(&["holds", folder])["findings"][0].clone()
+}
+
+#[test]
+fn a_crash_gives_its_signal_and_a_missing_module_htmaps_own_option() {
+    let finding = crashed("", json!({"ExitBySignal": true, "ExitSignal": 11}));
+    assert!(finding["summary"].as_str().unwrap().contains("signal 11"), "{finding}");
+    assert!(!finding["fixes"].to_string().contains("what its stderr shows"));
+    let finding = crashed("ModuleNotFoundError: No module named 'helpers'\n", json!({}));
+    assert!(finding["fixes"][0]["text"].as_str().unwrap().contains("fixed_input_files"), "{finding}");
+}

@@ -43,6 +43,11 @@ fn every_rule_can_fire() {
     let hold = held("1.0", "via condor_hold", 1, 0) + &event(13, "1.0", "Job was released.");
     desk.write("holds.log", submitted("1.0") + &hold.repeat(3));
     note(desk.json(&["status", "holds.log"]));
+    let managed = managers::with_managers();
+    managed.write("managers/snakemake/resumed/.snakemake/log/1.snakemake.log", "Job stats:\nComplete log: x\n");
+    for folder in ["snakemake/retried", "snakemake/resumed"] {
+        note(managers::run_in(&managed, folder, &["status", "--json"]).json());
+    }
     note(results::sweep(1, "").json(&["status", "--expect", "absent.csv"]));
     note(running::with_siblings(60, 5, 99).json(&["status"]));
     note(running::restarting(10, &running::requeued(1)).json(&["status"]));

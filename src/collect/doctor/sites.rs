@@ -28,13 +28,7 @@ fn read_sites(path: &Path) -> Result<Vec<Site>, Error> {
 
 /// The profiles that the user or the site has added. They come before ours.
 pub(super) fn own_sites() -> Result<Vec<Site>, Error> {
-    let config = os::variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| Some(os::home()?.join(".config")));
-    let usual = config
-        .into_iter()
-        .chain(["/etc".into()])
-        .map(|folder| folder.join("htlog/sites.toml"))
-        .filter(|file| file.exists());
-    let files = os::variable("HTLOG_SITES").map(PathBuf::from).into_iter().chain(usual);
+    let files = os::variable("HTLOG_SITES").map(PathBuf::from).into_iter().chain(os::config_files("sites.toml"));
     Ok(files.map(|file| read_sites(&file)).collect::<Result<Vec<_>, _>>()?.concat())
 }
 

@@ -14,6 +14,7 @@ use super::submit_files::SubmitFiles;
 use super::tries::{Footprint, Try};
 use crate::event::JobId;
 use crate::job::JobKey;
+use crate::manager::Manager;
 use crate::os::tidy;
 use crate::snapshot::{Doubt, JobFacts, JobResult, StderrFacts, StderrFile, StderrSource, Submitted};
 use crate::stderr::{ErrorLine, Stderr, read_stderr};
@@ -60,6 +61,11 @@ impl JobQuery {
 pub(super) enum Submission {
     /// It has none that is of use.
     None,
+    /// A manager made it, in this folder, and has its own ways with the stderr.
+    Managed {
+        manager: &'static Manager,
+        folder: PathBuf,
+    },
     Nearby(Origin),
     Node(Box<NodeDescription>),
     Rerun(Box<RerunOrigin>),
@@ -156,7 +162,7 @@ impl Lookup {
             self.submit_files.find(&Sought { origin, log, is_copy: request.is_log_a_copy, has_written, ad, rerun_of })
         };
         match &request.submission {
-            Submission::None => (Vec::new(), None),
+            Submission::None | Submission::Managed { .. } => (Vec::new(), None),
             Submission::Node(node) => {
                 let as_match = |submitted| Match { submitted, moved: None, rank: Rank::Fits };
                 (node.readings(request.key.id).into_iter().map(as_match).collect(), None)
@@ -194,12 +200,15 @@ impl Lookup {
         stderr.filter(|stderr| stderr != log)
     }
 
-    fn stderr(&self, path: PathBuf, source: StderrSource, request: &JobQuery) -> StderrFacts {
+    fn stderr(&self, mut path: PathBuf, source: StderrSource, request: &JobQuery) -> StderrFacts {
         if path == Path::new(NO_FILE) {
             return if source == StderrSource::Named { StderrFacts::NotKept } else { StderrFacts::Unknown };
         }
         let is_wanted = request.need == Need::Stderr || request.wants_result;
-        let content = is_wanted.then(|| self.stderrs.get(&path, || Arc::new(read_stderr(&path))));
+        let content = is_wanted.then(|| match &request.submission {
+            Submission::Managed { manager, folder } => Arc::new(manager.stderr.read_file(&mut path, folder)),
+            _ => self.stderrs.get(&path, || Arc::new(read_stderr(&path))),
+        });
         let is_absent = || match content.as_deref() {
             Some(content) => content.as_ref().is_err_and(|error| error.kind() == ErrorKind::NotFound),
             None => !path.exists(),

@@ -140,9 +140,9 @@ fn need_of(job: &Job, model: &Model, options: &Options) -> Option<Need> {
     }
 }
 
-/// Whether it is no DAG's and no map's.
+/// Whether it is no DAG's, no map's and no manager's.
 fn is_plain(job: &Job, model: &Model) -> bool {
-    job.node.is_none() && model.map_of(job.source).is_none() && !model.is_manager(job)
+    job.node.is_none() && model.map_of(job.source).is_none() && !model.is_manager(job) && model.managed(job).is_none()
 }
 
 /// The jobs of its own cluster and its own unit that most likely wrote to its stderr after it.
@@ -173,7 +173,12 @@ impl Maker<'_> {
         let told = [job.launch(), ad.map(|ad| &ad.launch)].into_iter().flatten().cloned();
         let mut told = told.reduce(Launch::or).filter(|launch| *launch != Launch::default());
         let log_index = JobFiles::log_index(job);
-        let submission = if let Some(map) = model.map_of(job.source) {
+        let managed = model.managed(job);
+        let submission = if let Some(managed) = managed {
+            let stderr = Launch { stderr: managed.stderr(), ..Launch::default() };
+            told = Some(stderr.or(told.unwrap_or_default()));
+            Submission::Managed { manager: managed.manager, folder: managed.runs.folder.clone() }
+        } else if let Some(map) = model.map_of(job.source) {
             let stderr = model.component_of(job).map(|component| self.here.join(map.map.stderr(component)));
             told = Some(Launch { stderr, ..Launch::default() });
             Submission::None

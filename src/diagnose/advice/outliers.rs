@@ -24,6 +24,8 @@ pub struct Outliers {
     pub peak_of_others: f64,
     /// The request that covers them.
     pub request: u64,
+    /// That request, as the user writes it.
+    pub line: String,
     #[serde(skip)]
     pub(super) refs: Vec<JobRef>,
 }
@@ -47,8 +49,10 @@ impl Outliers {
         let (few, others) = demands.split_at(demands.partition_point(is_outlier));
         let mut jobs: Vec<&Job> = few.iter().map(|demand| demand.job).collect();
         jobs.sort_by_key(|job| job.id);
+        let request = few.iter().map(|demand| demand.request).max()?;
         Some(Self {
-            request: few.iter().map(|demand| demand.request).max()?,
+            request,
+            line: evidence.line(request as f64),
             peak_of_others: others.first()?.amount,
             nodes: jobs.iter().filter_map(|job| job.node.as_deref()).map(String::from).collect(),
             refs: jobs.iter().map(|job| job.this).collect(),

@@ -15,7 +15,7 @@ use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::selector::PLACEHOLDER;
 use crate::diagnose::shell::Command;
 use crate::diagnose::wording::list;
-use crate::job::HoldCode;
+use crate::job::{Exit, HoldCode, describe_exit};
 
 pub(crate) const SUBMIT_ERROR: Rule = Rule {
     id: RuleId::SubmitError,
@@ -75,7 +75,22 @@ fn job_exit_policy(case: &mut Case<'_>) {
     } else if let Some(code) = figures::exit_code(case.reason.text).filter(|_| is_in_words) {
         case.summary = format!("the program failed with exit code {code}");
     }
-    case.read_stderr("The program failed. Fix what its stderr shows.");
+    let exits: Vec<Option<Exit>> = case.settings().map(|settings| settings.exit).collect();
+    let exit = exits.first().copied().flatten().filter(|&first| exits.iter().all(|&exit| exit == Some(first)));
+    if let Some(exit) = exit.filter(|exit| !exit.is_success() && !case.summary.contains("exit code")) {
+        case.summary = format!("{}, with {}", case.summary, describe_exit(exit));
+    }
+    let files = &case.target.model.snapshot().job_files;
+    let was_read =
+        case.group.jobs.iter().any(|job| files.of(job).and_then(|it| it.stderr_file()?.content.as_ref()).is_some());
+    if case.has_error() || !was_read {
+        case.read_stderr("The program failed. Fix what its stderr shows.");
+    } else if exit.is_none() && case.is_held() {
+        case.look(
+            "The program printed no error. This shows how it ended:",
+            case.attributes(&["ExitCode", "ExitSignal"]),
+        );
+    }
     case.release();
 }
 

@@ -16,7 +16,7 @@ use super::rule::{Check, Rule, Scope};
 use super::step::Step;
 use super::target::Target;
 use super::wording::{count, duration, excerpt};
-use super::workflow::{Family, kind_of};
+use super::workflow::{Family, family_of, kind_of};
 use super::{dags, stderr, suspects};
 use crate::job::{Exit, Job, State, describe_exit};
 use crate::stderr::{ErrorKind, ErrorLine};
@@ -99,12 +99,13 @@ enum Errors<'a> {
 }
 
 fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[PathBuf]) -> Diagnosis {
+    let target = Target { model: context.model, jobs };
     let exit = jobs[0].exit.filter(|&exit| jobs.iter().all(|job| job.exit == Some(exit)));
     let error = if let Errors::One(error) = errors { Some(error) } else { None };
     let nodes = context.dags.and_then(|dags| dags.nodes_of(jobs.iter().map(|job| job.this)));
     let summary = match nodes.filter(|nodes| !nodes.ids.is_empty()) {
         Some(nodes) => summary_of_nodes(context, &nodes, jobs, exit, error),
-        None => summary_of_jobs(jobs, exit, errors),
+        None => summary_of_jobs(target, exit, errors),
     };
     let mut diagnosis = JOB_FAILED.diagnosis(summary).about(jobs);
     let reading = stderr::quote(&mut diagnosis, context.model, jobs);
@@ -115,15 +116,18 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
     }
     diagnosis = diagnosis.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
     diagnosis = diagnosis.fact("error", error.map(|error| &error.text));
-    match (error.and_then(stderr::advice), reading) {
+    match (error.and_then(|error| stderr::advice(error, Some(target))), reading) {
         (Some(advice), _) => diagnosis = diagnosis.manual(advice),
         (None, _) if error.is_some_and(|error| matches!(error.kind, ErrorKind::Storage(_))) => {}
         (None, reading) => {
             diagnosis.steps.push(reading.unwrap_or_else(|| stderr::where_to_find(context.model, jobs[0])));
-            diagnosis.steps.extend(exit.and_then(|exit| exit_advice(exit, error)));
+            // A manager's wrapper has exit codes of its own.
+            diagnosis
+                .steps
+                .extend(exit.filter(|_| target.managed().is_none()).and_then(|exit| exit_advice(exit, error)));
         }
     }
-    diagnosis.steps.extend(Target { model: context.model, jobs }.after_failure(rerun));
+    diagnosis.steps.extend(target.after_failure(rerun));
     diagnosis
 }
 
@@ -131,8 +135,8 @@ fn with_exit(exit: Option<Exit>) -> String {
     exit.map(|exit| format!(" with {}", describe_exit(exit))).unwrap_or_default()
 }
 
-fn summary_of_jobs(jobs: &[&Job], exit: Option<Exit>, errors: Errors<'_>) -> String {
-    let failed = format!("{} failed", count(jobs.len(), "job"));
+fn summary_of_jobs(target: Target<'_>, exit: Option<Exit>, errors: Errors<'_>) -> String {
+    let failed = format!("{} failed", target.units());
     let how = with_exit(exit);
     match errors {
         Errors::One(error) if error.is_recognised => {
@@ -197,15 +201,20 @@ pub(super) fn items(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
 }
 
 /// Where the log has the first job's end.
-fn ending(context: Context<'_>, jobs: &[&Job]) -> [String; 1] {
-    let first = jobs[0];
+fn ending(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
+    let first = jobs.first().filter(|job| job.is_logged())?;
     let host = first.host().map(|host| format!(" on {host}")).unwrap_or_default();
-    [format!("{}: {} ended after {}{host}", context.cite(first.at), first.id, duration(first.attempt_seconds.into()))]
+    Some(format!(
+        "{}: {} ended after {}{host}",
+        context.cite(first.at),
+        first.id,
+        duration(first.attempt_seconds.into())
+    ))
 }
 
 /// The logs that `htlog rerun` must read for these jobs, or their folder if they are many.
 pub(super) fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
-    let is_of_a_cluster = |job: &&&Job| kind_of(context.model, Some(job)).family() == Family::Clusters;
+    let is_of_a_cluster = |job: &&&Job| family_of(context.model, Some(job)) == Family::Clusters;
     let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
         sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();

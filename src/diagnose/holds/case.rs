@@ -13,6 +13,7 @@ use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Step}
 use crate::diagnose::target::Target;
 use crate::job::{HoldSettings, Job};
 use crate::model::Model;
+use crate::snapshot::Interest;
 
 /// A command lists at most this many paths.
 pub(crate) const MAX_PATHS: usize = 50;
@@ -131,6 +132,12 @@ impl<'a> Case<'a> {
         }
     }
 
+    /// Whether an error was found in the output of one of its jobs.
+    pub fn has_error(&self) -> bool {
+        let files = &self.target.model.snapshot().job_files;
+        self.group.jobs.iter().any(|job| files.of(job).and_then(|facts| facts.error()).is_some())
+    }
+
     pub fn read_stderr(&mut self, why: &str) {
         match self.group.jobs.is_empty() {
             true => self.look(format!("{why} This prints its folder and name."), self.attributes(&["Iwd", "Err"])),
@@ -168,6 +175,10 @@ impl<'a> Case<'a> {
     pub fn edit(&mut self, edit: Edit) {
         let lines = self.lines_in_place(&edit);
         match self.group.stop {
+            StopKind::Held if self.target.managed().is_some_and(|it| it.interest >= Interest::GaveUp) => {
+                self.manual(format!("{} Put {lines}.", edit.why));
+                self.release();
+            }
             StopKind::Held => {
                 self.change_in_the_queue(edit);
                 self.release();
@@ -195,7 +206,11 @@ impl<'a> Case<'a> {
             return format!("the new request in {}", self.submit_file());
         }
         let spell = |(name, value): &(&str, String)| format!("`{}`", self.target.kind().setting(name, value));
-        format!("{} in {}", edit.lines.iter().map(spell).collect::<Vec<_>>().join(" and "), self.submit_file())
+        format!(
+            "{} in {}",
+            edit.lines.iter().map(spell).collect::<Vec<_>>().join(" and "),
+            self.target.place_of_requests()
+        )
     }
 
     pub fn submit_file(&self) -> &'static str {

@@ -11,6 +11,7 @@ use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::failures::groups::{Failure, by_error};
 use crate::diagnose::finding::Severity;
+use crate::diagnose::managed;
 use crate::diagnose::needs::{HoldNeeds, Needs};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
@@ -51,6 +52,9 @@ fn groups<'a>(context: Context<'a>, wanted: &[StopKind]) -> Vec<Group<'a>> {
     for &job in context.jobs {
         let Some(stop) = StopKind::of(job).filter(|stop| wanted.contains(stop)) else { continue };
         let Some(classified) = grouper.classifier.job(job) else { continue };
+        if managed::is_expected_stop(context.model, job, classified.verdict.cause) {
+            continue;
+        }
         let is_by_error = matches!(classified.verdict.cause.rule().hold_check(), Some((HoldNeeds::Errors, _)));
         let facts = if is_by_error { context.snapshot().job_files.of(job) } else { None };
         match facts.and_then(|facts| facts.error()).filter(|error| error.is_recognised) {
@@ -122,7 +126,13 @@ fn diagnose(mut case: Case<'_>) -> Diagnosis {
     diagnosis.severity = severity(group.stop, verdict.cause).unwrap_or(cause.severity);
     diagnosis.certain = verdict.is_certain();
     diagnosis.remedy = case.remedy;
-    diagnosis = stderr::with_stderr(with_facts(diagnosis, &case), model, jobs_to_read(&case));
+    diagnosis = with_facts(diagnosis, &case);
+    if matches!(needs_of(&case), HoldNeeds::Stderr | HoldNeeds::Errors) {
+        diagnosis = stderr::with_stderr(diagnosis, model, jobs_to_read(&case));
+    } else if case.has_error() {
+        // The cause is known without it, so its own steps come first.
+        stderr::quote(&mut diagnosis, model, jobs_to_read(&case));
+    }
     if let Some(path) = path_to_look_at(&case) {
         diagnosis.evidence.extend(here_and_now(Path::new(path), verdict.cause, model.snapshot()));
     }

@@ -10,7 +10,7 @@ use super::stop::{ClassifiedStop, StopClassifier, StopKind};
 use crate::diagnose::classify::{Author, Certainty, HoldRule, Operation, Side, Statement, Topic, figures};
 use crate::diagnose::context::Context;
 use crate::diagnose::registry::RuleId;
-use crate::diagnose::workflow::{Family, kind_of};
+use crate::diagnose::workflow::{Family, family_of};
 use crate::job::{HoldCode, Job};
 use crate::stderr::ErrorLine;
 
@@ -76,7 +76,7 @@ struct Key<'a> {
     /// A rule that has its own words for the user.
     rule: Option<*const HoldRule>,
     variant: Variant<'a>,
-    family: Family,
+    family: Family<'a>,
     error: Option<usize>,
 }
 
@@ -115,7 +115,7 @@ impl<'a> Grouper<'a> {
             author: reason.author(),
             rule: verdict.rule.filter(|rule| rule.advice.is_some() || rule.origin.is_some()).map(ptr::from_ref),
             variant: self.variant(&classified, excess),
-            family: kind_of(self.context.model, job).family(),
+            family: family_of(self.context.model, job),
             error: error.map(|(number, _)| number),
         };
         let place = *self.places.entry(key).or_insert(self.groups.len());

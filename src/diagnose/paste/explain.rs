@@ -2,7 +2,7 @@
 
 use super::reasons::{self, Codes};
 use super::table::{self, Row};
-use super::{ads, jobs, log, mail, program, submit};
+use super::{ads, jobs, log, mail, program, snakemake, submit};
 use crate::diagnose::classify::opens_a_sentence;
 use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::{Diagnosis, worst_first};
@@ -15,7 +15,7 @@ use crate::diagnose::shell::Command;
 use crate::diagnose::step::Step;
 use crate::diagnose::wording::count;
 use crate::diagnose::words::in_words;
-use crate::diagnose::{catalogue, dags, failures};
+use crate::diagnose::{catalogue, dags, failures, managed};
 use crate::event::value::Ad;
 use crate::job::{Job, Selection};
 use crate::model::Model;
@@ -29,6 +29,7 @@ pub(crate) fn explain(text: &str, codes: Codes, mut snapshot: Snapshot) -> Vec<F
     let ads = ads::of_json(&text).unwrap_or_else(|| ads::of_long_form(&long_form));
     let rows = table::rows(&lines);
     jobs::add_to(&mut snapshot, &log::events(&lines), &ads, &rows);
+    snakemake::add_jobs(&mut snapshot, &text);
     let model = Model::of(snapshot, Selection::default());
     in_words(diagnose(&Pasted { text: &text, lines: &lines, ads: &ads, rows: &rows }, codes, &model), &model)
 }
@@ -55,7 +56,11 @@ fn diagnose(&Pasted { text, lines, ads, rows }: &Pasted<'_>, codes: Codes, model
     diagnoses.extend(failures::failures(context));
     diagnoses.extend(jobs::never_matches(lines));
     note_counted_rows(&mut diagnoses, rows);
+    managed::guard_steps(&mut diagnoses, model);
     worst_first(&mut diagnoses);
+    if diagnoses.is_empty() {
+        diagnoses.extend(snakemake::explain(text));
+    }
     if diagnoses.is_empty() {
         diagnoses = reasons::of_ads(ads, context);
     }

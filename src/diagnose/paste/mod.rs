@@ -7,6 +7,7 @@ mod log;
 mod mail;
 mod program;
 mod reasons;
+mod snakemake;
 mod submit;
 mod table;
 mod wrapping;

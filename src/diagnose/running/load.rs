@@ -48,6 +48,14 @@ impl<'a> Load<'a> {
         Self { job, activity, time_limit: all.filter(|limit| limit.seconds > 0).min_by_key(|limit| limit.seconds) }
     }
 
+    /// Whether the job's own policy compares its use with its request.
+    pub fn has_policy_on_request(&self, resource: Resource) -> bool {
+        let topic = if resource == Resource::Memory { Topic::Memory } else { Topic::Disk };
+        let policies = self.activity.iter().flat_map(|activity| &activity.policies);
+        let mut tests = policies.flat_map(|(_, expression)| policy::tests(expression));
+        tests.any(|test| test.topic == Some(topic) && test.threshold.is_none())
+    }
+
     /// In MB. A slot has the request, rounded up, and keeps its size if the request is changed.
     pub fn limit(&self, resource: Resource) -> Option<f64> {
         let requested = resource.requested(self.job);

@@ -60,17 +60,19 @@ fn near_the_size<'a>(context: Context<'a>, request: &ResourceRequest) -> Vec<Dia
         } else if let Some(requested) = requested.filter(|&requested| requested >= new) {
             diagnosis.manual(format!("If it is stopped, its next start has {}.", request_size(requested as f64)))
         } else {
-            let why = format!(
-                "No edit can give a running job more {name}. If it is stopped, this gives its next start {}.",
-                request_size(new as f64)
-            );
+            let new_size = request_size(new as f64);
+            let why = if Load::of(worst, model).has_policy_on_request(resource) {
+                format!("Raise the request to {new_size}. That saves the run, unless the host limits it to its slot.")
+            } else {
+                format!("No edit can give a running job more {name}. If it is stopped, this gives its next start {new_size}.")
+            };
             let attributes =
                 vec![(request.attribute.into(), NewValue::Number(new.saturating_mul(request.units_in_mb)))];
             let line = target.kind().setting(request.line, &request.spell(new));
             diagnosis
                 .fact("suggested_mb", new)
                 .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes })
-                .manual(format!("For next time, put `{line}` in {}.", target.terms().submit_file))
+                .manual(format!("For next time, put `{line}` in {}.", target.place_of_requests()))
         });
     }
     diagnoses
@@ -107,5 +109,5 @@ fn of_time_limit(context: Context<'_>, jobs: &[&Job], limit: TimeLimit<'_>) -> D
     let why = format!("Raise the limit to {} now, and the run goes on.", duration(new));
     diagnosis
         .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes: vec![attribute] })
-        .manual(format!("For next time, put `{line}` in {}.", target.terms().submit_file))
+        .manual(format!("For next time, put `{line}` in {}.", target.place_of_requests()))
 }

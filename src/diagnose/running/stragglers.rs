@@ -17,6 +17,7 @@ use crate::diagnose::step::{JobChoice, Step};
 use crate::diagnose::target::Target;
 use crate::diagnose::wording::{count, duration, shape};
 use crate::job::{Job, State};
+use crate::manager::JobRole;
 use crate::model::{Dag, Model, Workflow};
 
 const SHORTEST_SECONDS: u32 = 600;
@@ -42,7 +43,7 @@ struct Runs {
     longest_seconds: u32,
 }
 
-/// What tells the kinds of job in a workflow apart: a node's submit file, and its name without the numbers.
+/// What tells the kinds of job in a workflow apart: a node's submit file, and its rule or its name without numbers.
 type Sort<'a> = (Option<&'a str>, Option<String>);
 
 fn sort_of<'a>(job: &Job, model: &'a Model) -> Sort<'a> {
@@ -50,7 +51,8 @@ fn sort_of<'a>(job: &Job, model: &'a Model) -> Sort<'a> {
         Some(Work::SubmitFile(name)) => Some(&**name),
         _ => None,
     };
-    (file, job.node.as_deref().map(shape))
+    let rule = || model.managed(job)?.facts.name.group.clone();
+    (file, job.node.as_deref().map(shape).or_else(rule))
 }
 
 fn runs_in<'a>(workflow: &Workflow, model: &'a Model) -> FxHashMap<Sort<'a>, Runs> {
@@ -70,8 +72,9 @@ fn stragglers(context: Context<'_>) -> Vec<Diagnosis> {
     let mut runs_of_siblings = FxHashMap::default();
     for &job in context.jobs.iter().filter(|job| job.attempt_seconds >= SHORTEST_SECONDS && is_running(job, model)) {
         let Some((workflow, _)) = model.place_of(job) else { continue };
-        // A sub-DAG is no single run, and must not be vacated.
-        if Dag::node_of(model, job).is_some_and(|(_, node)| node.sub_dag().is_some()) {
+        // A sub-DAG and a worker run for as long as there is work.
+        let is_a_worker = model.managed(job).is_some_and(|it| it.manager.jobs == JobRole::Workers);
+        if is_a_worker || Dag::node_of(model, job).is_some_and(|(_, node)| node.sub_dag().is_some()) {
             continue;
         }
         let all = known.entry(ptr::from_ref(workflow)).or_insert_with(|| runs_in(workflow, model));

@@ -25,6 +25,13 @@ impl Step {
             Self::Vacate { why, jobs } => in_parts(why, commands("condor_vacate_job", jobs, model)),
             Self::Remove { why, jobs } => in_parts(why, commands("condor_rm", jobs, model)),
             Self::Resubmit { why, work } => vec![fix(why, resubmit(work, model).as_ref())],
+            Self::OnlyIf { condition, steps } => {
+                let mut fixes: Vec<Fix> = steps.iter().flat_map(|step| step.fixes(model)).collect();
+                if let Some(first) = fixes.first_mut() {
+                    first.text = format!("Only if {condition}: {}", first.text);
+                }
+                fixes
+            }
             Self::Look { why: text, command } | Self::Manual { text, command } => vec![fix(text, command.as_ref())],
         }
     }

@@ -74,7 +74,7 @@ impl<'a> Namer<'a> {
     fn name<'s>(&'s self, job: &'s Job) -> Option<&'s str> {
         let program = self.programs.get(&self.model.cluster_key(job));
         let name = match (&self.model.place_of(job)?.0.kind, job.node.as_deref()) {
-            (Kind::Map { .. }, _) => None,
+            (Kind::Map { .. } | Kind::Managed { .. }, _) => None,
             (_, Some(node)) => {
                 let [by_shape, by_first_word] = self.node_types.get(node)?;
                 by_shape.as_ref().or(program).or(by_first_word.as_ref())
