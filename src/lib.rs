@@ -3,6 +3,7 @@
 //! - [`Inspection`] reads logs once, into [`Workflow`]s, [`Job`]s and [`Finding`]s. It gives what each command
 //!   prints as a struct of [`results`].
 //! - [`Watcher`] keeps an inspection up to date, and can wait until nothing more can happen.
+//! - [`Fixer`] plans what can be done about held and failed jobs, and carries that out. Nothing else changes a job.
 //! - [`explain`] gives the cause behind a hold reason.
 //! - [`Doctor`] says whether the schedd can write a log in a place.
 //! - [`Reader`] gives a log's [`Event`]s, and can go on later from a [`Cursor`]. [`read_events`] is one fast pass.
@@ -21,6 +22,7 @@ mod counter;
 mod dag;
 mod diagnose;
 mod event;
+mod fix;
 #[cfg(fuzzing)]
 pub mod fuzz;
 mod htmap;
@@ -47,7 +49,8 @@ pub use cli::run as run_command_line;
 pub use collect::{AskQueue, read_events};
 pub use diagnose::{Fact, Finding, Fix, Remedy, Severity};
 pub use event::{Body, Event, JobId, ParseJobIdError, Slot, Timestamp};
-pub use inspect::{Doctor, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain};
+pub use fix::{Action, ActionKind, FixOptions, FixPlan, LeftAlone};
+pub use inspect::{Doctor, Fixer, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain};
 pub use job::{Counts, Job, State};
 pub use model::{Outcome, Progress, Tally};
 pub use schedd::Users;

@@ -61,6 +61,19 @@ class Inspection:
     def jobs(self, take_batch: Callable[[str], None]) -> None: ...
 
 @final
+class Plan:
+    def __new__(
+        cls,
+        paths: list[str],
+        options: Options,
+        limits: tuple[int | None, int | None, int | None],
+        retries: int,
+        restart_stuck: bool,
+    ) -> Plan: ...
+    def shown(self) -> Shown: ...
+    def carry_out(self) -> Shown: ...
+
+@final
 class EventReader:
     def __new__(cls, path: str, cursor: str | None) -> EventReader: ...
     def next_event(self, event_class: type[_Event]) -> _Event | None: ...

@@ -1,6 +1,7 @@
 """Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
 
 - `read` gives the jobs and findings of some logs, and `wait` gives them once nothing more can happen.
+- `fix` plans what can be done about held and failed jobs. Only its plan's `carry_out` changes a job.
 - `maps` gives HTMap's maps.
 - `explain` gives the cause behind a hold reason.
 - `doctor` says whether the schedd can write a log in a folder, and where else to put it.
@@ -14,6 +15,7 @@ from _htlog.native import __version__
 from ._commands import doctor, explain, maps, read, wait
 from ._event_types import event_types
 from ._events import Event, Events, events
+from ._fix import Action, Plan, fix
 from ._records import Checkup, Counts, Dag, Finding, Fix, Job, Map, Rerun, Usage
 from ._run import Run, Waited
 from .errors import (
@@ -30,6 +32,7 @@ from .errors import (
 
 __all__ = [
     "AccessError",
+    "Action",
     "Checkup",
     "Counts",
     "CursorError",
@@ -46,6 +49,7 @@ __all__ = [
     "LogWarning",
     "Map",
     "NotFoundError",
+    "Plan",
     "ReadError",
     "Rerun",
     "RewriteWarning",
@@ -56,6 +60,7 @@ __all__ = [
     "doctor",
     "events",
     "explain",
+    "fix",
     "maps",
     "read",
     "wait",

@@ -25,7 +25,7 @@ pub(super) struct Doctor {
     /// The schedd's host; localhost means this machine
     #[arg(long, value_name = "HOST", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     schedd_host: Option<String>,
-    /// StopClassifier by this copy of another machine's /proc/self/mountinfo, and touch no disk
+    /// Judge by this copy of another machine's /proc/self/mountinfo, and touch no disk
     #[arg(long, value_name = "FILE")]
     mountinfo: Option<PathBuf>,
     #[command(flatten)]

@@ -68,6 +68,10 @@ impl Choice {
         !self.users.is_empty()
     }
 
+    pub fn never_asks(&self) -> bool {
+        self.no_queue
+    }
+
     fn users(&self) -> Option<Users> {
         Users::named(&self.users).or(self.mine.then_some(Users::Mine))
     }

@@ -4,10 +4,12 @@ mod dags;
 mod doctor;
 mod events;
 mod explain;
+mod fix;
 mod jobs;
 mod logs;
 mod manual;
 mod maps;
+mod notify;
 mod output;
 mod report;
 mod rerun;
@@ -75,6 +77,11 @@ enum Command {
     /// Writes a submit file for just the failed and removed jobs. For a DAG or a map, prints the command
     #[command(after_help = "Examples:\n  htlog rerun job.log -o again.sub\n  htlog rerun --job 1234 | condor_submit")]
     Rerun(rerun::Rerun),
+    /// Raises requests, releases and retries your jobs, where that will help. The only command that changes them
+    #[command(after_help = "Examples:
+  htlog fix job.log
+  htlog fix --follow --yes --verify --retries 2 && ./merge.sh")]
+    Fix(fix::Fix),
     /// Prints events
     #[command(
         after_help = "Examples:\n  htlog events job.log --type held,evicted\n  htlog events job.log --follow --json"
@@ -148,6 +155,7 @@ fn run_command(command: Command) -> anyhow::Result<Exit> {
         Command::Jobs(command) => command.run(),
         Command::Show(command) => command.run(),
         Command::Rerun(command) => command.run(),
+        Command::Fix(command) => command.run(),
         Command::Events(command) => command.run(),
         Command::Tail(command) => command.run(),
         Command::Explain(command) => command.run(),

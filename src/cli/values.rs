@@ -8,6 +8,7 @@ use crate::event::time::{self, DAY};
 use crate::event::{Kind, Timestamp};
 use crate::job::JobPattern;
 use crate::results::Grouping;
+use crate::submit;
 
 /// `300ms`, `90s`, `2h`, or a number of seconds.
 pub(super) fn duration(text: &str) -> Result<Duration, String> {
@@ -16,6 +17,13 @@ pub(super) fn duration(text: &str) -> Result<Duration, String> {
     seconds
         .or_else(|| humantime::parse_duration(&text.to_lowercase()).ok())
         .ok_or_else(|| "expected a duration such as 300ms, 90s or 2h".into())
+}
+
+/// `2GB` or `500 MiB`. A bare number would be MB for memory and KB for disk, so it is refused.
+pub(super) fn megabytes(text: &str) -> Result<u64, &'static str> {
+    let text = text.trim().replace(['i', 'I'], "");
+    let size = submit::size(&text, 1 << 20).filter(|&size| size > 0 && text.ends_with(char::is_alphabetic));
+    size.ok_or("expected a size with its unit, such as 500MB or 16GB")
 }
 
 /// A date, with or without a time of day, or a duration before now.

@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::logs::{Logs, announce_absences, followable, report_unknown_names, watcher};
+use super::notify::Notify;
 use super::output::{Output, complain};
 use super::verify::Verify;
 use super::{Exit, values};
 use crate::collect::map_logs;
 use crate::diagnose::{Finding, RuleId, Scope, Severity};
-use crate::inspect::{NewFindings, WaitRules};
+use crate::inspect::{Inspection, NewFindings, WaitRules};
 use crate::results::{WaitOutcome, Waited};
 use crate::source::Problem;
 use crate::view::Page;
@@ -35,6 +36,8 @@ pub(super) struct Wait {
     #[command(flatten)]
     verify: Verify,
     #[command(flatten)]
+    notify: Notify,
+    #[command(flatten)]
     output: Output,
 }
 
@@ -57,7 +60,9 @@ impl Wait {
         let mut new_findings = NewFindings::default();
         let mut has_unknown_names = false;
         let outcome = watcher.wait_with_callback(rules, |watcher| {
-            print_headlines(&new_findings.take(watcher));
+            let findings = new_findings.take(watcher);
+            print_headlines(&findings);
+            self.notify.troubles(&findings);
             has_unknown_names = has_unknown_names || report_unknown_names(&watcher.inspection().model);
         });
         let outcome = match outcome {
@@ -65,17 +70,24 @@ impl Wait {
             outcome => outcome,
         };
         let waited = Waited::of(&watcher.inspection().model, outcome);
-        let mut errors = watcher.inspection().errors();
-        errors.retain(|error| !matches!(error.problem, Problem::Missing | Problem::NoLogs));
-        errors.iter().for_each(complain);
+        self.notify.end(&waited);
+        let exit = exit_of(outcome, watcher.inspection(), of_paths);
         self.output.result(&waited, Page::waited)?;
-        Ok(match outcome {
-            WaitOutcome::Succeeded => Exit::Done,
-            WaitOutcome::Unproven if of_paths != Exit::Done || !errors.is_empty() => Exit::BadInput,
-            WaitOutcome::Failed | WaitOutcome::Unproven => Exit::Trouble,
-            WaitOutcome::Held => Exit::Blocked,
-            WaitOutcome::TimedOut => Exit::TimedOut,
-        })
+        Ok(exit)
+    }
+}
+
+/// It also names the inputs that could not be read.
+pub(super) fn exit_of(outcome: WaitOutcome, inspection: &Inspection, of_paths: Exit) -> Exit {
+    let mut errors = inspection.errors();
+    errors.retain(|error| !matches!(error.problem, Problem::Missing | Problem::NoLogs));
+    errors.iter().for_each(complain);
+    match outcome {
+        WaitOutcome::Succeeded => Exit::Done,
+        WaitOutcome::Unproven if of_paths != Exit::Done || !errors.is_empty() => Exit::BadInput,
+        WaitOutcome::Failed | WaitOutcome::Unproven => Exit::Trouble,
+        WaitOutcome::Held => Exit::Blocked,
+        WaitOutcome::TimedOut => Exit::TimedOut,
     }
 }
 

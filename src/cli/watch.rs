@@ -1,5 +1,6 @@
 //! `htlog watch`.
 
+use std::io;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -9,17 +10,20 @@ use ratatui::crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers
 
 use super::Exit;
 use super::doctor::catch_signals;
+use super::fix::carry_out_with_consent;
 use super::logs::{Logs, announce_absences, followable, watcher};
+use super::notify::Notify;
 use super::output::{Output, has_colour, is_a_terminal, print, print_page, reader_has_gone};
 use super::values::By;
 use crate::collect::Options;
 use crate::diagnose::{Finding, RuleId, Scope};
 use crate::event::JobId;
+use crate::fix::FixOptions;
 use crate::htmap::Settings;
-use crate::inspect::{NewFindings, Pace, Watcher};
+use crate::inspect::{Fixer, NewFindings, Pace, ReadOptions, Watcher};
 use crate::model::Tally;
 use crate::os;
-use crate::results::{Board, Update};
+use crate::results::{Board, Update, WaitOutcome, Waited};
 use crate::view::screen::Screen;
 use crate::view::{Tone, json};
 
@@ -34,6 +38,8 @@ pub(super) struct Watch {
     maps: bool,
     #[command(flatten)]
     by: By,
+    #[command(flatten)]
+    notify: Notify,
     #[command(flatten)]
     output: Output,
 }
@@ -58,6 +64,7 @@ impl Watch {
         let stop = catch_signals()?;
         let mut screen = Screen::new(self.by.grouping, has_colour(), self.output.all);
         let mut pace = Pace::new();
+        let mut notices = Notices::default();
         while !stop.load(Ordering::Relaxed) {
             let mut is_touched = false;
             while event::poll(Duration::ZERO)? {
@@ -68,6 +75,10 @@ impl Watch {
                         return Ok(Exit::Interrupted);
                     }
                     Event::Key(key) if key.kind == KeyEventKind::Release => false,
+                    Event::Key(key) if key.code == KeyCode::Char('x') && !self.logs.choice.never_asks() => {
+                        self.fix(terminal)?;
+                        true
+                    }
                     Event::Key(key) => {
                         if let KeyCode::Char(letter @ ('r' | 't')) = key.code {
                             watcher.peek(letter == 't');
@@ -83,6 +94,9 @@ impl Watch {
             let timeout = if is_touched { Duration::ZERO } else { KEY_CHECK };
             let width = terminal.size()?.width.into();
             let update = |watcher: &mut Watcher| {
+                if self.notify.is_wanted() {
+                    notices.send(watcher, &self.notify);
+                }
                 screen.update(&Board::of(&watcher.inspection().model, &screen.options()), width)
             };
             is_touched |= pace.poll(watcher, timeout, update).is_some();
@@ -93,14 +107,29 @@ impl Watch {
         Ok(Exit::Interrupted)
     }
 
+    /// Leaves the screen for as long as `htlog fix` shows its plan and asks.
+    fn fix(&self, terminal: &mut DefaultTerminal) -> Result<()> {
+        ratatui::try_restore()?;
+        terminal.show_cursor()?;
+        let read = ReadOptions(self.logs.choice.options(Scope::All));
+        let mut fixer = Fixer::new(&self.logs.paths, &read, FixOptions::default());
+        let mut plan = fixer.plan();
+        carry_out_with_consent(&mut fixer, &mut plan, &self.output, false)?;
+        print(|out| writeln!(out, "Press enter to go back."))?;
+        io::stdin().read_line(&mut String::new())?;
+        *terminal = ratatui::try_init()?;
+        Ok(terminal.clear()?)
+    }
+
     fn print_changes(&self, mut watcher: Watcher) -> Result<()> {
         announce_absences(watcher.inspection().model.snapshot());
         let mut pace = Pace::new();
         let mut last = None;
-        let mut new_findings = NewFindings::default();
+        let mut notices = Notices::default();
         while !reader_has_gone() && (pace.is_owed || !watcher.is_exhausted()) {
             let print_change = |watcher: &mut Watcher| {
-                let new = if self.output.json { Vec::new() } else { new_findings.take(watcher) };
+                let wants_new = !self.output.json || self.notify.is_wanted();
+                let new = if wants_new { notices.send(watcher, &self.notify) } else { Vec::new() };
                 self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &new, &mut last)
             };
             pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
@@ -136,4 +165,28 @@ impl Watch {
 struct Printed {
     tallies: Vec<Tally>,
     findings: Vec<(RuleId, Vec<JobId>)>,
+}
+
+/// What the user has been told.
+#[derive(Default)]
+struct Notices {
+    findings: NewFindings,
+    has_ended: bool,
+}
+
+impl Notices {
+    /// Tells of new troubles, and of the end of the work. Gives the findings that are new.
+    fn send(&mut self, watcher: &mut Watcher, notify: &Notify) -> Vec<Finding> {
+        let new = self.findings.take(watcher);
+        notify.troubles(&new);
+        let model = &watcher.inspection().model;
+        if notify.is_wanted() && !model.snapshot().queue.is_question_open {
+            let outcome = WaitOutcome::of(model.progress()).filter(|_| model.has_all_ended());
+            if let Some(outcome) = outcome.filter(|_| !self.has_ended) {
+                notify.end(&Waited::of(model, outcome));
+            }
+            self.has_ended = outcome.is_some();
+        }
+        new
+    }
 }

@@ -72,6 +72,10 @@ impl DiskRequests {
         requests
     }
 
+    pub fn look_for(&mut self, paths: impl Iterator<Item = PathBuf>) {
+        self.looked_for.extend(paths);
+    }
+
     /// Only the room in the folders of logs that should be growing.
     fn of_growing_logs(model: &Model, ask: AskQueue) -> Self {
         let snapshot = model.snapshot();

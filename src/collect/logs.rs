@@ -29,7 +29,8 @@ impl LogReader {
     pub fn empty_snapshot(&self) -> Snapshot {
         let ledger = if self.options.keeps_changes { Ledger::keeping_changes() } else { Ledger::default() };
         let now = time::now();
-        let mut snapshot = Snapshot { started: now, now, host: os::host_name(), ledger, ..Snapshot::default() };
+        let mut snapshot =
+            Snapshot { started: now, now, host: os::host_name(), user: os::user(), ledger, ..Snapshot::default() };
         snapshot.job_files.coverage.is_verified = self.options.verifies;
         snapshot
     }

@@ -105,7 +105,10 @@ fn read_logs(paths: Option<&[PathBuf]>, trusted: &FxHashSet<PathBuf>, options: &
 /// Reads the files and looks at the disks that the rules need.
 pub(crate) fn add_files_and_disks(mut model: Model, options: &Options) -> Model {
     let needs = diagnose::needs(&model, options.scope);
-    let disk = (options.scope != Scope::States).then(|| DiskRequests::of(&model, &needs, options.ask));
+    let mut disk = (options.scope != Scope::States).then(|| DiskRequests::of(&model, &needs, options.ask));
+    if let Some(disk) = disk.as_mut().filter(|_| options.plans_fixes) {
+        disk.look_for(model.notable_jobs().flat_map(|job| diagnose::paths_of_hold(job, &model)));
+    }
     model = with_files(model, &needs, options);
     // Where one job of the sample is suspect, others may be.
     if model.has_suspects() && model.snapshot().job_files.coverage.skipped > 0 && !options.verifies {

@@ -45,6 +45,8 @@ pub(crate) struct Options {
     pub verifies: bool,
     /// Paths with macros, of outputs that each job must have made.
     pub expected: Vec<String>,
+    /// Whether every input of every held job is looked for, to see if a release can work.
+    pub plans_fixes: bool,
     pub keeps_changes: bool,
     /// A path that will be a folder, if it comes to exist.
     pub awaited_folder: Option<PathBuf>,

@@ -67,14 +67,8 @@ impl<'a> Context<'a> {
         QueuedJobs { schedd: self.schedd_name(schedd), choice }
     }
 
-    /// `None` if commands reach that schedd with no `-name`.
     pub fn schedd_name(self, schedd: Option<&str>) -> Option<String> {
-        let snapshot = self.snapshot();
-        let is_default = |name: &&str| {
-            is_same_host(name, "localhost")
-                || (is_same_host(name, &snapshot.host) && !snapshot.queue.is_default_elsewhere)
-        };
-        schedd.filter(|name| !is_default(name)).map(String::from)
+        schedd_to_name(self.model, schedd)
     }
 
     /// `job.log:12`, or where else the fact came from.
@@ -85,4 +79,13 @@ impl<'a> Context<'a> {
             Origin::Text => "the text".into(),
         }
     }
+}
+
+/// `None` if commands reach that schedd with no `-name`.
+pub(crate) fn schedd_to_name(model: &Model, schedd: Option<&str>) -> Option<String> {
+    let snapshot = model.snapshot();
+    let is_default = |name: &&str| {
+        is_same_host(name, "localhost") || (is_same_host(name, &snapshot.host) && !snapshot.queue.is_default_elsewhere)
+    };
+    schedd.filter(|name| !is_default(name)).map(String::from)
 }

@@ -89,5 +89,5 @@ fn lowering(why: String, context: Context<'_>, jobs: &[&Job], resource: Resource
     let attribute = request_attribute(resource);
     let choice = JobChoice::Requesting { clusters, attribute: attribute.clone(), most: largest };
     let jobs = context.queued(context.model.schedd_of(jobs[0]), choice);
-    Step::Edit { why, jobs, attributes: vec![(attribute, NewValue::Number(largest))] }
+    Step::Edit { why, jobs, attributes: vec![(attribute, NewValue::Number(largest))], raise: None }
 }

@@ -72,7 +72,12 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
     for &job in context.jobs {
         let has_log = context.snapshot().log_of(job).is_some_and(|log| !log.is_missing());
         let logged = job.logged_state().filter(|_| has_log);
-        let is_stuck = !job.has_ended() && context.model.queued(job).is_some_and(QueuedJob::cannot_log_its_end);
+        // Every job waits so for a moment. A log that has just grown can be written.
+        let has_just_grown =
+            |log: &Log| (0..QueuedJob::LAG_SECONDS).contains(&(context.snapshot().now - log.written()));
+        let is_stuck = !job.has_ended()
+            && !context.snapshot().log_of(job).is_some_and(has_just_grown)
+            && context.model.queued(job).is_some_and(QueuedJob::cannot_log_its_end);
         if let Some(logged) = logged {
             *changes.entry((logged, job.state)).or_default() += 1;
         }

@@ -3,11 +3,13 @@
 use super::context::{Context, Focus};
 use super::dags::DagIndex;
 use super::diagnosis::{Diagnosis, worst_first};
+use super::failures::logs_of;
 use super::finding::{Finding, Severity};
 use super::holds::{StopKind, stopped_jobs};
 use super::needs::Needs;
 use super::registry::{RuleId, rules};
 use super::rule::{Check, Scope};
+use super::step::{Precondition, Step};
 use super::words::in_words;
 use super::{holds, managed, storage};
 use crate::job::Job;
@@ -78,10 +80,27 @@ fn run(context: Context<'_>, scope: Scope) -> Vec<Diagnosis> {
     managed::guard_steps(&mut diagnoses, context.model);
     worst_first(&mut diagnoses);
     storage::link(&mut diagnoses, context);
-    match context.dags {
-        Some(dags) => dags.link(diagnoses, context.model, scope == Scope::All),
-        None => diagnoses,
+    if let Some(dags) = context.dags {
+        diagnoses = dags.link(diagnoses, context.model, scope == Scope::All);
     }
+    for diagnosis in &mut diagnoses {
+        diagnosis.steps.extend(offer_of_fix(diagnosis, context));
+    }
+    diagnoses
+}
+
+/// For the holds that `htlog fix` settles with no option.
+fn offer_of_fix(diagnosis: &Diagnosis, context: Context<'_>) -> Option<Step> {
+    let is_automatic =
+        |step: &Step| matches!(step, Step::Release { after: Precondition::Raised | Precondition::Waited, .. });
+    if !diagnosis.certain || diagnosis.caused_by.is_some() || !diagnosis.steps.iter().any(is_automatic) {
+        return None;
+    }
+    let (model, snapshot) = (context.model, context.snapshot());
+    let jobs: Vec<&Job> = diagnosis.subject.jobs.iter().map(|&job| model.job(job)).collect();
+    // Only its ad shows that a job is the user's own, and is still held.
+    let is_ours = |job: &&Job| model.ad_of(job).is_some_and(|ad| ad.owner.is_some() && ad.owner == snapshot.user);
+    jobs.iter().all(is_ours).then(|| Step::Automatic(logs_of(context, &jobs)))
 }
 
 fn check_jobs(context: Context<'_>, is_wanted: impl Fn(Scope) -> bool) -> Vec<Diagnosis> {

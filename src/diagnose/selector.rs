@@ -63,16 +63,26 @@ impl Procs {
 
 /// A list of arguments for each command that is needed.
 pub(super) fn selectors(choice: &JobChoice, model: &Model) -> Vec<Vec<String>> {
+    selectors_listing(choice, MAX_LISTED, model)
+}
+
+/// With several ids, `condor_qedit` fails if one job is gone, and a release after it would still go through.
+pub(super) fn edit_selectors(choice: &JobChoice, model: &Model) -> Vec<Vec<String>> {
+    selectors_listing(choice, 1, model)
+}
+
+/// Past `most_ids` held jobs, they are named by a constraint.
+fn selectors_listing(choice: &JobChoice, most_ids: usize, model: &Model) -> Vec<Vec<String>> {
     let by_constraint = |constraint| vec![vec!["-constraint".into(), constraint]];
     match choice {
         JobChoice::Unnamed(_) => vec![vec![PLACEHOLDER.into()]],
-        JobChoice::Held(jobs) => of_held(jobs, model),
+        JobChoice::Held(jobs) => of_held(jobs, most_ids, model),
         JobChoice::Running(jobs) => in_state(jobs, "JobStatus == 2", model),
         JobChoice::Active(jobs) => in_state(jobs, "JobStatus <= 2", model),
         JobChoice::Growing { clusters, held, .. } => {
             let mut all: Vec<Vec<String>> = clusters.iter().map(|cluster| vec![cluster.to_string()]).collect();
             if !held.is_empty() {
-                all.extend(of_held(held, model));
+                all.extend(of_held(held, most_ids, model));
             }
             all
         }
@@ -95,13 +105,16 @@ fn in_state(jobs: &[JobRef], test: &str, model: &Model) -> Vec<Vec<String>> {
     all.into_iter().map(|constraint| vec!["-constraint".into(), constraint]).collect()
 }
 
-fn of_held(jobs: &[JobRef], model: &Model) -> Vec<Vec<String>> {
+fn of_held(jobs: &[JobRef], most_ids: usize, model: &Model) -> Vec<Vec<String>> {
     let jobs: Vec<&Job> = jobs.iter().map(|&job| model.job(job)).collect();
     let mut ids: Vec<JobId> = jobs.iter().map(|job| job.id).collect();
     ids.sort_unstable();
     ids.dedup();
-    if ids.len() <= MAX_LISTED {
+    if ids.len() <= most_ids {
         return vec![ids.iter().map(JobId::to_string).collect()];
+    }
+    if ids.len() <= MAX_LISTED {
+        return vec![vec!["-constraint".into(), format!("JobStatus == 5 && {}", among_jobs(&ranges(ids.into_iter())))]];
     }
     let codes: Option<BTreeSet<Codes>> = jobs.iter().map(|job| codes_of(job)).collect();
     let codes = codes.filter(|codes| codes.len() <= MAX_IN_A_LIST);

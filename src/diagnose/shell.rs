@@ -69,6 +69,11 @@ impl Command {
         self
     }
 
+    /// `None` if it needs a shell.
+    pub fn into_words(self) -> Option<Vec<String>> {
+        self.0.into_iter().map(|part| if let Part::Word(word) = part { Some(word) } else { None }).collect()
+    }
+
     /// `None` if a word has a control character, which could not be shown as it is.
     pub fn line(&self) -> Option<String> {
         let mut line = String::new();

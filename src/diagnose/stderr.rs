@@ -221,7 +221,11 @@ fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Opti
             };
             diagnosis.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
             let command = Command::new(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
-            return Some(Step::look("Run the job by hand to see what it does. This shows its command.", command));
+            let why = match (Target { model, jobs }).terms().takes_submit_commands {
+                true => "Run the job by hand to see what it does. This shows its command.",
+                false => "Run this part of the work by hand to see what it does. This shows more of the job.",
+            };
+            return Some(Step::look(why, command));
         }
     };
     if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {

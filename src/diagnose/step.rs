@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::shell::Command;
 use crate::event::JobId;
 use crate::job::JobRef;
+use crate::job::usage::Resource;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Step {
@@ -13,10 +14,14 @@ pub(crate) enum Step {
         why: String,
         jobs: QueuedJobs,
         attributes: Vec<(String, NewValue)>,
+        /// Set if it raises the limit that stopped the jobs.
+        raise: Option<Raise>,
     },
     Release {
         jobs: QueuedJobs,
         after: Precondition,
+        /// Whether other steps come before it.
+        is_later_step: bool,
     },
     Hold {
         why: String,
@@ -26,6 +31,8 @@ pub(crate) enum Step {
     Vacate {
         why: String,
         jobs: QueuedJobs,
+        /// Whether they are known to use no CPU.
+        is_hung: bool,
     },
     /// Lets a paused factory make jobs again.
     Unpause {
@@ -47,6 +54,8 @@ pub(crate) enum Step {
         condition: String,
         steps: Vec<Step>,
     },
+    /// Says that `htlog fix` can take the steps before it, for the jobs of these logs or folders.
+    Automatic(Vec<PathBuf>),
     /// Shows something, and changes nothing.
     Look {
         why: String,
@@ -62,9 +71,46 @@ pub(crate) enum Step {
 /// What must be true before held jobs are released.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Precondition {
-    None,
-    /// The steps before it are done.
-    EarlierSteps,
+    /// Only a person can tell.
+    Person,
+    /// The edit before it, if there is one, has raised their limit.
+    Raised,
+    /// Some time has passed, since the fault is likely temporary.
+    Waited,
+    /// Their inputs exist.
+    InputsExist,
+    /// The disk or the quota that was full has room.
+    RoomAgain,
+}
+
+/// What a limit is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Limit {
+    Memory,
+    Disk,
+    Time,
+}
+
+impl Limit {
+    pub fn of(resource: Resource) -> Self {
+        if resource == Resource::Disk { Self::Disk } else { Self::Memory }
+    }
+
+    pub fn resource(self) -> Option<Resource> {
+        match self {
+            Self::Memory => Some(Resource::Memory),
+            Self::Disk => Some(Resource::Disk),
+            Self::Time => None,
+        }
+    }
+}
+
+/// In MB or seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Raise {
+    pub limit: Limit,
+    pub from: u64,
+    pub to: u64,
 }
 
 /// Some jobs of one schedd.
@@ -98,6 +144,16 @@ pub(crate) enum JobChoice {
         attribute: String,
         most: u64,
     },
+}
+
+impl JobChoice {
+    /// The jobs that it names one by one.
+    pub fn refs(&self) -> &[JobRef] {
+        match self {
+            Self::Held(jobs) | Self::Running(jobs) | Self::Active(jobs) => jobs,
+            _ => &[],
+        }
+    }
 }
 
 /// An attribute's new value.

@@ -236,3 +236,15 @@ pub(super) fn discard_steps(context: Context<'_>, logs: &[&Log]) -> Vec<Step> {
     let maps: Vec<_> = logs.iter().filter_map(|log| context.model.map_of(Some(log.source))).collect();
     htmap::discard_steps(context, &maps)
 }
+
+/// The words of the workflow's own command that runs this work again. They are run with no shell.
+pub(crate) fn resubmit_words(work: &Resubmission, model: &Model) -> Option<Vec<String>> {
+    match work {
+        Resubmission::Failed(_) | Resubmission::Suspect { .. } => None,
+        Resubmission::Dag { arguments, .. } => Some([&["condor_submit_dag".into()], &arguments[..]].concat()),
+        Resubmission::Components(jobs) => {
+            let jobs: Vec<&Job> = jobs.iter().map(|&job| model.job(job)).collect();
+            htmap::rerun_command(&Target { model, jobs: &jobs })?.into_words()
+        }
+    }
+}

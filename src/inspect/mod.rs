@@ -1,17 +1,21 @@
 //! The library's front door: one reading, or a live one.
 
 mod doctor;
+mod fixer;
+mod follow_fixes;
 mod inspection;
 mod names;
 mod new_findings;
 mod pace;
 mod read_options;
+mod resubmit;
 mod save;
 mod wait;
 mod watcher;
 mod workflows;
 
 pub use doctor::Doctor;
+pub use fixer::Fixer;
 pub(crate) use inspection::explain_at;
 pub use inspection::{Inspection, explain};
 pub(crate) use new_findings::NewFindings;

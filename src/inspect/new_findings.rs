@@ -33,6 +33,11 @@ impl NewFindings {
             watcher.read_files();
             findings = watcher.inspection().findings();
         }
+        self.among(findings)
+    }
+
+    /// The same, among findings that are in hand.
+    pub fn among(&mut self, mut findings: Vec<Finding>) -> Vec<Finding> {
         findings.retain(|finding| self.record(finding) && finding.caused_by.is_none());
         findings
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::activity::Activity;
 use super::hold_code::HoldCode;
 use super::hold_settings::HoldSettings;
+use super::marks::Marks;
 use super::notice::{Notice, Origin};
 use super::resources::Resources;
 use super::state::{Exit, State};
@@ -33,6 +34,8 @@ pub(crate) struct JobAd {
     pub submitted: Option<i64>,
     /// When it entered its state.
     pub since: Option<i64>,
+    /// When the event for that state was due. A job counts as running from its match on, long before its program starts.
+    pub event_due: Option<i64>,
     /// The schedd's Name, which need not be its host's.
     pub schedd: Option<String>,
     pub owner: Option<String>,
@@ -62,6 +65,7 @@ pub(crate) struct JobAd {
     pub hold_settings: Option<Box<HoldSettings>>,
     /// Only a running job has this.
     pub activity: Option<Box<Activity>>,
+    pub marks: Marks,
     /// The framework that submitted it.
     pub manager: Option<&'static Manager>,
 }
@@ -76,7 +80,8 @@ impl JobAd {
         RequestMemory,RequestDisk,MemoryUsage,DiskUsage,RequestCpus,CpusUsage,\
         PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId,\
         ResidentSetSize,ResidentSetSize_RAW,DiskUsage_RAW,RemoteUserCpu,RemoteSysCpu,StatsLifetimeStarter,\
-        MemoryProvisioned,DiskProvisioned,AllowedExecuteDuration,AllowedJobDuration,MaxRuntime,PeriodicRemove";
+        MemoryProvisioned,DiskProvisioned,AllowedExecuteDuration,AllowedJobDuration,MaxRuntime,PeriodicRemove,\
+        CondorVersion,JobCurrentStartDate,JobCurrentStartExecutingDate";
 
     /// An ad that says no more than this.
     pub fn bare(id: JobId, state: State, origin: Origin) -> Self {
@@ -88,6 +93,7 @@ impl JobAd {
             notice: None,
             submitted: None,
             since: None,
+            event_due: None,
             schedd: None,
             owner: None,
             batch: None,
@@ -107,6 +113,7 @@ impl JobAd {
             sends_credential: false,
             hold_settings: None,
             activity: None,
+            marks: Marks::default(),
             manager: None,
         }
     }
@@ -137,6 +144,12 @@ impl JobAd {
             notice: notice(ad, state, origin),
             submitted: ad.integer("QDate"),
             since: ad.integer("EnteredCurrentStatus"),
+            event_due: match ad.integer("JobCurrentStartDate").filter(|_| state == State::Running) {
+                Some(matched) => {
+                    ad.integer("JobCurrentStartExecutingDate").filter(|&time| time >= matched).or(Some(i64::MAX))
+                }
+                None => ad.integer("EnteredCurrentStatus"),
+            },
             schedd: ad.text("GlobalJobId").and_then(|id| id.split('#').next()).map(String::from),
             owner: text("Owner"),
             batch: text("JobBatchName"),
@@ -157,6 +170,7 @@ impl JobAd {
             sends_credential: ad.is_true("SendCredential"),
             hold_settings: (state == State::Held).then(|| HoldSettings::of(ad).into()),
             activity: (status == RUNNING).then(|| Activity::of(ad).into()),
+            marks: Marks::of(ad),
             manager: manager::of_ad(ad),
             ..Self::bare(id, state, origin)
         })

@@ -17,6 +17,8 @@ pub(crate) struct HoldSettings {
     pub has_jobs_to_come: Option<bool>,
     /// How its program last ended.
     pub exit: Option<Exit>,
+    /// The first two numbers of the HTCondor release that submitted it.
+    pub version: Option<(u32, u32)>,
     pub executable: Option<PathBuf>,
     /// `transfer_input_files`, less its URLs.
     pub inputs: Vec<PathBuf>,
@@ -39,6 +41,7 @@ impl HoldSettings {
                 .zip(ad.integer("TotalSubmitProcs"))
                 .map(|(next, total)| next < total),
             exit: exit(ad),
+            version: ad.text("CondorVersion").and_then(version),
             executable: ad.text("Cmd").map(|name| folder.join(name)),
             inputs: inputs
                 .filter(|name| !name.is_empty() && !name.contains("://"))
@@ -46,4 +49,10 @@ impl HoldSettings {
                 .collect(),
         }
     }
+}
+
+/// From `$CondorVersion: 25.14.1 2026-10-16 ... $`.
+fn version(text: &str) -> Option<(u32, u32)> {
+    let mut numbers = text.split(' ').nth(1)?.split('.').map(str::parse);
+    numbers.next()?.ok().zip(numbers.next()?.ok())
 }

@@ -89,7 +89,7 @@ fn is_of_an_earlier_run(snapshot: &Snapshot, queued: &QueuedJob, first_clusters:
 fn is_log_late(snapshot: &Snapshot, queued: &QueuedJob) -> bool {
     let is_broken = |log: &Log| !log.is_read() || log.is_empty() || log.cut_at(snapshot.now).is_some();
     let Some(&source) = queued.sources.first().filter(|_| !queued.ad.is_spooled) else { return false };
-    queued.ad.since.is_none_or(|since| queued.asked_at - since >= LAG_SECONDS)
+    queued.ad.event_due.is_none_or(|due| queued.asked_at.saturating_sub(due) >= LAG_SECONDS)
         || queued.ad.notice.as_ref().is_some_and(|hold| hold.has_code(&UNLOGGED_HOLDS))
         || is_broken(&snapshot.logs[source as usize])
 }

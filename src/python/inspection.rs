@@ -19,7 +19,7 @@ const BATCH: usize = 4096;
 const MOST_ERRORS_SHOWN: usize = 10;
 
 #[pyclass(frozen, name = "Options", module = "_htlog.native")]
-pub(super) struct PyOptions(ReadOptions);
+pub(super) struct PyOptions(pub ReadOptions);
 
 #[pymethods]
 impl PyOptions {

@@ -2,6 +2,7 @@
 
 mod errors;
 mod events;
+mod fix;
 mod inspection;
 mod interrupt;
 mod shown;
@@ -21,6 +22,8 @@ use shown::Shown;
 mod native {
     #[pymodule_export]
     use super::events::EventReader;
+    #[pymodule_export]
+    use super::fix::PyPlan;
     #[pymodule_export]
     use super::inspection::{PyInspection, PyOptions, maps, read, wait};
     #[pymodule_export]

@@ -1,6 +1,8 @@
-//! `condor_*` commands to facts: settings, the queue, and the probe job.
+//! `condor_*` commands to facts: settings, the queue, and the probe job. `change` alone changes the user's jobs.
 
+mod change;
 mod config;
+mod largest;
 mod names;
 mod probe;
 mod queue;
@@ -11,7 +13,9 @@ mod whereabouts;
 
 use std::time::Duration;
 
+pub(crate) use change::{Change, Seen, Test, Verb};
 pub(crate) use config::{Config, Policy, Requirement};
+pub(crate) use largest::LargestSlot;
 pub(crate) use names::is_default_elsewhere;
 pub(crate) use probe::{Proof, prove};
 pub use queue::Users;

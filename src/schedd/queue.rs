@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::names::other_names_on;
 use super::{TIME_LIMIT, is_this_host, naming};
 use crate::event::{JobId, classad, json};
-use crate::job::{JobAd, Origin};
+use crate::job::{JobAd, Mark, Origin};
 use crate::os::command::{self, Failure};
 use crate::{manager, os};
 
@@ -112,7 +112,12 @@ impl Query {
 
     fn ask(&self, program: &str, options: &[&str]) -> Result<Vec<JobAd>, Failure> {
         let constraint = self.constraint();
-        let names = [JobAd::ATTRIBUTES].into_iter().chain(manager::attributes()).collect::<Vec<_>>().join(",");
+        let names = [JobAd::ATTRIBUTES]
+            .into_iter()
+            .chain(Mark::NAMES)
+            .chain(manager::attributes())
+            .collect::<Vec<_>>()
+            .join(",");
         let ask = |schedd: Option<&str>| {
             let attributes: &[&str] = if self.wants_whole_ads { &[] } else { &["-attributes", &names] };
             let common = [&["-json"], attributes, &["-constraint", &constraint]].concat();

@@ -44,6 +44,8 @@ pub(crate) struct Snapshot {
     pub now: i64,
     /// This machine's name.
     pub host: String,
+    /// The user who runs this program.
+    pub user: Option<String>,
     pub logs: Vec<Log>,
     /// Every file that a search saw, so that no folder need be listed again.
     pub files: Vec<PathBuf>,

@@ -44,7 +44,9 @@ impl QueuedJob {
 
     /// Whether it ended some time ago, and is kept in the queue because its log can't be written.
     pub fn cannot_log_its_end(&self) -> bool {
-        self.ad.is_ending && self.ad.completed.is_none_or(|time| self.asked_at - time >= Self::LAG_SECONDS)
+        // Release 23 has no time of completion yet. The job ended no earlier than it started.
+        let ended = self.ad.completed.or(self.ad.since);
+        self.ad.is_ending && ended.is_none_or(|time| self.asked_at - time >= Self::LAG_SECONDS)
     }
 
     pub fn with_no_log(ad: JobAd) -> Self {

@@ -362,7 +362,7 @@ pub(super) fn environment(value: &str) -> Vec<String> {
 }
 
 /// `2GB` or `1.5 G`, in units of `unit` bytes, which is also the unit of a bare number. `None` for an expression.
-pub(super) fn size(value: &str, unit: u64) -> Option<u64> {
+pub(crate) fn size(value: &str, unit: u64) -> Option<u64> {
     let value = value.to_ascii_uppercase();
     let number = value.trim_end_matches(|c: char| c.is_ascii_alphabetic());
     let bytes = match value[number.len()..].trim_end_matches('B') {

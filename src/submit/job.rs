@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::arguments::Arguments;
 use super::built_in::{BuiltIn, built_in};
-use super::commands::{ARGUMENTS, ENVIRONMENT, ERROR, EXECUTABLE, INITIAL_DIR, INPUT, LOG, OUTPUT};
+use super::commands::{ARGUMENTS, ENVIRONMENT, ERROR, EXECUTABLE, INITIAL_DIR, INPUT, LOG, OUTPUT, names_of};
 use super::file::{Batch, Macros, Row, SubmitFile};
 use super::macros::{Expander, Scope, Uses, literal};
 use super::mark::{NOTES, OWN_PREFIX, RerunOf};
@@ -220,6 +220,14 @@ impl<'f> Proc<'f> {
 
     pub fn success_exit_code(&self) -> Option<i32> {
         self.command(&["success_exit_code"])?.known()?.parse().ok()
+    }
+
+    /// Whether every job of the file has the same value for a command.
+    pub fn is_same_for_all(&self, name: &str) -> bool {
+        let names = names_of(name);
+        let own = self.command(&names);
+        let is_known = own.clone().is_none_or(|text| text.known().is_some());
+        is_known && self.file.templates().all(|any| any.command(&names) == own)
     }
 
     /// The value of a command that is a plain number.

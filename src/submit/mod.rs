@@ -22,7 +22,7 @@ mod syntax;
 mod tests;
 mod text;
 
-pub(crate) use ad::{Attributes, Comparison, Role, Verdict};
+pub(crate) use ad::{Attributes, Comparison, Role, Verdict, size};
 pub(crate) use arguments::Arguments;
 pub(crate) use file::SubmitFile;
 pub(crate) use folder::{Files, Folder, MAX_FILE_MIB, Modified};

@@ -54,7 +54,12 @@ impl Page {
     }
 
     pub fn headline(&mut self, finding: &Finding) {
-        let start = Line::of(Tone::of_severity(finding.severity), format!("{}[{}]: ", finding.severity, finding.id));
+        self.headline_after("", finding);
+    }
+
+    pub fn headline_after(&mut self, prefix: &str, finding: &Finding) {
+        let label = format!("{prefix}{}[{}]: ", finding.severity, finding.id);
+        let start = Line::of(Tone::of_severity(finding.severity), label);
         self.wrap(start, 2, Tone::Strong, &finding.summary);
     }
 

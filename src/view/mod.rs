@@ -7,6 +7,7 @@ mod dags;
 pub(crate) mod doctor;
 pub(crate) mod events;
 mod findings;
+mod fix;
 mod html_text;
 mod jobs;
 pub(crate) mod json;

@@ -159,8 +159,10 @@ impl Screen {
 
     fn keys(&self) -> String {
         let keys = match self.pane {
-            Pane::Overview if self.shows_finished => "q quit  f fixes  e errors  r running  enter open  a fold rows",
-            Pane::Overview => "q quit  f fixes  e errors  r running  enter open  a all rows",
+            Pane::Overview if self.shows_finished => {
+                "q quit  f findings  x fix  e errors  r running  enter open  a fold"
+            }
+            Pane::Overview => "q quit  f findings  x fix  e errors  r running  enter open  a all",
             Pane::Running => "q quit  esc back  up/down scroll  t ask the hosts for output",
             _ => "q quit  esc back  up/down scroll  b page up",
         };

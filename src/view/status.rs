@@ -102,7 +102,12 @@ impl Page {
         self.findings(&holds.findings);
     }
 
-    pub fn waited(&mut self, Waited { outcome, cut_logs, status }: &Waited<'_>) {
+    pub fn waited(&mut self, waited: &Waited<'_>) {
+        self.end_of_wait(waited);
+        self.findings(&waited.status.findings);
+    }
+
+    pub fn end_of_wait(&mut self, Waited { outcome, cut_logs, status }: &Waited<'_>) {
         match outcome {
             WaitOutcome::Succeeded if status.checked.suspect > 0 => {
                 let jobs = count(status.checked.suspect, "job");
@@ -120,7 +125,6 @@ impl Page {
         if !cut_logs.is_empty() {
             self.say(Tone::Warning, format!("A last record is not whole: {}", list(cut_logs, 3)));
         }
-        self.findings(&status.findings);
     }
 
     /// Each group has a name, its units, and when it was submitted.

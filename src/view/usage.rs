@@ -91,15 +91,8 @@ fn few_need_more(resource: Resource, Outliers { jobs, nodes, peak_of_others, lin
         false => id_ranges(jobs, MOST_NAMED),
     };
     let (verb, them) = if jobs.len() == 1 { ("needs", "that job") } else { ("need", "those jobs") };
-    let mut text = format!(
-        "{} {verb} far more {name} than the rest, whose peak is {}: {names}. Give only {them} `{line}`.",
-        count(jobs.len(), "job"),
-        size(*peak_of_others)
-    );
-    if line.starts_with("request_memory") {
-        text += &format!(" With HTCondor 25.2 or later, `retry_{line}` can do that for you.");
-    }
-    text
+    let (few, peak) = (count(jobs.len(), "job"), size(*peak_of_others));
+    format!("{few} {verb} far more {name} than the rest, whose peak is {peak}: {names}. Give only {them} `{line}`.")
 }
 
 /// Labelled sentences.

@@ -167,8 +167,11 @@ fn a_number_in_the_policy_is_raised_with_the_request_and_a_sites_is_not() {
 #[test]
 fn an_edit_reaches_the_jobs_to_come_and_outlasts_a_retry() {
     let ad = json!({"JobMaterializeNextProcId": 1, "TotalSubmitProcs": 9, "TransformOnEvict": "RequestMemory"});
+    let desk = Desk::new();
+    desk.write("a.sub", "executable = x\nlog = a.log\nrequest_memory = 2048\nqueue 9\n");
+    desk.set_written("a.sub", 1_700_000_000);
     assert_eq!(
-        commands(&with_ad(&Desk::new(), &one_hold(OVER_2_GB, 34, 102), ad)),
+        commands(&with_ad(&desk, &one_hold(OVER_2_GB, 34, 102), ad)),
         [
             "condor_qedit -name ap.example.org 7 RequestMemory 4096 TransformOnEvict '\"\"'",
             "condor_release -name ap.example.org 7.0"

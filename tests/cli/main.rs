@@ -5,6 +5,7 @@ mod dags;
 mod damage;
 mod doctor;
 mod failures;
+mod fix;
 mod follow;
 mod holds;
 mod library;

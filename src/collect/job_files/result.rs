@@ -34,7 +34,9 @@ impl JobQuery {
 
 impl Lookup {
     pub fn result(&self, facts: &JobFacts, request: &JobQuery) -> JobResult {
-        let stderr = facts.stderr_file().and_then(|file| file.read()).filter(|it| request.may_have_written(it));
+        let stderr = facts.stderr_file().and_then(|file| file.read());
+        // HTCondor leaves an empty file as it is.
+        let stderr = stderr.filter(|it| it.end.is_empty() || request.may_have_written(it));
         let crash = stderr.and_then(|it| self.hidden_crash(it.crash.as_ref()?, &it.end, facts, request));
         let program = match &facts.program {
             Some(program) => hash(program),

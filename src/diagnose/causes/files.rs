@@ -11,6 +11,7 @@ use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::stderr::first_few;
+use crate::diagnose::step::Precondition;
 use crate::diagnose::suspects::suspect_parent;
 use crate::diagnose::wording::{count, excerpt, list};
 use crate::stderr::ErrorKind;
@@ -66,7 +67,7 @@ fn input_missing(case: &mut Case<'_>) {
         let text = format!("{} failed, and only the first is named. This lists them all.", count(failures, "file"));
         case.look(text, case.attributes(&["TransferInput"]));
     }
-    case.release();
+    case.release_after(Precondition::InputsExist);
     case.manual(format!(
         "If the name is wrong, fix it in {}, remove what is queued, and submit again.",
         case.submit_file()

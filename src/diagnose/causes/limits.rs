@@ -8,12 +8,14 @@ use crate::diagnose::holds::case::{Case, Edit};
 use crate::diagnose::holds::limit::raised;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
-use crate::diagnose::step::NewValue;
+use crate::diagnose::step::{Limit, NewValue, Precondition, Raise};
 use crate::diagnose::wording::{duration, request_size};
 use crate::job::HoldCode;
 
 /// A limit this far below the request is not the request's, which is rounded up, but a number of its own.
 const FAR_BELOW: f64 = 0.9;
+/// The first release with `retry_request_memory`.
+const RETRIES_REQUESTS: (u32, u32) = (25, 2);
 
 pub(crate) const MEMORY_EXCEEDED: Rule = Rule {
     id: RuleId::MemoryExceeded,
@@ -21,8 +23,7 @@ pub(crate) const MEMORY_EXCEEDED: Rule = Rule {
     title: "memory use went over its limit",
     about: "The kernel, Docker, a policy or a remote batch system stopped the job. The last measured use can be \
             far below the limit, since it is sampled only now and then, so never ask for less than the limit.",
-    advice: "Raise `request_memory`, and release the job. If only a few jobs need more, HTCondor 25 has \
-            `retry_request_memory`. If the limit is a number in `periodic_hold`, raise that number.",
+    advice: "Raise `request_memory`, and release the job. If the limit is a number in `periodic_hold`, raise that number.",
     checks: &[Check::hold(|case| exceeded(case, &ResourceRequest::MEMORY, Topic::Memory))],
 };
 
@@ -47,7 +48,7 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
         case.summary = format!("{name} use went over a limit of {}", request_size(stated));
         if is_by_htcondor(case) && case.settings().next().is_some() {
             case.evidence.push(format!("the request has since been raised to {}", request_size(requested)));
-            return case.release();
+            return case.release_after(Precondition::Raised);
         }
         if let Some(author) = case.reason.author().filter(|_| !is_about_the_request(case)) {
             case.evidence.push(format!("that is less than its request of {}", request_size(requested)));
@@ -72,6 +73,7 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
         _ => format!("The real need is not known, only that it is over {}.", request_size(floor)),
     };
     let mut edit = request.edit(case, format!("Raise the request to {}. {why}", request_size(new as f64)), new);
+    edit.raise = Some(Raise { limit: Limit::of(request.resource), from: floor as u64, to: new });
     // Such a job sets its own request again at each eviction, which would undo the change.
     if case.settings().any(|settings| settings.has_retry_requests) {
         edit.attributes.push(("TransformOnEvict", NewValue::Expression("\"\"".into())));
@@ -96,9 +98,14 @@ fn after_raising(case: &mut Case<'_>, request: &ResourceRequest, new: u64) {
     } else if is_by_htcondor(case)
         && case.reason.subcode == Some(OUT_OF_MEMORY)
         && case.target.terms().takes_submit_commands
+        // It does nothing for a policy's hold, whatever that hold's words and subcode are.
+        && case.reason.code.is_none_or(|code| code != HoldCode::JOB_POLICY && code != HoldCode::SYSTEM_POLICY)
+        && case.settings().all(|settings| settings.version.is_none_or(|version| version >= RETRIES_REQUESTS))
     {
         let line = format!("retry_request_memory = {}", request.spell(new));
-        case.manual(format!("If only a few jobs need more, HTCondor 25 can give it to just those: `{line}`."));
+        case.manual(format!(
+            "If only a few jobs need more, HTCondor 25.2 or later can give it to just those: `{line}`."
+        ));
     }
     match case.reason.author().filter(|_| !is_about_the_request(case)) {
         // With the job's ad, `periodic_hold` has been read.
@@ -157,10 +164,12 @@ fn over_a_number(case: &mut Case<'_>, request: &ResourceRequest, fixed: &FixedLi
     let why = format!("Raise that number to {to}. A larger request alone would not help.");
     // The request must cover the new limit too, or it is the next thing to stop the job.
     let needed = new.map(|new| new.min(request.cap(&case.site.caps).unwrap_or(u64::MAX)));
-    let more = match needed.filter(|&needed| excess.requested.is_some_and(|requested| requested < needed as f64)) {
+    let mut more = match needed.filter(|&needed| excess.requested.is_some_and(|requested| requested < needed as f64)) {
         Some(needed) => request.edit(case, why, needed),
         None => Edit::new(why),
     };
+    let limit = Limit::of(request.resource);
+    more.raise = fixed.value().zip(new).map(|(from, to)| Raise { limit, from: from as u64, to });
     fixed.raise(case, new, more);
 }
 
@@ -190,12 +199,13 @@ fn runtime_exceeded(case: &mut Case<'_>) {
         case.summary = format!("the run took longer than the {} allowed", duration(limit));
     }
     let why = format!("Raise the limit to {}, unless the job was stuck.", new.map_or("twice as long".into(), duration));
+    let raise = limit.zip(new).map(|(from, to)| Raise { limit: Limit::Time, from, to });
     let is_at_the_cap = limit.is_some() && new <= limit;
     match (fixed, allowed.zip(new)) {
-        (Some(fixed), _) if !is_at_the_cap => fixed.raise(case, new, Edit::new(why)),
+        (Some(fixed), _) if !is_at_the_cap => fixed.raise(case, new, Edit { raise, ..Edit::new(why) }),
         (None, Some(((attribute, line), new))) if !is_at_the_cap => {
             let attributes = vec![(attribute, NewValue::Number(new))];
-            case.edit(Edit { attributes, lines: vec![(line, new.to_string())], ..Edit::new(why) });
+            case.edit(Edit { attributes, lines: vec![(line, new.to_string())], raise, ..Edit::new(why) });
         }
         _ => {
             let cap = cap.map_or(String::new(), |cap| format!(" of {}", duration(cap)));

@@ -6,6 +6,7 @@ use crate::diagnose::needs::HoldNeeds;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell::Command;
+use crate::diagnose::step::Precondition;
 use crate::job::HoldCode;
 
 pub(crate) const EXECUTABLE_MISSING: Rule = Rule {
@@ -73,7 +74,7 @@ fn container_image(case: &mut Case<'_>) {
 
 /// Another host may work.
 fn try_another_host(case: &mut Case<'_>) {
-    case.release();
+    case.release_after(Precondition::Waited);
     case.manual(format!("If it keeps happening, send this text to {}.", case.admins()));
 }
 

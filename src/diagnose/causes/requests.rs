@@ -67,7 +67,7 @@ impl ResourceRequest {
     pub fn edit(&self, case: &mut Case<'_>, why: String, new: u64) -> Edit {
         case.suggested_mb = self.resource.is_size().then_some(new);
         let attributes = vec![(self.attribute, NewValue::Number(new.saturating_mul(self.units_in_mb)))];
-        Edit { why, attributes, lines: vec![(self.line, self.spell(new))] }
+        Edit { why, attributes, lines: vec![(self.line, self.spell(new))], raise: None }
     }
 
     fn most_used(&self, case: &Case<'_>) -> Option<f64> {

@@ -10,6 +10,7 @@ use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
+use crate::diagnose::step::Precondition;
 
 fn folder_here<'a>(case: &Case<'a>) -> Option<&'a str> {
     Path::new(case.path_here()?).parent()?.to_str()
@@ -23,7 +24,8 @@ fn is_on_afs(case: &Case<'_>) -> bool {
 fn on_the_folder(case: &mut Case<'_>, text: &str, words: &[&'static str]) {
     case.name_the_path();
     case.look_at(text, words, folder_here(case));
-    case.release();
+    let is_about_room = matches!(case.verdict.cause, RuleId::NoSpace | RuleId::QuotaExceeded);
+    case.release_after(if is_about_room { Precondition::RoomAgain } else { Precondition::Person });
 }
 
 pub(crate) const PERMISSION_DENIED: Rule = Rule {
@@ -61,7 +63,7 @@ fn full_on_the_execute_host(case: &mut Case<'_>, summary: &str) {
         "See that `request_disk` covers the input, the output and any container image. If it does, the host is at \
          fault, and another may work.",
     );
-    case.release();
+    case.release_after(Precondition::Waited);
 }
 
 pub(crate) const NO_SPACE: Rule = Rule {

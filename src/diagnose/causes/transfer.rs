@@ -8,7 +8,7 @@ use crate::diagnose::holds::limit::rounded_up;
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::rule::{Check, Rule};
 use crate::diagnose::shell::Command;
-use crate::diagnose::step::NewValue;
+use crate::diagnose::step::{NewValue, Precondition};
 use crate::diagnose::wording::request_size;
 use crate::job::HoldCode;
 
@@ -39,7 +39,9 @@ fn url_transfer_failed(case: &mut Case<'_>) {
         let web_address = url.filter(|url| url.starts_with("http"));
         case.look(text, web_address.map(|url| Command::new(["curl", "-sSIL", url])));
     }
-    case.release();
+    let has_timed_out = ["timed out", "imeout"].iter().any(|words| case.reason.text.contains(words));
+    let is_temporary = status.map_or(has_timed_out, |status| matches!(status, 408 | 429 | 500 | 502..=504));
+    case.release_after(if is_temporary { Precondition::Waited } else { Precondition::Person });
 }
 
 pub(crate) const TRANSFER_NETWORK: Rule = Rule {
@@ -52,7 +54,7 @@ pub(crate) const TRANSFER_NETWORK: Rule = Rule {
 };
 
 fn transfer_network(case: &mut Case<'_>) {
-    case.release();
+    case.release_after(Precondition::Waited);
     case.manual(format!("No file is at fault, so this is likely temporary. If it comes back, tell {}.", case.admins()));
 }
 

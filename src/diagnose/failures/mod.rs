@@ -212,10 +212,15 @@ fn ending(context: Context<'_>, jobs: &[&Job]) -> Option<String> {
     ))
 }
 
-/// The logs that `htlog rerun` must read for these jobs, or their folder if they are many.
+/// The logs that `htlog rerun` must read for these jobs.
 pub(super) fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
     let is_of_a_cluster = |job: &&&Job| family_of(context.model, Some(job)) == Family::Clusters;
-    let sources: BTreeSet<u32> = jobs.iter().filter(is_of_a_cluster).filter_map(|job| job.source).collect();
+    logs_of(context, &jobs.iter().filter(is_of_a_cluster).copied().collect::<Vec<_>>())
+}
+
+/// The logs of these jobs, or their folder if they are many.
+pub(super) fn logs_of(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
+    let sources: BTreeSet<u32> = jobs.iter().filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
         sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();
     if paths.len() > MAX_RERUN_LOGS {

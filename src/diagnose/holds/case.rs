@@ -9,7 +9,7 @@ use crate::diagnose::classify::{Reason, Verdict};
 use crate::diagnose::finding::Remedy;
 use crate::diagnose::shell::Command;
 use crate::diagnose::site_holds::SiteHolds;
-use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Step};
+use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Raise, Step};
 use crate::diagnose::target::Target;
 use crate::job::{HoldSettings, Job};
 use crate::model::Model;
@@ -24,11 +24,12 @@ pub(crate) struct Edit {
     pub attributes: Vec<(&'static str, NewValue)>,
     /// The submit file's lines, as name and value.
     pub lines: Vec<(&'static str, String)>,
+    pub raise: Option<Raise>,
 }
 
 impl Edit {
     pub fn new(why: impl Into<String>) -> Self {
-        Self { why: why.into(), attributes: Vec::new(), lines: Vec::new() }
+        Self { why: why.into(), attributes: Vec::new(), lines: Vec::new(), raise: None }
     }
 }
 
@@ -155,15 +156,19 @@ impl<'a> Case<'a> {
         by_schedd.values().map(|jobs| Target { model, jobs }).map(|target| target.queued(choose(target))).collect()
     }
 
-    /// The jobs are fine as they are, once the steps before are done.
+    /// The jobs are fine as they are, once a person has done the steps before.
     pub fn release(&mut self) {
+        self.release_after(Precondition::Person);
+    }
+
+    pub fn release_after(&mut self, after: Precondition) {
         let them = self.them();
         match self.group.stop {
             StopKind::Held => {
-                let after = if self.steps.is_empty() { Precondition::None } else { Precondition::EarlierSteps };
+                let is_later_step = !self.steps.is_empty();
                 self.remedy.get_or_insert(Remedy::Release);
                 for jobs in self.on_each_schedd(held_jobs) {
-                    self.steps.push(Step::Release { jobs, after });
+                    self.steps.push(Step::Release { jobs, after, is_later_step });
                 }
             }
             StopKind::Removed => self.submit_again(),
@@ -180,8 +185,15 @@ impl<'a> Case<'a> {
                 self.release();
             }
             StopKind::Held => {
-                self.change_in_the_queue(edit);
-                self.release();
+                let after = if edit.raise.is_some() { Precondition::Raised } else { Precondition::Person };
+                let leaves_later_jobs = self.change_in_the_queue(edit);
+                self.release_after(after);
+                if leaves_later_jobs {
+                    self.manual(
+                        "The jobs that are still to be made keep their own values, which may differ by item. \
+                         `htlog fix --follow` changes each one that is held.",
+                    );
+                }
                 self.manual(format!("For next time, put {lines}.{}", self.target.terms().after_edit));
             }
             StopKind::Removed => {
@@ -192,12 +204,41 @@ impl<'a> Case<'a> {
         }
     }
 
-    fn change_in_the_queue(&mut self, edit: Edit) {
+    /// Says whether it leaves out jobs that a factory has still to make.
+    fn change_in_the_queue(&mut self, edit: Edit) -> bool {
         self.remedy = Some(Remedy::Edit);
-        let attributes: Vec<_> = edit.attributes.into_iter().map(|(name, value)| (name.into(), value)).collect();
-        for jobs in self.on_each_schedd(with_jobs_to_come) {
-            self.steps.push(Step::Edit { why: edit.why.clone(), jobs, attributes: attributes.clone() });
+        let mut choices = self.on_each_schedd(with_jobs_to_come);
+        let is_growing = choices.iter().any(|jobs| matches!(jobs.choice, JobChoice::Growing { .. }));
+        let leaves_later_jobs = is_growing && !self.suits_whole_clusters(&edit);
+        if leaves_later_jobs {
+            choices = self.on_each_schedd(held_jobs);
         }
+        let attributes: Vec<_> = edit.attributes.into_iter().map(|(name, value)| (name.into(), value)).collect();
+        for jobs in choices {
+            self.steps.push(Step::Edit {
+                why: edit.why.clone(),
+                jobs,
+                attributes: attributes.clone(),
+                raise: edit.raise,
+            });
+        }
+        leaves_later_jobs
+    }
+
+    /// An edit of a whole cluster replaces each job's own value, so they must all have had the same.
+    fn suits_whole_clusters(&self, edit: &Edit) -> bool {
+        let model = self.target.model;
+        let is_uniform = |job: &&Job| match model.snapshot().job_files.of(job).map(|facts| &facts.submitted[..]) {
+            Some([one]) if !one.is_unverified => edit.lines.iter().all(|(name, _)| one.proc().is_same_for_all(name)),
+            _ => false,
+        };
+        let clusters: BTreeSet<i32> = self.group.jobs.iter().map(|job| job.id.cluster).collect();
+        let has_more = |job: &Job| {
+            let raise = edit.raise.filter(|_| clusters.contains(&job.id.cluster) && !job.has_ended());
+            let requested = raise.and_then(|raise| Some((raise.limit.resource()?.requested(job)?, raise.to)));
+            requested.is_some_and(|(requested, new)| requested > new as f64)
+        };
+        !edit.lines.is_empty() && self.group.jobs.iter().all(is_uniform) && !model.notable_jobs().any(has_more)
     }
 
     /// "`request_memory = 4GB` in the submit file".

@@ -7,4 +7,4 @@ pub(crate) mod limit;
 pub(crate) mod stop;
 
 pub(crate) use finding::{add_needs, stopped_jobs};
-pub(crate) use stop::StopKind;
+pub(crate) use stop::{StopKind, paths_of_hold};

@@ -1,7 +1,10 @@
 //! Why a job stopped: which of its notices tells, and with what cause.
 
+use std::path::PathBuf;
+
 use crate::diagnose::classify::{Certainty, Classifier, HoldRule, Reason, Verdict};
 use crate::job::{Job, Notice, State};
+use crate::model::Model;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum StopKind {
@@ -76,4 +79,16 @@ impl<'a> StopClassifier<'a> {
         let earlier = job.setback().map(|notice| self.notice(notice));
         [latest, earlier].into_iter().flatten().min_by_key(|classified| classified.verdict.certainty)
     }
+}
+
+/// The path that a held job's reason names, and then its other inputs. There are none if that path is not on this side.
+pub(crate) fn paths_of_hold(job: &Job, model: &Model) -> Vec<PathBuf> {
+    let Some(reason) = job.hold().map(|hold| Reason::new(&hold.text, hold.code, hold.subcode)) else {
+        return Vec::new();
+    };
+    let Some(named) = reason.path().filter(|path| path.starts_with('/') && !reason.is_in_scratch()) else {
+        return Vec::new();
+    };
+    let inputs = model.ad_of(job).and_then(|ad| ad.hold_settings.as_ref()).map_or(&[][..], |settings| &settings.inputs);
+    [PathBuf::from(named)].into_iter().chain(inputs.iter().cloned()).collect()
 }

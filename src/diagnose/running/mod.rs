@@ -12,6 +12,7 @@ use super::step::Step;
 use crate::job::{Job, State};
 use crate::model::Model;
 pub(crate) use load::Load;
+pub(crate) use stragglers::straggler_count;
 
 /// The submit files of this many running jobs are read.
 const MAX_READ: usize = 5000;

@@ -71,7 +71,7 @@ fn near_the_size<'a>(context: Context<'a>, request: &ResourceRequest) -> Vec<Dia
             let line = target.kind().setting(request.line, &request.spell(new));
             diagnosis
                 .fact("suggested_mb", new)
-                .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes })
+                .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes, raise: None })
                 .manual(format!("For next time, put `{line}` in {}.", target.place_of_requests()))
         });
     }
@@ -108,6 +108,11 @@ fn of_time_limit(context: Context<'_>, jobs: &[&Job], limit: TimeLimit<'_>) -> D
     };
     let why = format!("Raise the limit to {} now, and the run goes on.", duration(new));
     diagnosis
-        .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes: vec![attribute] })
+        .step(Step::Edit {
+            why,
+            jobs: target.queued(JobChoice::Running(target.refs())),
+            attributes: vec![attribute],
+            raise: None,
+        })
         .manual(format!("For next time, put `{line}` in {}.", target.place_of_requests()))
 }

@@ -66,6 +66,11 @@ fn runs_in<'a>(workflow: &Workflow, model: &'a Model) -> FxHashMap<Sort<'a>, Run
     all
 }
 
+pub(crate) fn straggler_count(model: &Model) -> usize {
+    let running: Vec<&Job> = model.notable_jobs().filter(|job| job.state == State::Running).collect();
+    stragglers(Context::of(model, &running)).iter().map(|diagnosis| diagnosis.subject.jobs.len()).sum()
+}
+
 fn stragglers(context: Context<'_>) -> Vec<Diagnosis> {
     let model = context.model;
     let mut known = FxHashMap::default();
@@ -127,5 +132,5 @@ fn diagnosis(context: Context<'_>, jobs: &[&Job], runs: Runs, uses_cpu: Option<b
         }
     };
     let jobs = target.queued(JobChoice::Running(target.refs()));
-    diagnosis.step(Step::Vacate { why, jobs })
+    diagnosis.step(Step::Vacate { why, jobs, is_hung: uses_cpu == Some(false) })
 }

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use crate::diagnose::finding::Fix;
 use crate::diagnose::htmap;
-use crate::diagnose::selector::{PLACEHOLDER, selectors};
+use crate::diagnose::selector::{PLACEHOLDER, edit_selectors, selectors};
 use crate::diagnose::shell::{Command, path_argument};
-use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Resubmission, Step};
+use crate::diagnose::step::{JobChoice, NewValue, QueuedJobs, Resubmission, Step};
 use crate::diagnose::target::Target;
 use crate::job::{Job, JobRef};
 use crate::model::Model;
@@ -16,13 +16,18 @@ impl Step {
     /// One fix, or several if the jobs are too many for one command.
     pub fn fixes(&self, model: &Model) -> Vec<Fix> {
         match self {
-            Self::Edit { why, jobs, attributes } => edit(why, jobs, attributes, model),
-            Self::Release { jobs, after } => release(jobs, *after, model),
+            Self::Edit { why, jobs, attributes, .. } => edit(why, jobs, attributes, model),
+            Self::Release { jobs, is_later_step, .. } => release(jobs, *is_later_step, model),
+            Self::Automatic(paths) => {
+                let command = Command::new(["htlog", "fix"]).args(paths.iter().map(|path| path_argument(path)));
+                let command = command.args((model.snapshot().log_count() == 0).then_some("--mine"));
+                vec![fix("`htlog fix` can do this for you. It shows its plan first, and asks.", Some(&command))]
+            }
             Self::Unpause { why, schedd, cluster } => {
                 vec![fix(why, Some(&start("condor_release", schedd).arg(cluster.to_string())))]
             }
             Self::Hold { why, jobs } => in_parts(why, commands("condor_hold", jobs, model)),
-            Self::Vacate { why, jobs } => in_parts(why, commands("condor_vacate_job", jobs, model)),
+            Self::Vacate { why, jobs, .. } => in_parts(why, commands("condor_vacate_job", jobs, model)),
             Self::Remove { why, jobs } => in_parts(why, commands("condor_rm", jobs, model)),
             Self::Resubmit { why, work } => vec![fix(why, resubmit(work, model).as_ref())],
             Self::OnlyIf { condition, steps } => {
@@ -74,12 +79,9 @@ fn held<'m>(jobs: &QueuedJobs, model: &'m Model) -> Vec<&'m Job> {
     }
 }
 
-fn release(jobs: &QueuedJobs, after: Precondition, model: &Model) -> Vec<Fix> {
+fn release(jobs: &QueuedJobs, is_later_step: bool, model: &Model) -> Vec<Fix> {
     let held = held(jobs, model);
-    let verb = match after {
-        Precondition::None => "Release",
-        Precondition::EarlierSteps => "Then release",
-    };
+    let verb = if is_later_step { "Then release" } else { "Release" };
     let count = if let JobChoice::Unnamed(count) = jobs.choice { count } else { held.len() };
     let mut text = format!("{verb} the {}.", if count > 1 { "jobs" } else { "job" });
     if held.iter().any(|job| job.attempts > 0) {
@@ -122,7 +124,8 @@ fn edit(why: &str, jobs: &QueuedJobs, attributes: &[(String, NewValue)], model: 
         }
         command
     };
-    in_parts(&text, commands("condor_qedit", jobs, model).into_iter().map(with_values).collect())
+    let selectors = edit_selectors(&jobs.choice, model).into_iter();
+    in_parts(&text, selectors.map(|selector| with_values(start("condor_qedit", &jobs.schedd).args(selector))).collect())
 }
 
 fn resubmit(work: &Resubmission, model: &Model) -> Option<Command> {

@@ -44,7 +44,7 @@ pub struct Rerun {
 }
 
 /// One submit file of a rerun.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct RerunFile {
     /// Where it is to be saved.
