@@ -83,7 +83,7 @@ fn string(inner: &str, syntax: Syntax) -> Option<Cow<'_, str>> {
 }
 
 /// Undoes C's escapes. An octal escape is one byte, so a character can take several.
-pub(super) fn unescape(text: &str) -> Cow<'_, str> {
+pub(crate) fn unescape(text: &str) -> Cow<'_, str> {
     if !text.contains('\\') {
         return text.into();
     }

@@ -51,7 +51,7 @@ impl Config {
     }
 
     /// Asks a schedd for some settings. It prints a line for each, and fails if one is not defined.
-    fn of_schedd(schedd: Option<&str>, names: &[String]) -> Option<Self> {
+    pub(super) fn of_schedd(schedd: Option<&str>, names: &[String]) -> Option<Self> {
         let args = naming(schedd).into_iter().chain(["-schedd"]).chain(names.iter().map(String::as_str));
         let output = match command::run("condor_config_val", args, TIME_LIMIT / 2) {
             Ok(output) | Err(Failure::Refused { output, .. }) => output,
