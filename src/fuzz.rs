@@ -72,6 +72,7 @@ pub fn submit(text: &str) {
     }
     let (text, other) = text.split_once('\x0c').unwrap_or((text, ""));
     let file = SubmitFile::parse("job.sub", text, &OneText(other), &[], &[]);
+    crate::presubmit::check_lines(&file);
     let mut again = Vec::new();
     let later = file.templates().take(3).filter_map(|template| file.job_from(template.key.start, 1, 0));
     for proc in (0..4).filter_map(|process| file.job(1, process)).chain(later) {

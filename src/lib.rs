@@ -3,6 +3,7 @@
 //! - [`Inspection`] reads logs once, into [`Workflow`]s, [`Job`]s and [`Finding`]s. It gives what each command
 //!   prints as a struct of [`results`].
 //! - [`Watcher`] keeps an inspection up to date, and can wait until nothing more can happen.
+//! - [`Checker`] finds the mistakes of a submit file or a DAG, before it is submitted.
 //! - [`Fixer`] plans what can be done about held and failed jobs, and carries that out. Nothing else changes a job.
 //! - [`explain`] gives the cause behind a hold reason.
 //! - [`Doctor`] says whether the schedd can write a log in a place.
@@ -31,6 +32,7 @@ mod job;
 mod manager;
 mod model;
 mod os;
+mod presubmit;
 #[cfg(feature = "python")]
 mod python;
 pub mod results;
@@ -50,7 +52,9 @@ pub use collect::{AskQueue, read_events};
 pub use diagnose::{Fact, Finding, Fix, Remedy, Severity};
 pub use event::{Body, Event, JobId, ParseJobIdError, Slot, Timestamp};
 pub use fix::{Action, ActionKind, FixOptions, FixPlan, LeftAlone};
-pub use inspect::{Doctor, Fixer, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain};
+pub use inspect::{
+    Checker, Doctor, Fixer, Inspection, ReadOptions, Unit, WaitRules, Watcher, Workflow, WorkflowKind, explain,
+};
 pub use job::{Counts, Job, State};
 pub use model::{Outcome, Progress, Tally};
 pub use schedd::Users;

@@ -7,6 +7,7 @@ __all__ = [
     "Options",
     "Shown",
     "__version__",
+    "check",
     "doctor",
     "explain",
     "maps",
@@ -88,6 +89,7 @@ def wait(
     paths: list[str], tags: list[str], options: Options, timeout: float | None, fail_fast: bool, hold_grace: float
 ) -> Inspection: ...
 def explain(text: str, code: int | None, subcode: int | None) -> Shown: ...
+def check(file: str, macros: list[tuple[str, str]], site: str | None, queue: bool) -> Shown: ...
 def doctor(
     path: str | None,
     htmap_dir: str | None,

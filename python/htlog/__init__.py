@@ -1,6 +1,7 @@
 """Says what state your HTCondor jobs are in, why they are stuck, and what to type next.
 
 - `read` gives the jobs and findings of some logs, and `wait` gives them once nothing more can happen.
+- `check` finds the mistakes of a submit file or a DAG, before it is submitted.
 - `fix` plans what can be done about held and failed jobs. Only its plan's `carry_out` changes a job.
 - `maps` gives HTMap's maps.
 - `explain` gives the cause behind a hold reason.
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from _htlog.native import __version__
 
+from ._check import Check, check
 from ._commands import doctor, explain, maps, read, wait
 from ._event_types import event_types
 from ._events import Event, Events, events
@@ -33,6 +35,7 @@ from .errors import (
 __all__ = [
     "AccessError",
     "Action",
+    "Check",
     "Checkup",
     "Counts",
     "CursorError",
@@ -57,6 +60,7 @@ __all__ = [
     "Usage",
     "Waited",
     "__version__",
+    "check",
     "doctor",
     "events",
     "explain",

@@ -10,15 +10,25 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use super::Exit;
 use super::output::Output;
 use crate::collect::doctor::CheckupOptions;
-use crate::inspect;
+use crate::collect::logs_of_submit_file;
+use crate::inspect::{self, Checker};
 
 #[derive(clap::Args)]
 pub(super) struct Doctor {
-    /// A folder or a log, which need not exist yet [default: HTMAP_DIR if it is set or holds a map, else .]
+    /// A folder or a log, which need not exist yet. A submit file is checked [default: HTMAP_DIR if it is set or holds a map, else .]
     path: Option<PathBuf>,
     /// Get proof: submit one held job with its log there, look for its event, and remove it
     #[arg(long, conflicts_with = "mountinfo")]
     probe_schedd: bool,
+    #[command(flatten)]
+    place: Place,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// Where the jobs are submitted.
+#[derive(clap::Args)]
+pub(super) struct Place {
     /// Apply a site's rules: cern, cern-eossubmit, chtc, ospool, fnal-lpc, icecube, or a TOML file
     #[arg(long, value_name = "NAME")]
     site: Option<String>,
@@ -28,8 +38,13 @@ pub(super) struct Doctor {
     /// Judge by this copy of another machine's /proc/self/mountinfo, and touch no disk
     #[arg(long, value_name = "FILE")]
     mountinfo: Option<PathBuf>,
-    #[command(flatten)]
-    output: Output,
+}
+
+impl Place {
+    pub fn options(self) -> CheckupOptions {
+        let Self { site, schedd_host, mountinfo } = self;
+        CheckupOptions { site, schedd_host, mountinfo, ..CheckupOptions::default() }
+    }
 }
 
 /// Turns the signals that end a process into a flag, so that there is time to clean up.
@@ -43,7 +58,11 @@ pub(super) fn catch_signals() -> Result<Arc<AtomicBool>> {
 
 impl Doctor {
     pub fn run(self) -> Result<Exit> {
-        let Self { path, probe_schedd, site, schedd_host, mountinfo, output } = self;
+        let Self { path, probe_schedd, place, output } = self;
+        if let Some(file) = path.as_deref().filter(|path| !probe_schedd && logs_of_submit_file(path).is_some()) {
+            return super::check::print(&Checker { doctor: place.options(), ..Checker::default() }, file, &output);
+        }
+        let Place { site, schedd_host, mountinfo } = place;
         let stop = catch_signals()?;
         let mut doctor = inspect::Doctor::default().probe_schedd(probe_schedd).stop_flag(stop.clone());
         doctor.request = CheckupOptions { path, site, schedd_host, mountinfo, ..doctor.request };

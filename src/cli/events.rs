@@ -10,8 +10,7 @@ use anyhow::{Result, bail};
 use super::logs::{Logs, followable, report_errors};
 use super::output::{checked, complain, has_colour, reader_has_gone};
 use super::{Exit, values};
-use crate::collect::scan_events;
-use crate::collect::with_logs_for_dags;
+use crate::collect::{Resolved, scan_events, with_logs_for_dags};
 use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
@@ -119,7 +118,7 @@ impl Filter {
         let printer = self.printer()?;
         let mut written = Ok(());
         let snapshot = scan_events(
-            &with_logs_for_dags(&self.logs.paths),
+            &with_logs_for_dags(&Resolved::of(&self.logs.paths, true).or(&self.logs.paths)),
             |pieces, inputs| {
                 let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.bytes * 2).sum());
                 for piece in pieces {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::Exit;
 use super::output::complain;
 use super::values::{self, IdOrName};
-use crate::collect::{AskQueue, Options, refusals};
+use crate::collect::{AskQueue, Options, Resolved, refusals};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, ReadOptions, Watcher};
 use crate::job::{JobPattern, Selection};
@@ -56,7 +56,7 @@ pub(super) struct Choice {
 
 #[derive(clap::Args)]
 pub(super) struct Logs {
-    /// A log, a DAG, a folder to search for them, an HTMAP_DIR, or - for standard input [default: .]
+    /// A log, a submit file, a DAG, a folder to search for them, an HTMAP_DIR, or - for standard input [default: .]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -147,6 +147,7 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
             "this folder has too many files, so the search stopped early. To search all of it, give `.` as the path",
         );
     }
+    snapshot.remarks.iter().for_each(complain);
     if let Some(Elsewhere { htmap_dir, has_queue }) = &snapshot.elsewhere {
         let maps = htmap_dir.as_ref().map(|dir| format!("your maps in {} (`htlog maps`)", dir.display()));
         let sources: Vec<String> = maps.into_iter().chain(has_queue.then(|| "your jobs in the queue".into())).collect();
@@ -166,13 +167,14 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
 pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
-    let refused = refusals(paths);
+    let Resolved { paths: mut kept, errors: mut refused, remarks } = Resolved::of(paths, true);
+    remarks.iter().for_each(complain);
+    refused.extend(refusals(&kept));
     for error in &refused {
         complain(error);
     }
-    let mut kept = paths.to_vec();
     kept.retain(|path| refused.iter().all(|error| error.path() != path));
-    let exit = if kept.len() < paths.len() { Exit::BadInput } else { Exit::Done };
+    let exit = if refused.is_empty() { Exit::Done } else { Exit::BadInput };
     (Some(kept).filter(|kept| !kept.is_empty() || paths.is_empty()), exit)
 }
 

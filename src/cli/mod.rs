@@ -1,5 +1,6 @@
 //! The command line: one small file a command. clap's types stop here.
 
+mod check;
 mod dags;
 mod doctor;
 mod events;
@@ -62,6 +63,9 @@ Exit status: 0 done; 1 a hold, an error or a failure (holds, doctor, wait);
 2 bad usage or input; 3 holds block all that is left (wait); 4 timed out (wait)."
 )]
 enum Command {
+    /// Finds the mistakes of a submit file or a DAG, before you submit it. Exits 1 on an error
+    #[command(after_help = "Examples:\n  htlog check job.sub && condor_submit job.sub\n  htlog check job.sub size=3")]
+    Check(check::Check),
     /// Counts jobs by state, and says what is wrong, worst first
     #[command(after_help = "Examples:\n  htlog status job.log\n  htlog status runs/ --since 2h --by log")]
     Status(status::Status),
@@ -150,6 +154,7 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
 
 fn run_command(command: Command) -> anyhow::Result<Exit> {
     match command {
+        Command::Check(command) => command.run(),
         Command::Status(command) => command.run(),
         Command::Holds(command) => command.run(),
         Command::Jobs(command) => command.run(),

@@ -4,10 +4,12 @@ use anyhow::Result;
 
 use super::Exit;
 use super::logs::Logs;
-use super::output::Output;
+use super::output::{Output, complain};
 use super::values::{By, one_of};
 use super::verify::Verify;
+use crate::collect::logs_of_submit_file;
 use crate::diagnose::Scope;
+use crate::inspect::Checker;
 use crate::results::Grouping;
 use crate::view::Page;
 
@@ -25,6 +27,12 @@ pub(super) struct Status {
 
 impl Status {
     pub fn run(self) -> Result<Exit> {
+        if let [file] = &self.logs.paths[..]
+            && let Some(logs) = logs_of_submit_file(file).filter(|logs| logs.existing.is_empty())
+        {
+            complain(format!("{}: {}. This is `htlog check`:", file.display(), logs.absence()));
+            return super::check::print(&Checker::default().offline(self.logs.choice.never_asks()), file, &self.output);
+        }
         let (inspection, exit) = self.logs.read(self.verify.added_to(self.logs.choice.options(Scope::All)));
         self.output.result(&inspection.status(self.by.grouping), Page::status)?;
         Ok(exit)

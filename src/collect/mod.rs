@@ -15,6 +15,7 @@ mod peek;
 mod question;
 mod site;
 mod skipped_logs;
+mod submit_paths;
 mod users;
 
 pub(crate) use dags::{DagCollector, refusals, unsubmitted_dags, with_logs_for_dags};
@@ -30,4 +31,5 @@ pub(crate) use options::Options;
 pub(crate) use peek::PeekRequests;
 pub(crate) use question::Question;
 pub(crate) use skipped_logs::SkippedLogs;
+pub(crate) use submit_paths::{Resolved, logs_of_submit_file};
 pub(crate) use users::Start;

@@ -15,6 +15,7 @@ use super::peek::PeekRequests;
 use super::question::Question;
 use super::site::with_site;
 use super::skipped_logs::SkippedLogs;
+use super::submit_paths::Resolved;
 use super::users::Start;
 use crate::diagnose::running::is_running;
 use crate::diagnose::{self, Needs, Scope};
@@ -26,6 +27,11 @@ use crate::snapshot::{Elsewhere, Snapshot};
 use crate::source::{Error, Log, Problem};
 
 pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
+    let Resolved { paths: logs, errors, mut remarks } = Resolved::of(paths, false);
+    if logs.is_empty() && !errors.is_empty() {
+        return Model::default().updated(|snapshot| snapshot.search_errors = errors);
+    }
+    let paths = &logs[..];
     let mut model = read_logs_and_queue(paths, options);
     let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
     // A log that should be in this folder says more about it than the user's jobs elsewhere do.
@@ -34,7 +40,18 @@ pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
     {
         model = read_logs_and_queue(&paths, options);
     } else if has_no_log && paths.is_empty() && options.users.is_none() {
-        model = work_elsewhere(options).unwrap_or(model);
+        let named = Resolved::here();
+        remarks = named.remarks;
+        model = match named.paths.is_empty() {
+            true => work_elsewhere(options).unwrap_or(model),
+            false => read_logs_and_queue(&named.paths, options),
+        };
+    }
+    if !errors.is_empty() || !remarks.is_empty() {
+        model = model.updated(|snapshot| {
+            snapshot.search_errors.extend(errors);
+            snapshot.remarks = remarks;
+        });
     }
     if options.control.is_stopped() { model } else { with_peeks(add_files_and_disks(model, options), options) }
 }

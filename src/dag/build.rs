@@ -306,7 +306,7 @@ impl Builder<'_> {
         };
         let folder = scope.folder_with(line.options.folder.as_deref());
         let plain = plain_node(&name, work, folder, place);
-        let id = self.add_node(Node { role, is_done: line.options.is_done, ..plain })?;
+        let id = self.add_node(Node { role, is_done: line.options.is_done, is_noop: line.options.is_noop, ..plain })?;
         if matches!(role, Role::Ordinary | Role::Provisioner) {
             scope.nodes.push(id);
         }
@@ -461,6 +461,7 @@ fn plain_node(name: &str, work: Work, folder: Arc<Path>, place: &Place) -> Node 
         folder,
         place: place.clone(),
         is_done: false,
+        is_noop: false,
         retry: Retry::default(),
         pre: None,
         post: None,

@@ -73,6 +73,8 @@ pub(crate) struct Node {
     pub folder: Arc<Path>,
     pub place: Place,
     pub is_done: bool,
+    /// It runs its scripts, and submits nothing.
+    pub is_noop: bool,
     pub retry: Retry,
     pub pre: Option<Arc<Script>>,
     pub post: Option<Arc<Script>>,

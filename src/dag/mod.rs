@@ -21,7 +21,6 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 
-#[cfg(any(test, fuzzing))]
 pub(crate) use build::{Sources, build};
 pub(crate) use files::DagFiles;
 pub(crate) use fold::{Folded, Group, fold};
@@ -30,7 +29,7 @@ pub(crate) use latest::{Latest, Manager};
 pub(crate) use message::Step;
 pub(crate) use node_state::NodeJobs;
 pub use node_state::{NodeCounts, NodeState};
-pub(crate) use reader::DagReader;
+pub(crate) use reader::{DagReader, read};
 pub(crate) use record::{Failure, Quote};
 pub use state::DagOutcome;
 pub(crate) use state::{DagState, NodeStatus, Stop};

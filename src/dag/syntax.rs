@@ -126,6 +126,7 @@ pub(crate) enum Tolerance {
 pub(super) struct NodeOptions<'a> {
     pub folder: Option<Word<'a>>,
     pub is_done: bool,
+    pub is_noop: bool,
 }
 
 #[derive(Debug)]
@@ -287,6 +288,7 @@ fn node_options(mut input: &str) -> IResult<&str, NodeOptions<'_>> {
             options.folder = Some(folder);
             input = rest;
         } else if let Ok((rest, _)) = literal("NOOP").parse(input) {
+            options.is_noop = true;
             input = rest;
         } else if let Ok((rest, _)) = literal("DONE").parse(input) {
             options.is_done = true;

@@ -7,7 +7,8 @@ use super::registry::rules;
 use super::rule::{Rule, Section};
 use super::wording::sentence;
 
-const HEADINGS: [(Section, &str); 5] = [
+const HEADINGS: [(Section, &str); 6] = [
+    (Section::Submit, "Submit files"),
     (Section::Holds, "Holds, removals and evictions"),
     (Section::Jobs, "Jobs"),
     (Section::Dags, "DAGs"),
@@ -25,7 +26,8 @@ pub(crate) fn markdown() -> String {
     let mut page = String::from(
         "# Findings\n\n<!-- Made by `htlog explain --list > docs/findings.md`. -->\n\n\
          `htlog explain ID` prints any entry. The severity given is the usual one: a removal or an eviction is a\n\
-         warning or a note. `doctor` also gives `permission-denied`, `no-space`, `quota-exceeded` and `directory-full`.\n",
+         warning or a note. `doctor` also gives `permission-denied`, `no-space`, `quota-exceeded` and `directory-full`.\n\
+         `check` also gives the ids of the holds that it foresees.\n",
     );
     for (section, heading) in HEADINGS {
         let _ = write!(page, "\n## {heading}\n");

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::Range;
 
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -79,6 +80,21 @@ pub struct Finding {
     pub fixes: Vec<Fix>,
     /// What its held jobs need, if it is about a hold.
     pub action: Option<Remedy>,
+    /// The line that is wrong. The JSON has it among the facts, and as the first evidence.
+    #[serde(skip)]
+    pub(crate) snippet: Option<Box<Snippet>>,
+}
+
+/// A line of a user's file.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Snippet {
+    pub file: String,
+    pub line: usize,
+    pub text: String,
+    /// The bytes of `text` that are wrong.
+    pub span: Range<usize>,
+    /// The line as it should be.
+    pub corrected: Option<String>,
 }
 
 impl Finding {

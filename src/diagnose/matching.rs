@@ -74,7 +74,7 @@ pub(super) fn cause(mismatch: &Mismatch) -> String {
 }
 
 /// With no steps. `jobs` is a count, such as `3 jobs`.
-pub(super) fn described(jobs: &str, mismatch: &Mismatch) -> Diagnosis {
+pub(crate) fn described(jobs: &str, mismatch: &Mismatch) -> Diagnosis {
     let (why, slots) = (cause(mismatch), count(mismatch.slots, "slot"));
     let tally = |it: &UnmetClause| format!("{}: met by {} of {slots}", it.text, number(it.met_by as u64));
     let tallies = mismatch.clauses.iter().map(tally);
@@ -97,7 +97,7 @@ pub(super) fn described(jobs: &str, mismatch: &Mismatch) -> Diagnosis {
 }
 
 /// The largest request that fits a slot and the site's cap, in the unit of the job's attribute. `None` if that is 0.
-pub(super) fn fitting_request(resource: Resource, largest: u64, caps: Caps) -> Option<u64> {
+pub(crate) fn fitting_request(resource: Resource, largest: u64, caps: Caps) -> Option<u64> {
     let (fits, cap) = match resource {
         Resource::Memory => (largest, caps.memory_mb),
         // A slot's free disk changes from minute to minute.

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::{Rule, Section};
 use super::{
-    bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, managed, matching, outcomes,
-    queue, running, stderr, suspects,
+    bad_host, causes, components, dags, doctor, earlier_runs, factories, failures, logs, managed, matching, mistakes,
+    outcomes, queue, running, stderr, suspects,
 };
 
 macro_rules! registry {
@@ -110,6 +110,17 @@ registry! {
         LeftBehind "left-behind" => managed::rules::LEFT_BEHIND,
         RunUnfinished "run-unfinished" => managed::rules::RUN_UNFINISHED,
         ManagedJobs "managed-jobs" => managed::rules::MANAGED_JOBS,
+    }
+    Submit {
+        FailureMasked "failure-masked" => mistakes::FAILURE_MASKED,
+        OutputsCollide "outputs-collide" => mistakes::OUTPUTS_COLLIDE,
+        NoLog "no-log" => mistakes::NO_LOG,
+        NoJobs "no-jobs" => mistakes::NO_JOBS,
+        UndefinedMacro "undefined-macro" => mistakes::UNDEFINED_MACRO,
+        MisspeltCommand "misspelt-command" => mistakes::MISSPELT_COMMAND,
+        CommentInValue "comment-in-value" => mistakes::COMMENT_IN_VALUE,
+        RequestImplausible "request-implausible" => mistakes::REQUEST_IMPLAUSIBLE,
+        SubmitSyntax "submit-syntax" => mistakes::SUBMIT_SYNTAX,
     }
     Dags {
         DagScriptFailed "dag-script-failed" => dags::nodes::DAG_SCRIPT_FAILED,

@@ -67,6 +67,7 @@ pub(crate) type Advise = fn(&mut Case<'_>);
 /// A part of the manual.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Section {
+    Submit,
     Holds,
     Jobs,
     Dags,

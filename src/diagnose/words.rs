@@ -27,6 +27,7 @@ impl Diagnosis {
             evidence: self.evidence,
             facts: self.facts,
             action: self.remedy,
+            snippet: None,
         }
     }
 

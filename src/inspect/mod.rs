@@ -1,5 +1,6 @@
 //! The library's front door: one reading, or a live one.
 
+mod checker;
 mod doctor;
 mod fixer;
 mod follow_fixes;
@@ -14,6 +15,7 @@ mod wait;
 mod watcher;
 mod workflows;
 
+pub use checker::Checker;
 pub use doctor::Doctor;
 pub use fixer::Fixer;
 pub(crate) use inspection::explain_at;

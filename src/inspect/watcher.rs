@@ -10,7 +10,7 @@ use super::inspection::{Inspection, owned};
 use super::read_options::ReadOptions;
 use crate::collect::{
     self, AskQueue, DagCollector, DiskRequests, FileRequests, LiveLogs, MapLogs, Options, PeekRequests, Question,
-    SkippedLogs, Start, map_logs,
+    Resolved, SkippedLogs, Start, map_logs,
 };
 use crate::diagnose;
 use crate::event::time;
@@ -110,7 +110,8 @@ impl Watcher {
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
         let logs = LiveLogs::new(&options);
         let mut snapshot = logs.empty_snapshot();
-        let mut dags = Start::of(paths, &options).paths.as_deref().map(DagCollector::new);
+        let mut dags =
+            Start::of(&Resolved::of(paths, true).or(paths), &options).paths.as_deref().map(DagCollector::new);
         let paths = dags.as_mut().and_then(|dags| dags.read_named(&mut snapshot.dags));
         let model = Model::of(snapshot, options.selection.clone());
         Self {

@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 
 use crate::view::Page;
-use crate::{Doctor, cli};
+use crate::{Checker, Doctor, cli};
 use interrupt::until_interrupted;
 use shown::Shown;
 
@@ -27,7 +27,7 @@ mod native {
     #[pymodule_export]
     use super::inspection::{PyInspection, PyOptions, maps, read, wait};
     #[pymodule_export]
-    use super::{Shown, doctor, explain, run_command};
+    use super::{Shown, check, doctor, explain, run_command};
 
     #[pymodule_export]
     #[expect(non_upper_case_globals)]
@@ -47,6 +47,20 @@ fn run_command(py: Python<'_>, words: Vec<OsString>) -> u8 {
 #[pyfunction]
 fn explain(py: Python<'_>, text: &str, code: Option<i32>, subcode: Option<i32>) -> PyResult<Shown> {
     py.detach(|| Shown::findings(&crate::explain(text, code, subcode)))
+}
+
+#[pyfunction]
+fn check(
+    py: Python<'_>,
+    file: PathBuf,
+    macros: Vec<(String, String)>,
+    site: Option<String>,
+    queue: bool,
+) -> PyResult<Shown> {
+    let mut checker = Checker { macros, ..Checker::default() }.offline(!queue);
+    checker.doctor.site = site;
+    let check = py.detach(|| checker.run(&file))?;
+    Shown::of(&check, vec![Shown::findings(&check.findings)?], |page| page.check(&check))
 }
 
 #[pyfunction]

@@ -1,6 +1,7 @@
 //! Each command's result, as one struct. Its serialized form is the command's JSON. No I/O.
 
 mod board;
+mod check;
 mod checked;
 mod dags;
 mod detail;
@@ -23,6 +24,7 @@ mod usage;
 mod wait;
 
 pub(crate) use board::{Board, BoardOptions, BoardRow, Pane};
+pub use check::Check;
 pub use checked::Checked;
 pub(crate) use dags::Drawing;
 pub use dags::{DagRecord, Dags, NodeRow};

@@ -21,7 +21,7 @@ pub(crate) use probe::{Proof, prove};
 pub use queue::Users;
 pub(crate) use queue::{MAX_LISTED, Query};
 pub(crate) use requirements::request_attribute;
-pub(crate) use slots::{Mismatch, UnmetClause, mismatches};
+pub(crate) use slots::{Mismatch, Supply, UnmetClause, mismatches, pool_mismatches};
 pub(crate) use tail::tail;
 pub(crate) use whereabouts::{Whereabouts, is_this_host};
 

@@ -56,6 +56,8 @@ pub(crate) struct Snapshot {
     pub stopped_early: bool,
     /// Set if the folder had no log, so that the user's work elsewhere was read.
     pub elsewhere: Option<Elsewhere>,
+    /// What the user should know of the logs that were chosen.
+    pub remarks: Vec<String>,
     pub ledger: Ledger,
     /// The events of the job that is being shown.
     pub moments: Vec<Moment>,

@@ -29,6 +29,7 @@ pub(crate) use control::{Control, Stage};
 pub use cursor::{Cursor, ParseCursorError};
 pub(crate) use error::Problem;
 pub use error::{Error, ErrorKind};
+pub(crate) use find::is_log;
 pub(crate) use follow::{Follower, News};
 pub(crate) use input::Input;
 pub(crate) use log::{Log, mark_missing_parts};

@@ -57,6 +57,10 @@ const ALIASES: &[&[&str]] = &[
     &["transfer_input_files", "TransferInputFiles"],
     &["transfer_output_files", "TransferOutputFiles"],
     &["transfer_output_remaps", "TransferOutputRemaps"],
+    &["should_transfer_files", "ShouldTransferFiles"],
+    &["transfer_executable", "TransferExecutable"],
+    &["container_image", "ContainerImage"],
+    &["docker_image", "DockerImage"],
     &["batch_name", "JobBatchName"],
     &["priority", "prio", "JobPrio"],
 ];

@@ -1,7 +1,9 @@
 //! Goes through a submit file as `condor_submit` does, and keeps each `queue` with the macros in force at it.
 
 use std::borrow::Cow;
+use std::io::ErrorKind;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -9,6 +11,8 @@ use super::built_in::built_in;
 use super::folder::Files;
 use super::macros::{self, Expander, Piece, Reference, Scope};
 use super::mark;
+use super::place::ProblemKind::{MissingInclude, MissingItems, Stop, Syntax, Unknown, UnknownItems};
+use super::place::{Place, Problem, ProblemKind};
 use super::queue::{self, Form, Queue};
 use super::rerun::Seal;
 use super::syntax::{self, Lines, Statement};
@@ -21,6 +25,7 @@ const MAX_FILES: usize = 10_000;
 const MAX_ITEMS: usize = 1_000_000;
 /// All the text that is read and expanded.
 const MAX_MIB: usize = 128;
+const MAX_PROBLEMS: usize = 100;
 
 #[derive(Debug, Default)]
 pub(crate) struct SubmitFile {
@@ -35,8 +40,8 @@ pub(crate) struct SubmitFile {
     pub(super) batches: Vec<Batch>,
     /// Whether there may be jobs after those of `batches`.
     pub(super) is_cut_short: bool,
-    /// The first thing that could not be worked out, with its file and line.
-    pub(super) problem: Option<String>,
+    /// The first few things that are wrong, or could not be worked out.
+    pub(super) problems: Vec<Problem>,
     /// What `htlog rerun` recorded, if it wrote the file.
     pub(super) seal: Option<Seal>,
 }
@@ -46,11 +51,14 @@ pub(super) struct Assignment {
     /// `+Name` is kept as `MY.Name`.
     pub name: String,
     pub value: String,
+    /// `None` for a macro from outside the file.
+    pub place: Option<Place>,
 }
 
 /// The jobs of one `queue` statement.
 #[derive(Debug)]
 pub(super) struct Batch {
+    pub place: Place,
     /// How many assignments come before it.
     pub assignments: usize,
     /// How many jobs come before it.
@@ -83,15 +91,16 @@ impl SubmitFile {
     /// `appended` after those.
     pub fn parse(name: &str, text: &str, files: &dyn Files, given: &Macros, appended: &Macros) -> Self {
         let file = Self { name: name.into(), seal: Seal::of(text), ..Self::default() };
-        let mut reader = Reader { file, files, appended, files_read: 0, bytes: 0 };
-        for (name, value) in given {
-            reader.assign(name, value);
-        }
+        let place = Place::of_file(name);
+        let mut reader = Reader { file, files, appended, place, files_read: 0, bytes: 0 };
+        reader.assign_from_outside(given);
         if let Err(problem) = reader.read(name, text, 0) {
-            reader.file.problem.get_or_insert(problem);
+            reader.record(problem);
             reader.file.is_cut_short = true;
         } else if reader.file.batches.is_empty() {
             // The `queue` statement was on the command line.
+            reader.place = Place::of_file(name);
+            reader.record(reader.problem(ProblemKind::NoQueue, "it has no queue statement"));
             reader.add_batch(1, Vec::new(), Err(format!("{name} has no queue statement")));
         }
         reader.file
@@ -120,7 +129,12 @@ impl SubmitFile {
     }
 
     pub fn is_understood(&self) -> bool {
-        self.problem.is_none()
+        self.first_doubt().is_none()
+    }
+
+    /// The first problem that leaves its commands in doubt.
+    pub(super) fn first_doubt(&self) -> Option<&Problem> {
+        self.problems.iter().find(|problem| !problem.kind.is_of_items())
     }
 
     pub fn uses_the_date(&self) -> bool {
@@ -134,14 +148,16 @@ impl SubmitFile {
 
     /// What a macro was set to by the first `assignments`.
     pub(super) fn assigned(&self, name: &str, assignments: usize) -> Option<&str> {
+        self.assignment(name, assignments).map(|assignment| assignment.value.as_str())
+    }
+
+    /// After a blind spot, it is the spot's own assignment, whose value is unknown.
+    pub(super) fn assignment(&self, name: &str, assignments: usize) -> Option<&Assignment> {
         let last_before = |places: &[usize]| places[..places.partition_point(|&at| at < assignments)].last().copied();
         let has_capitals = name.bytes().any(|byte| byte.is_ascii_uppercase());
         let places = if has_capitals { self.places.get(&name.to_ascii_lowercase()) } else { self.places.get(name) };
         let place = places.and_then(|places| last_before(places));
-        if last_before(&self.blind_spots) > place {
-            return Some(UNKNOWN);
-        }
-        place.map(|place| self.assignments[place].value.as_str())
+        Some(&self.assignments[place.max(last_before(&self.blind_spots))?])
     }
 }
 
@@ -184,54 +200,57 @@ struct Reader<'f> {
     file: SubmitFile,
     files: &'f dyn Files,
     appended: &'f Macros,
+    /// The statement that is being read.
+    place: Place,
     files_read: usize,
     bytes: usize,
 }
 
 impl Reader<'_> {
     /// An error means that the rest of the file can't be followed.
-    fn read(&mut self, name: &str, text: &str, depth: usize) -> Result<(), String> {
-        let mut lines = Lines::new(text);
+    fn read(&mut self, name: &str, text: &str, depth: usize) -> Result<(), Problem> {
+        let (mut lines, file) = (Lines::new(text), Arc::<str>::from(name));
         let mut open: Vec<Conditional> = Vec::new();
-        while let Some(line) = lines.next() {
-            let number = lines.number;
-            let at = |problem: &str| format!("{name}:{number}: {problem}");
+        while let (first, Some(line)) = (lines.number + 1, lines.next()) {
+            self.place = Place { file: file.clone(), line: first, text: line.as_str().into() };
             if self.bytes > MAX_MIB << 20 {
-                return Err(at(&format!("there is more text than the limit of {MAX_MIB} MiB")));
+                return Err(self.problem(Unknown, &format!("there is more text than the limit of {MAX_MIB} MiB")));
             }
             let taken = open.last().map_or(Taken::Yes, |conditional| conditional.branch);
-            let doubt = match syntax::statement(&line) {
-                Some(Statement::Nothing) => None,
+            match syntax::statement(&line) {
+                Some(Statement::Nothing) => {}
                 Some(Statement::If(condition)) => {
                     open.push(Conditional { remaining: taken, branch: taken });
-                    self.branch(&mut open, condition).map_err(at)?
+                    self.branch(&mut open, condition)?;
                 }
-                Some(Statement::ElseIf(condition)) => self.branch(&mut open, condition).map_err(at)?,
-                Some(Statement::Else) => self.branch(&mut open, "true").map_err(at)?,
-                Some(Statement::EndIf) => open.pop().map(|_| None).ok_or_else(|| at("this endif has no if"))?,
-                _ if taken == Taken::No => None,
-                Some(Statement::Assign { name, .. }) if taken == Taken::Unknown => {
-                    self.assign(name, UNKNOWN);
-                    None
+                Some(Statement::ElseIf(condition)) => self.branch(&mut open, condition)?,
+                Some(Statement::Else) => self.branch(&mut open, "true")?,
+                Some(Statement::EndIf) => drop(open.pop().ok_or_else(|| self.problem(Syntax, "this endif has no if"))?),
+                _ if taken == Taken::No => {}
+                Some(Statement::Assign { name, .. }) if taken == Taken::Unknown => self.assign(name, UNKNOWN),
+                Some(_) if taken == Taken::Unknown => {
+                    return Err(self.problem(Unknown, "it is not known whether this line counts"));
                 }
-                Some(_) if taken == Taken::Unknown => return Err(at("it is not known whether this line counts")),
                 Some(Statement::Include { options, source }) => self.include(options, source, depth)?,
-                Some(Statement::Queue(arguments)) => {
-                    self.queue(arguments, &mut lines, &at).map_err(at)?;
-                    None
-                }
+                Some(Statement::Queue(arguments)) => self.queue(arguments, &mut lines)?,
                 Some(statement) => self.apply(statement, &mut lines),
-                None => Some("this line is not understood".into()),
-            };
-            if let Some(doubt) = doubt {
-                self.file.problem.get_or_insert_with(|| at(&doubt));
+                None => self.record(self.problem(Syntax, "this line is not understood")),
             }
         }
         Ok(())
     }
 
-    /// Like the functions below, it gives what it could not work out.
-    fn apply(&mut self, statement: Statement<'_>, lines: &mut Lines<'_>) -> Option<String> {
+    fn problem(&self, kind: ProblemKind, text: &str) -> Problem {
+        Problem { place: self.place.clone(), kind, text: text.into() }
+    }
+
+    fn record(&mut self, problem: Problem) {
+        if self.file.problems.len() < MAX_PROBLEMS || (!problem.kind.is_of_items() && self.file.is_understood()) {
+            self.file.problems.push(problem);
+        }
+    }
+
+    fn apply(&mut self, statement: Statement<'_>, lines: &mut Lines<'_>) {
         match statement {
             Statement::Assign { name, value } => self.assign(name, value),
             Statement::Append { name, separator, value } => {
@@ -248,20 +267,22 @@ impl Reader<'_> {
                 let kept: Vec<String> = inside.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
                 self.assign(name, &kept.join("\n"));
             }
-            Statement::Use => return self.lose_sight("it uses a template from HTCondor's configuration".into()),
-            // The file was submitted, so the command line must have given what this line asks for.
-            Statement::Error => return Some("it needs a macro from condor_submit's command line".into()),
+            Statement::Use => self.lose_sight(Unknown, "it uses a template from HTCondor's configuration"),
+            // If the file was submitted, the command line must have given what this line asks for.
+            Statement::Error => self.record(self.problem(Stop, "it needs a macro from condor_submit's command line")),
             _ => {}
         }
-        None
     }
 
-    fn branch(&mut self, open: &mut [Conditional], condition: &str) -> Result<Option<String>, &'static str> {
-        let conditional = open.last_mut().ok_or("this branch has no if")?;
+    fn branch(&mut self, open: &mut [Conditional], condition: &str) -> Result<(), Problem> {
+        let conditional = open.last_mut().ok_or_else(|| self.problem(Syntax, "this branch has no if"))?;
         let holds = self.holds(condition);
         conditional.branch = conditional.remaining.min(holds);
         conditional.remaining = conditional.remaining.min(holds.opposite());
-        Ok((conditional.branch == Taken::Unknown).then(|| "it is not known whether this condition held".into()))
+        if conditional.branch == Taken::Unknown {
+            self.record(self.problem(Unknown, "it is not known whether this condition held"));
+        }
+        Ok(())
     }
 
     fn holds(&mut self, condition: &str) -> Taken {
@@ -285,47 +306,49 @@ impl Reader<'_> {
         }
     }
 
-    fn include(&mut self, options: &str, source: &str, depth: usize) -> Result<Option<String>, String> {
+    fn include(&mut self, options: &str, source: &str, depth: usize) -> Result<(), Problem> {
         let options: Vec<&str> = options.split_whitespace().collect();
         let place_of = |word: &str| options.iter().position(|option| option.eq_ignore_ascii_case(word));
         // `into` names a file that keeps the command's output, and is read in its place.
         let kept_in = place_of("into").and_then(|at| options.get(at + 1).copied());
         if kept_in.is_none() && (place_of("command").is_some() || source.ends_with('|')) {
-            return Ok(self.lose_sight("it includes the output of a command, which htlog never runs".into()));
+            self.lose_sight(Unknown, "it includes the output of a command, which htlog never runs");
+            return Ok(());
         }
         if depth == MAX_INCLUDE_DEPTH {
-            return Err(format!("{}: its includes are nested more than {MAX_INCLUDE_DEPTH} deep", self.file.name));
+            return Err(self.problem(Unknown, &format!("its includes are nested more than {MAX_INCLUDE_DEPTH} deep")));
         }
         let path = self.expand(kept_in.unwrap_or(source));
         match self.read_file(&path, |files| files.read(&path)) {
-            Ok(text) => self.read(&path, &text, depth + 1).map(|()| None),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound && place_of("ifexist").is_some() => Ok(None),
-            Err(error) => Ok(self.lose_sight(format!("{source} can't be read: {error}"))),
+            Ok(text) => self.read(&path, &text, depth + 1)?,
+            Err(error) if error.kind() == ErrorKind::NotFound && place_of("ifexist").is_some() => {}
+            Err(error) => {
+                let kind =
+                    if error.kind() == ErrorKind::NotFound && kept_in.is_none() { MissingInclude } else { Unknown };
+                self.lose_sight(kind, &format!("{source} can't be read: {error}"));
+            }
         }
+        Ok(())
     }
 
-    /// `at` puts the file and line before a problem.
-    fn queue(
-        &mut self,
-        arguments: &str,
-        lines: &mut Lines<'_>,
-        at: &dyn Fn(&str) -> String,
-    ) -> Result<(), &'static str> {
+    fn queue(&mut self, arguments: &str, lines: &mut Lines<'_>) -> Result<(), Problem> {
         let arguments = self.expand(arguments);
         let Some(queue) = queue::parse(&arguments) else {
-            let problem = "this queue statement is not understood, or uses a macro that is not known";
-            self.add_batch(1, Vec::new(), Err(at(problem)));
+            let has_a_comment = arguments.split_once('#').is_some_and(|(before, _)| queue::parse(before).is_some());
+            let kind = if has_a_comment { Syntax } else { Unknown };
+            let problem =
+                self.problem(kind, "this queue statement is not understood, or uses a macro that is not known");
+            self.add_batch(1, Vec::new(), Err(problem.to_string()));
             return Err(problem);
         };
-        let rows = self.items(&queue, lines).map(|items| rows(items, &queue)).map_err(|problem| at(&problem));
+        let items = self.items(&queue, lines).inspect_err(|problem| self.record(problem.clone()));
+        let rows = items.map(|items| rows(items, &queue)).map_err(|problem| problem.to_string());
         self.add_batch(queue.count, queue.variables.iter().map(|&name| name.into()).collect(), rows);
         Ok(())
     }
 
     fn add_batch(&mut self, count: u32, variables: Vec<String>, rows: Result<Vec<Row>, String>) {
-        for (name, value) in self.appended {
-            self.assign(name, value);
-        }
+        self.assign_from_outside(self.appended);
         let mut first = 0;
         let mut cluster_start = self.file.batches.len();
         if let Some(previous) = self.file.batches.last() {
@@ -340,10 +363,18 @@ impl Reader<'_> {
             }
         }
         let assignments = self.file.assignments.len();
-        self.file.batches.push(Batch { assignments, first, cluster_start, count, variables, rows });
+        self.file.batches.push(Batch {
+            place: self.place.clone(),
+            assignments,
+            first,
+            cluster_start,
+            count,
+            variables,
+            rows,
+        });
     }
 
-    fn items(&mut self, queue: &Queue<'_>, lines: &mut Lines<'_>) -> Result<Vec<String>, String> {
+    fn items(&mut self, queue: &Queue<'_>, lines: &mut Lines<'_>) -> Result<Vec<String>, Problem> {
         let list = queue.list.trim();
         let rows: Vec<String> = match (queue.form, list.strip_prefix('(')) {
             (Form::Count, _) => return Ok(vec![String::new()]),
@@ -354,27 +385,32 @@ impl Reader<'_> {
                 first.into_iter().chain(below).take(MAX_ITEMS + 1).collect()
             }
             (Form::From, None) if list.ends_with('|') || list == "-" => {
-                return Err("its items came from a command, which htlog never runs".into());
+                return Err(self.problem(UnknownItems, "its items come from a command, which htlog never runs"));
             }
             (Form::From, None) => {
                 let text = self.read_file(list, |files| files.read_list(list));
-                let text = text.map_err(|error| format!("its list of items can't be read: {error}"))?;
+                let text = text.map_err(|error| {
+                    let kind = if error.kind() == ErrorKind::NotFound { MissingItems } else { UnknownItems };
+                    self.problem(kind, &format!("its list of items can't be read: {error}"))
+                })?;
                 Lines::new(&text).take(MAX_ITEMS + 1).collect()
             }
             (_, None) => vec![list.into()],
         };
         if list.contains(UNKNOWN) {
-            return Err("its items depend on a macro that is not known".into());
+            return Err(self.problem(UnknownItems, "its items depend on a macro that is not known"));
         }
         let words = || rows.iter().flat_map(|row| queue::words(row));
         let items = match queue.form {
-            Form::Matching { files, folders } => self.matching(words(), files, folders)?,
+            Form::Matching { files, folders } => {
+                self.matching(words(), files, folders).map_err(|why| self.problem(UnknownItems, &why))?
+            }
             Form::In => words().take(MAX_ITEMS + 1).map(String::from).collect(),
             _ => rows,
         };
         self.bytes += items.len() * size_of::<Row>();
         if items.len() > MAX_ITEMS {
-            return Err(format!("it has more items than the limit of {MAX_ITEMS}"));
+            return Err(self.problem(UnknownItems, &format!("it has more items than the limit of {MAX_ITEMS}")));
         }
         Ok(items)
     }
@@ -401,7 +437,15 @@ impl Reader<'_> {
         Ok(items)
     }
 
+    fn assign_from_outside(&mut self, macros: &Macros) {
+        macros.iter().for_each(|(name, value)| self.assign_at(None, name, value));
+    }
+
     fn assign(&mut self, name: &str, value: &str) {
+        self.assign_at(Some(self.place.clone()), name, value);
+    }
+
+    fn assign_at(&mut self, place: Option<Place>, name: &str, value: &str) {
         let name = self.expand(name);
         let name = name.strip_prefix('+').map_or(name.clone(), |attribute| format!("MY.{attribute}"));
         // Only a macro's use of its own old value is expanded now.
@@ -428,14 +472,14 @@ impl Reader<'_> {
             self.file.first_places.push(self.file.assignments.len());
         }
         places.push(self.file.assignments.len());
-        self.file.assignments.push(Assignment { name, value: kept });
+        self.file.assignments.push(Assignment { name, value: kept, place });
     }
 
     /// From here on, a macro is known only once it is set again.
-    fn lose_sight(&mut self, why: String) -> Option<String> {
+    fn lose_sight(&mut self, kind: ProblemKind, why: &str) {
         self.file.blind_spots.push(self.file.assignments.len());
-        self.file.assignments.push(Assignment { name: UNKNOWN.into(), value: UNKNOWN.into() });
-        Some(why)
+        self.file.assignments.push(Assignment { name: UNKNOWN.into(), value: UNKNOWN.into(), place: None });
+        self.record(self.problem(kind, why));
     }
 
     fn expand(&mut self, text: &str) -> String {

@@ -40,11 +40,17 @@ pub(crate) struct Modified {
 pub(crate) struct Folder<'p> {
     path: &'p Path,
     modified: RefCell<Modified>,
+    may_have_moved: bool,
 }
 
 impl<'p> Folder<'p> {
     pub fn new(path: &'p Path) -> Self {
-        Self { path, modified: RefCell::default() }
+        Self { path, modified: RefCell::default(), may_have_moved: true }
+    }
+
+    /// Where `condor_submit` is about to run.
+    pub fn in_place(path: &'p Path) -> Self {
+        Self { may_have_moved: false, ..Self::new(path) }
     }
 
     pub fn modified(&self) -> Modified {
@@ -71,7 +77,7 @@ impl<'p> Folder<'p> {
 
     /// Where `path` is now. An absolute path that is gone is tried from this folder, longest ending first.
     fn find(&self, path: &Path) -> PathBuf {
-        if path.is_relative() || path.exists() {
+        if path.is_relative() || !self.may_have_moved || path.exists() {
             return self.path.join(path);
         }
         let names: Vec<_> = path.iter().skip(1).collect();
@@ -106,6 +112,7 @@ impl Files for Folder<'_> {
             if names.len() == MAX_MATCHES {
                 return Err(io::Error::other(format!("it matches more than {MAX_MATCHES} names")));
             }
+            os::note_progress();
             let metadata = path.metadata().ok();
             let mut modified = self.modified.borrow_mut();
             modified.matches = modified.matches.max(metadata.as_ref().and_then(made_at));

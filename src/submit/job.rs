@@ -301,7 +301,7 @@ impl<'f> Proc<'f> {
     }
 
     /// Gives the path from the folder in which `condor_submit` ran.
-    pub(super) fn in_initial_dir(&self, path: Text) -> Text {
+    pub fn in_initial_dir(&self, path: Text) -> Text {
         match self.initial_dir() {
             Some(folder) if !path.0.starts_with('/') && !path.0.starts_with("\0/") => {
                 Text(format!("{}/{}", folder.0.trim_end_matches('/'), path.0))

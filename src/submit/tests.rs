@@ -109,7 +109,7 @@ fn what_does_not_depend_on_unknown_items_is_known() {
     assert_eq!((job.stderr().unwrap().known().as_deref(), job.item()), (Some("run4/err"), None));
     assert_eq!(job.log().unwrap().into_path().to_str(), Some("/\0/\0.log"));
     let job = parse("arguments = $(x)\nqueue x from ls |");
-    assert_eq!(obstacle(&job, 0).unwrap(), "job.sub:2: its items came from a command, which htlog never runs");
+    assert_eq!(obstacle(&job, 0).unwrap(), "job.sub:2: its items come from a command, which htlog never runs");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 /// Stands in a value for a part that can't be known. No path or argument can hold it.
-pub(super) const UNKNOWN: &str = "\0";
+pub(crate) const UNKNOWN: &str = "\0";
 /// A byte that is not UTF-8 is kept as this private-use character plus the byte.
 const ESCAPE_BASE: u32 = 0x10_FF00;
 
@@ -16,6 +16,11 @@ impl Text {
     /// For display: a byte that is not UTF-8 is replaced.
     pub fn known(self) -> Option<String> {
         (!self.0.contains(UNKNOWN)).then(|| lossy(self.0))
+    }
+
+    /// The entries of a list that is parted by commas, and may be in quotes.
+    pub fn entries(&self) -> impl Iterator<Item = Self> {
+        self.0.trim_matches('"').split(',').map(str::trim).filter(|it| !it.is_empty()).map(|it| Self(it.into()))
     }
 
     /// As a path, in which a name with an unknown part is one that no file has. An unknown start is taken for a root.

@@ -1,8 +1,8 @@
 //! Findings as text.
 
 use super::page::{Line, Page, Tone};
-use crate::diagnose::Finding;
 use crate::diagnose::wording::{count, excerpt, id_ranges};
+use crate::diagnose::{Finding, Snippet};
 
 const MOST_FINDINGS: usize = 8;
 const MOST_HEADLINES: usize = 20;
@@ -63,6 +63,23 @@ impl Page {
         self.wrap(start, 2, Tone::Strong, &finding.summary);
     }
 
+    /// The line with a mark under what is wrong, and then the line as it should be.
+    fn snippet(&mut self, Snippet { file, line, text, span, corrected }: &Snippet, tone: Tone) {
+        const LONGEST: usize = 300;
+        let plain = |text: &str| text.replace('\t', " ");
+        let width = |text: &str| Line::of(Tone::Plain, plain(text)).width();
+        let margin = |label: &str| Line::of(Tone::Faint, format!("{label:>5} | "));
+        self.push(Line::of(Tone::Faint, "    --> ").and(Tone::Plain, format!("{file}:{line}")));
+        self.push(margin(&line.to_string()).and(Tone::Plain, excerpt(&plain(text), LONGEST)));
+        if span.start < LONGEST {
+            let mark = "^".repeat(width(&text[span.clone()]).clamp(1, LONGEST - span.start));
+            self.push(margin("").and(tone, " ".repeat(width(&text[..span.start])) + &mark));
+        }
+        if let Some(corrected) = corrected.as_ref().filter(|line| line.len() <= LONGEST) {
+            self.push(margin("write").and(Tone::Command, plain(corrected)));
+        }
+    }
+
     fn finding(&mut self, finding: &Finding, effects: &[&Finding]) {
         self.gap();
         self.headline(finding);
@@ -70,7 +87,11 @@ impl Page {
             self.field("  jobs", INDENT, id_ranges(&finding.jobs, self.limit(6)));
         }
         let most = self.limit(MOST_EVIDENCE);
-        for (index, evidence) in finding.evidence.iter().take(most).enumerate() {
+        if let Some(snippet) = &finding.snippet {
+            self.snippet(snippet, Tone::of_severity(finding.severity));
+        }
+        let quoted = usize::from(finding.snippet.is_some());
+        for (index, evidence) in finding.evidence.iter().take(most).skip(quoted).enumerate() {
             self.field(if index == 0 { "  seen" } else { "" }, INDENT, excerpt(evidence, self.limit(LONGEST_EVIDENCE)));
         }
         if finding.evidence.len() > most {

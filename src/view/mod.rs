@@ -1,6 +1,7 @@
 //! Results to text, JSON, CSV, HTML and the live screen.
 
 mod board;
+mod check;
 pub(crate) mod csv;
 mod dag_plot;
 mod dags;

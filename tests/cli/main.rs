@@ -1,5 +1,6 @@
 //! The command and the library, from outside.
 
+mod check;
 mod commands;
 mod dags;
 mod damage;

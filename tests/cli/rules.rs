@@ -65,6 +65,10 @@ fn every_rule_can_fire() {
     for code in 1..60 {
         fired.extend(htlog::explain("", Some(code), None).iter().map(|finding| finding.id.into()));
     }
+    desk.write("run.sh", "#!/bin/sh\n./fit\necho done\n");
+    let lines = "executable = run.sh\nerror = e\nouput = o\nargs = $(a)\ninput = i # i\nrequest_memory = 4\nx\nqueue 2\nqueue 0\n";
+    desk.write("job.sub", lines);
+    fired.extend(ids(&desk.json(&["check", "job.sub"])).into_iter().map(String::from));
     from_the_schedd(&mut fired);
     let silent: Vec<String> = catalogue(&desk).into_iter().filter(|id| !fired.contains(id)).collect();
     assert_eq!(silent, [""; 0]);

@@ -149,7 +149,7 @@ fn cycle(dag: DagContext<'_>) -> Option<Diagnosis> {
     Some(DAG_INVALID.diagnosis(summary).seen(seen).fact("nodes", names).manual(text))
 }
 
-fn describe(problem: &Problem) -> String {
+pub(crate) fn describe(problem: &Problem) -> String {
     match problem {
         Problem::UnknownCommand { word, .. } => format!("`{}` is not a command", word.escape_debug()),
         Problem::OldLineEnds => "the lines end in a carriage return alone".into(),
@@ -167,7 +167,7 @@ fn describe(problem: &Problem) -> String {
     }
 }
 
-fn remedy(problem: &Problem) -> String {
+pub(crate) fn remedy(problem: &Problem) -> String {
     match problem {
         Problem::UnknownCommand { nearest: Some(keyword), .. } => format!("write `{keyword}`, if you meant that."),
         Problem::UnknownCommand { .. } => "start the line with a command such as JOB, or with # for a comment.".into(),

@@ -2,7 +2,7 @@
 
 mod context;
 mod index;
-pub(super) mod invalid;
+pub(crate) mod invalid;
 mod links;
 pub(super) mod nodes;
 pub(super) mod stops;

@@ -57,7 +57,8 @@ impl<'f> Recipe<'f> {
         let copied = if proc.own_variables() == 0 { checksums(&lines, &proc) } else { Vec::new() };
         let known = |name: &String| Some((name.clone(), proc.variable(name).filter(|value| *value != UNKNOWN)?));
         let fields = proc.item_variables().iter().filter(|name| find(&lines, name).is_none()).filter_map(known);
-        let fields = fields.map(|(name, value)| Assignment { name, value: rename(value, &proc) }).collect();
+        let fields =
+            fields.map(|(name, value)| Assignment { place: None, name, value: rename(value, &proc) }).collect();
         let mut recipe = Self { proc, of, lines, fields, copied, macros: Vec::new(), replaced: Vec::new() };
         recipe.add_given_macros();
         recipe.find_macros();
@@ -70,7 +71,7 @@ impl<'f> Recipe<'f> {
         for (name, value) in self.proc.macros.iter().chain([&file_name]) {
             let is_used = self.assignments().any(|line| self.expand(&line.name).1.has(name));
             if is_used && !self.assignments().any(|line| line.name.eq_ignore_ascii_case(name)) {
-                self.lines.insert(0, Assignment { name: name.into(), value: value.clone() });
+                self.lines.insert(0, Assignment { place: None, name: name.into(), value: value.clone() });
             }
         }
     }
@@ -172,7 +173,7 @@ impl<'f> Recipe<'f> {
             }
         }
         if !is_set {
-            self.lines.push(Assignment { name: name.into(), value });
+            self.lines.push(Assignment { place: None, name: name.into(), value });
         }
         self.replaced.push(name.into());
     }
@@ -203,8 +204,8 @@ impl<'f> Recipe<'f> {
 
     pub fn check(&self) -> Result<(), Obstacle> {
         let file = self.proc.file;
-        if let Some(problem) = &file.problem {
-            return Err(Obstacle::Unreadable(lossy(problem.clone())));
+        if let Some(problem) = file.first_doubt() {
+            return Err(Obstacle::Unreadable(lossy(problem.to_string())));
         }
         let is_an_id = |name| matches!(built_in(name), Some(BuiltIn::Cluster | BuiltIn::Process));
         if self.lines.iter().any(|line| is_an_id(&line.name)) {
@@ -318,7 +319,7 @@ fn lines_of(proc: &Proc<'_>, folder: Option<&Path>) -> Vec<Assignment> {
         let own = proc.assigned(&mark::macro_of_one_job(proc.key.process, name));
         let Some(value) = proc.assigned(name) else { continue };
         let value = own.filter(|_| value == super::writer::by_job(name)).unwrap_or(value);
-        lines.push(Assignment { name: name.into(), value: rename(value, proc) });
+        lines.push(Assignment { place: None, name: name.into(), value: rename(value, proc) });
     }
     let Some(folder) = folder.map(|folder| literal(&text_of(folder))) else { return lines };
     // Only these two start where `condor_submit` ran. All other paths start in `initialdir`.
@@ -338,12 +339,12 @@ fn lines_of(proc: &Proc<'_>, folder: Option<&Path>) -> Vec<Assignment> {
             line.value = rename_macro(&line.value, name, &alias);
             is_used |= line.value.contains(&alias);
         }
-        lines.push(Assignment { name: name.into(), value: format!("{folder}/{written}") });
-        lines.extend(is_used.then_some(Assignment { name: alias, value: written }));
+        lines.push(Assignment { place: None, name: name.into(), value: format!("{folder}/{written}") });
+        lines.extend(is_used.then_some(Assignment { place: None, name: alias, value: written }));
     }
     if proc.initial_dir().is_none() {
         lines.retain(|line| !line.name.eq_ignore_ascii_case("initialdir"));
-        lines.push(Assignment { name: "initialdir".into(), value: folder });
+        lines.push(Assignment { place: None, name: "initialdir".into(), value: folder });
     }
     lines
 }

@@ -35,7 +35,7 @@ pub(crate) fn group_by_file(recipes: &[Recipe<'_>]) -> Vec<Vec<usize>> {
 /// Each name that it sets, with as much of the value as another job of its cluster must share.
 fn shape(recipe: &Recipe<'_>) -> Vec<(String, String)> {
     let mut shape = Vec::new();
-    for Assignment { name, value } in recipe.assignments() {
+    for Assignment { name, value, .. } in recipe.assignments() {
         let name = name.to_ascii_lowercase();
         let shared = if !recipe.is_command(&name) {
             // An empty macro gives way to a default.
