@@ -137,7 +137,7 @@ fn requests_are_held_against_the_slots() {
         (&finding["id"], &finding["facts"]["corrected"]),
         (&json!("never-matches"), &json!("request_memory = 8 GB"))
     );
-    assert_eq!(desk.json(&["check", "job.sub"])["requests"], json!(["1 GB to 64 GB of memory"]));
+    assert_eq!(desk.json(&["check", "job.sub"])["requests"], json!(["1024 MB to 64 GB of memory"]));
 }
 
 #[test]
