@@ -101,6 +101,7 @@ class Finding(Shown):
     """`error`, `warning` or `note`."""
     summary: str
     jobs: list[str]
+    owners: list[str]
     evidence: list[str]
     facts: dict[str, Any]
     """The figures and paths behind it, such as `limit_mb`."""

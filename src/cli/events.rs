@@ -3,14 +3,15 @@
 use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::logs::{Logs, followable, report_errors};
 use super::output::{checked, complain, has_colour, reader_has_gone};
 use super::{Exit, values};
-use crate::collect::{Resolved, scan_events, with_logs_for_dags};
+use crate::collect::{Resolved, Start, scan_events, with_logs_for_dags};
 use crate::diagnose::Scope;
 use crate::event::{Damage, Event, time};
 use crate::htmap;
@@ -116,9 +117,10 @@ impl Filter {
 
     fn print(&self) -> Result<Exit> {
         let printer = self.printer()?;
+        let paths = self.paths()?;
         let mut written = Ok(());
         let snapshot = scan_events(
-            &with_logs_for_dags(&Resolved::of(&self.logs.paths, true).or(&self.logs.paths)),
+            &with_logs_for_dags(&Resolved::of(&paths, true).or(&paths)),
             |pieces, inputs| {
                 let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.bytes * 2).sum());
                 for piece in pieces {
@@ -145,9 +147,22 @@ impl Filter {
         Ok(report_errors(&snapshot))
     }
 
+    /// With `--user` or `--mine`, the logs that those jobs name.
+    fn paths(&self) -> Result<Vec<PathBuf>> {
+        let options = self.logs.choice.options(Scope::States);
+        if options.users.is_some() && !self.logs.paths.is_empty() {
+            bail!("an event names no owner, so give a path, or --user or --mine, but not both");
+        }
+        let Start { paths, queue } = Start::of(&self.logs.paths, &options);
+        if let Some(Err(failure)) = queue {
+            bail!("asking the schedd failed: {failure}");
+        }
+        paths.context("no job of that user in the queue has a log that you can read")
+    }
+
     /// With `last`, only that many of the events that are already there are printed.
     fn follow(&self, last: Option<usize>) -> Result<Exit> {
-        let (Some(paths), exit) = followable(&with_logs_for_dags(&self.logs.paths)) else { return Ok(Exit::BadInput) };
+        let (Some(paths), exit) = followable(&with_logs_for_dags(&self.paths()?)) else { return Ok(Exit::BadInput) };
         let mut follower = Follower::new(Some(paths), htmap::logs, &Control::default());
         let mut stream =
             Stream { printer: self.printer()?, logs: Vec::new(), last, earlier: Vec::new(), written: Ok(()) };

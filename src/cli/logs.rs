@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use super::Exit;
 use super::output::complain;
-use super::values::{self, IdOrName};
+use super::values::{self, IdOrName, Since};
 use crate::collect::{AskQueue, Options, Resolved, refusals};
 use crate::diagnose::Scope;
 use crate::inspect::{Inspection, ReadOptions, Watcher};
@@ -35,8 +35,8 @@ pub(super) struct Choice {
     #[arg(long)]
     last: bool,
     /// Only what was active since then, or still is: 2h, today, 2025-03-04 or "2025-03-04 10:00"
-    #[arg(long, value_name = "TIME", value_parser = values::moment)]
-    since: Option<i64>,
+    #[arg(long, value_name = "TIME", value_parser = values::since)]
+    since: Option<Since>,
     /// Only what had begun by then
     #[arg(long, value_name = "TIME", value_parser = values::moment)]
     until: Option<i64>,
@@ -46,7 +46,7 @@ pub(super) struct Choice {
     /// Never ask the schedd
     #[arg(long)]
     no_queue: bool,
-    /// Start from the queue: your jobs, and the logs that they name
+    /// Only your jobs. With no PATH, those in the queue, and with --since also those that have ended
     #[arg(long, conflicts_with_all = ["no_queue", "users"])]
     mine: bool,
     /// The same for this user; `all` is everyone. May be given more than once
@@ -68,6 +68,11 @@ impl Choice {
         !self.users.is_empty()
     }
 
+    /// The length of the time that `--since` looks back, if it was given as one.
+    pub fn window(&self) -> Option<i64> {
+        self.since?.seconds_ago
+    }
+
     pub fn never_asks(&self) -> bool {
         self.no_queue
     }
@@ -84,8 +89,8 @@ impl Choice {
         } else {
             AskQueue::IfNeeded
         };
-        let (since, until, is_last) = (self.since, self.until, self.last);
-        let mut selection = Selection { jobs: Vec::new(), since, until, items: self.items.clone(), is_last };
+        let (since, until, is_last) = (self.since.map(|since| since.time), self.until, self.last);
+        let mut selection = Selection { since, until, items: self.items.clone(), is_last, ..Selection::default() };
         for job in &self.jobs {
             match job {
                 IdOrName::Id(pattern) => selection.jobs.push(*pattern),
@@ -167,7 +172,7 @@ pub(super) fn report_errors(snapshot: &Snapshot) -> Exit {
 
 /// The paths that are worth following. One that is absent may yet come, and one that is no log won't.
 pub(super) fn followable(paths: &[PathBuf]) -> (Option<Vec<PathBuf>>, Exit) {
-    let Resolved { paths: mut kept, errors: mut refused, remarks } = Resolved::of(paths, true);
+    let Resolved { paths: mut kept, errors: mut refused, remarks, .. } = Resolved::of(paths, true);
     remarks.iter().for_each(complain);
     refused.extend(refusals(&kept));
     for error in &refused {

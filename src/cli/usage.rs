@@ -26,7 +26,9 @@ impl Usage {
         let (inspection, exit) =
             self.logs.read(Options { accounting: true, programs: true, ..self.logs.choice.options(Scope::All) });
         self.output.result(&inspection.usage(self.by.unwrap_or_default()), |page, summary| {
-            if exit == Exit::Done || !summary.groups.is_empty() {
+            if self.by == Some(Grouping::Owner) && !summary.groups.is_empty() {
+                page.waste_by_owner(&summary.groups);
+            } else if exit == Exit::Done || !summary.groups.is_empty() {
                 page.usage_summary(summary, if self.by.is_some() { &summary.groups } else { &summary.kinds });
             }
             page.findings(&summary.findings);

@@ -39,16 +39,28 @@ pub(super) fn moment(text: &str) -> Result<i64, String> {
         Ok(("", time)) if time.is_a_real_date() => Some(time.unix_seconds()),
         _ => None,
     };
-    let ago = || {
-        humantime::parse_duration(text.trim_end_matches("ago").trim())
-            .ok()
-            .map(|ago| time::now().saturating_sub_unsigned(ago.as_secs()))
-    };
+    let ago = || Some(time::now().saturating_sub(seconds_ago(&text)?));
     ["", ":00", " 00:00:00"].into_iter().find_map(whole).or_else(ago).ok_or_else(|| {
         "expected a time such as 2025-03-04, \"2025-03-04 10:00\" or today, with the year first, \
          or a time ago such as 2h"
             .into()
     })
+}
+
+fn seconds_ago(text: &str) -> Option<i64> {
+    let ago = humantime::parse_duration(text.to_lowercase().trim().trim_end_matches("ago").trim()).ok()?;
+    Some(ago.as_secs().try_into().unwrap_or(i64::MAX))
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Since {
+    pub time: i64,
+    /// If it was given as a time ago.
+    pub seconds_ago: Option<i64>,
+}
+
+pub(super) fn since(text: &str) -> Result<Since, String> {
+    Ok(Since { time: moment(text)?, seconds_ago: seconds_ago(text) })
 }
 
 #[derive(Clone)]

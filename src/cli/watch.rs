@@ -49,7 +49,9 @@ impl Watch {
         let awaited_folder = self.maps.then(Settings::load).transpose()?.map(|settings| settings.dir);
         self.logs.paths.extend(awaited_folder.clone());
         let (Some(paths), exit) = followable(&self.logs.paths) else { return Ok(Exit::BadInput) };
-        let mut watcher = watcher(&paths, Options { awaited_folder, ..self.logs.choice.options(Scope::All) });
+        let mut options = Options { awaited_folder, ..self.logs.choice.options(Scope::All) };
+        options.selection.window = self.logs.choice.window();
+        let mut watcher = watcher(&paths, options);
         if self.output.json || !is_a_terminal() || os::variable("TERM").is_some_and(|term| term == "dumb") {
             return self.print_changes(watcher).map(|()| exit);
         }

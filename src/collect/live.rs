@@ -47,6 +47,13 @@ impl LiveLogs {
         snapshot.stopped_early = follower.found.stopped_early;
         mark_missing_parts(&mut snapshot.logs);
         excuse_finished_logs(snapshot);
+        if let Some(window) = snapshot.ledger.window.as_mut().filter(|window| window.has_dropped) {
+            window.has_dropped = false;
+            let since = Some(window.since);
+            snapshot.queue.jobs.retain(|job| !job.ad.has_ended() || job.ad.since >= since);
+            snapshot.job_files = self.reader.empty_snapshot().job_files;
+            self.has_forgotten = true;
+        }
         std::mem::take(&mut self.has_forgotten)
     }
 

@@ -7,10 +7,11 @@ use rustc_hash::FxHashSet;
 
 use super::backlog::Backlog;
 use super::options::Options;
+use crate::dag;
 use crate::event::{Depth, Event, time};
 use crate::htmap::{self, MapFinder};
 use crate::job::timeline::Moment;
-use crate::job::{Ledger, Names, Step};
+use crate::job::{Ledger, Names, Step, Window};
 use crate::os;
 use crate::snapshot::{MapFiles, Snapshot};
 use crate::source::find::{Found, find, find_with};
@@ -27,7 +28,8 @@ impl LogReader {
     }
 
     pub fn empty_snapshot(&self) -> Snapshot {
-        let ledger = if self.options.keeps_changes { Ledger::keeping_changes() } else { Ledger::default() };
+        let mut ledger = if self.options.keeps_changes { Ledger::keeping_changes() } else { Ledger::default() };
+        ledger.window = self.options.selection.since.map(Window::since);
         let now = time::now();
         let mut snapshot =
             Snapshot { started: now, now, host: os::host_name(), user: os::user(), ledger, ..Snapshot::default() };
@@ -76,6 +78,10 @@ impl LogReader {
         let is_first_part = log.source as usize == snapshot.logs.len();
         if is_first_part && let Some(map) = self.map_finder.map_of(&log.path, log.source) {
             snapshot.maps.push(MapFiles { map, outputs: Default::default() });
+        }
+        if let Some(window) = &mut snapshot.ledger.window {
+            let is_of_a_map = snapshot.maps.last().is_some_and(|files| files.map.source == log.source);
+            window.whole_sources.extend((is_of_a_map || dag::names::is_log(&log.path)).then_some(log.source));
         }
         snapshot.logs.push(log);
     }

@@ -4,6 +4,7 @@ mod backlog;
 mod dags;
 mod disk;
 pub(crate) mod doctor;
+mod history;
 mod job_files;
 mod live;
 mod logs;

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::dags::DagCollector;
 use super::disk::{DiskRequests, with_lost_logs, with_room_for_logs};
+use super::history::{sought_jobs, with_ads};
 use super::job_files::FileRequests;
 use super::logs::LogReader;
 use super::managers::read_managers;
@@ -16,7 +17,7 @@ use super::question::Question;
 use super::site::with_site;
 use super::skipped_logs::SkippedLogs;
 use super::submit_paths::Resolved;
-use super::users::Start;
+use super::users::{Start, logs_of, remark_on_users};
 use crate::diagnose::running::is_running;
 use crate::diagnose::{self, Needs, Scope};
 use crate::htmap::Settings;
@@ -27,33 +28,54 @@ use crate::snapshot::{Elsewhere, Snapshot};
 use crate::source::{Error, Log, Problem};
 
 pub(crate) fn read(paths: &[PathBuf], options: &Options) -> Model {
-    let Resolved { paths: logs, errors, mut remarks } = Resolved::of(paths, false);
-    if logs.is_empty() && !errors.is_empty() {
-        return Model::default().updated(|snapshot| snapshot.search_errors = errors);
-    }
-    let paths = &logs[..];
-    let mut model = read_logs_and_queue(paths, options);
-    let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
-    // A log that should be in this folder says more about it than the user's jobs elsewhere do.
-    if !options.control.is_stopped()
-        && let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask)
-    {
-        model = read_logs_and_queue(&paths, options);
-    } else if has_no_log && paths.is_empty() && options.users.is_none() {
-        let named = Resolved::here();
-        remarks = named.remarks;
-        model = match named.paths.is_empty() {
-            true => work_elsewhere(options).unwrap_or(model),
-            false => read_logs_and_queue(&named.paths, options),
-        };
-    }
+    let options = &options.clone().for_paths(paths);
+    let Resolved { paths: logs, errors, mut remarks, ads, ad_files } = Resolved::of(paths, false);
+    let mut model = match logs.is_empty() && !paths.is_empty() {
+        true => Model::of(LogReader::new(options).empty_snapshot(), options.selection.clone()),
+        false => read_or_look_further(&logs, options, &mut remarks),
+    };
+    model = with_site(with_ads(model, ads, ad_files));
+    remarks.extend(remark_on_users(&model, options));
     if !errors.is_empty() || !remarks.is_empty() {
         model = model.updated(|snapshot| {
             snapshot.search_errors.extend(errors);
-            snapshot.remarks = remarks;
+            snapshot.remarks.extend(remarks);
         });
     }
     if options.control.is_stopped() { model } else { with_peeks(add_files_and_disks(model, options), options) }
+}
+
+fn read_or_look_further(paths: &[PathBuf], options: &Options, remarks: &mut Vec<String>) -> Model {
+    let model = read_logs_and_queue(paths, options);
+    if options.control.is_stopped() {
+        return model;
+    }
+    if let Some(ads) = paths.is_empty().then(|| sought_jobs(&model, options)).flatten() {
+        let logs = logs_of(&ads);
+        let model = match logs.is_empty() {
+            true => Model::of(LogReader::new(options).empty_snapshot(), options.selection.clone()),
+            false => read_logs_and_queue(&logs, options),
+        };
+        remarks.extend(
+            options.users.is_none().then(|| "no log in this folder has that id, so the schedd was asked".into()),
+        );
+        return with_ads(model, ads, Vec::new());
+    }
+    // A log that should be in this folder says more about it than the user's jobs elsewhere do.
+    if let Some(paths) = with_lost_logs(paths, model.snapshot(), options.ask) {
+        return read_logs_and_queue(&paths, options);
+    }
+    let has_no_log = model.snapshot().search_errors.iter().any(|error| error.problem == Problem::NoLogs);
+    if !has_no_log || !paths.is_empty() || options.users.is_some() {
+        return model;
+    }
+    let named = Resolved::here();
+    remarks.extend(named.remarks);
+    if named.paths.is_empty() {
+        work_elsewhere(options).unwrap_or(model)
+    } else {
+        read_logs_and_queue(&named.paths, options)
+    }
 }
 
 /// The user's maps and their jobs in the queue, if there are any.

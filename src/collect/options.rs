@@ -57,6 +57,15 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// With paths, the users only pick jobs. With none, their jobs in the queue are also where to start.
+    pub fn for_paths(mut self, paths: &[PathBuf]) -> Self {
+        if let Some(users) = &self.users {
+            self.selection.owners = users.names().unwrap_or_default();
+        }
+        self.users = self.users.filter(|_| paths.is_empty());
+        self
+    }
+
     pub(super) fn depth(&self) -> Depth {
         if self.accounting { Depth::Usage } else { Depth::Outcome }
     }

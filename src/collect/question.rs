@@ -27,6 +27,10 @@ use crate::storage::real_path;
 
 /// A job with no event for this long may have changed with no word in its log.
 const QUIET_SECONDS: u64 = 300;
+/// A global log that was written this lately is taken for this schedd's own.
+const LIVE_SECONDS: i64 = 600;
+/// A job's submit event is written within this of its `QDate`.
+const SUBMIT_SECONDS: u64 = 120;
 const MAX_SCHEDDS: usize = 8;
 const MAX_HISTORY: usize = 10_000;
 /// For the queue, the history, and the symlinks in their answers.
@@ -55,6 +59,10 @@ struct Part {
     wanted: FxHashMap<JobId, Option<Origin>>,
     /// Whether the history is asked by the names of logs too, since they may lack whole jobs.
     has_lacking_log: bool,
+    /// The users' jobs that have left the queue since then are wanted too.
+    ended_since: Option<i64>,
+    /// The jobs of a global log, which no ad names: each with that log, and its time of submission if the log has that.
+    in_global_log: FxHashMap<JobId, (u32, Option<i64>)>,
     /// The queue's answer, if it is in hand already.
     queue: Option<Answer>,
 }
@@ -79,8 +87,15 @@ fn is_needed(model: &Model) -> bool {
     };
     snapshot.logs.iter().any(|log| is_lacking(log, snapshot.now))
         || is_any_log_stopped(snapshot)
+        || unowned_jobs(model).next().is_some()
         || model.workflows().any(|workflow| !workflow.is_total_known && !workflow.is_dag())
         || model.current_jobs().any(|job| !job.has_ended() && is_doubtful(job))
+}
+
+/// The jobs in the queue that `--user` can't judge until their ads name an owner.
+fn unowned_jobs(model: &Model) -> impl Iterator<Item = &Job> {
+    let jobs = (!model.selection().owners.is_empty()).then(|| model.notable_jobs()).into_iter().flatten();
+    jobs.filter(|job| !job.has_ended() && model.owner_of(job).is_none())
 }
 
 /// Whether it has no ad, and the schedd has not been asked since it ended.
@@ -114,7 +129,9 @@ impl Question {
         }
         let mut question = Self { is_forced, wants_matches: options.scope == Scope::All, ..Self::empty(model) };
         if let Some(users) = &options.users {
-            question.part(None).query.users = Some(users.clone());
+            let part = question.part(None);
+            part.query.users = Some(users.clone());
+            part.ended_since = options.selection.since.filter(|_| model.snapshot().queue.asked_at.is_none());
         }
         question.add_jobs(model);
         question.add_logs(model);
@@ -189,12 +206,23 @@ impl Question {
 
     fn add_jobs(&mut self, model: &Model) {
         let snapshot = model.snapshot();
-        for job in model.current_jobs().filter(|job| !snapshot.log_of(job).is_some_and(Log::is_stdin)) {
+        let jobs = model.current_jobs().chain(unowned_jobs(model));
+        for job in jobs.filter(|job| !snapshot.log_of(job).is_some_and(Log::is_stdin)) {
             // A failed job's ad tells its stderr, and whether that exit code is a failure.
             if !job.has_ended() || (job.state == State::Failed && model.ad_of(job).is_none()) {
                 let part = self.part(job.schedd.as_deref());
                 part.query.clusters.insert(job.id.cluster);
                 part.wanted.insert(job.id, snapshot.ledger.records().get(job.this.index()).map(|logged| logged.at));
+                if let Some(log) = snapshot.log_of(job).filter(|log| log.is_global()) {
+                    let submitted = job.saw_submit.then(|| snapshot.true_time(job.first_seen, log));
+                    // An old copy may be of another schedd, whose jobs have the same ids.
+                    let is_live = snapshot
+                        .logs
+                        .iter()
+                        .any(|it| it.source == log.source && snapshot.now - it.written() < LIVE_SECONDS);
+                    part.in_global_log
+                        .extend((is_live || submitted.is_some()).then_some((job.id, (log.source, submitted))));
+                }
             }
         }
         for workflow in model.workflows().filter(|workflow| !workflow.is_total_known) {
@@ -260,7 +288,7 @@ impl Question {
 impl Part {
     /// The schedd's jobs that write to one of `logs`. Ids repeat between schedds, so the path decides.
     fn ask(mut self, logs: &[(PathBuf, u32)], now: i64) -> (Vec<QueuedJob>, Option<Failure>) {
-        let queued = match self.queue.take().unwrap_or_else(|| self.query.queue()) {
+        let queued = match self.queue.take().unwrap_or_else(|| self.query.queue_and_history(self.ended_since)) {
             Ok(queued) => queued,
             Err(failure) => return (Vec::new(), Some(failure)),
         };
@@ -271,7 +299,12 @@ impl Part {
         let mut finder = SourceFinder::new(logs);
         let mut jobs = Vec::new();
         for (ad, is_queued) in queued.into_iter().map(|ad| (ad, true)).chain(past.into_iter().map(|ad| (ad, false))) {
-            let sources: Vec<u32> = ad.logs.iter().filter_map(|log| finder.source_of(log)).collect();
+            let mut sources: Vec<u32> = ad.logs.iter().filter_map(|log| finder.source_of(log)).collect();
+            if let Some(&(global, logged)) = self.in_global_log.get(&ad.id)
+                && logged.zip(ad.submitted).is_none_or(|(logged, queued)| logged.abs_diff(queued) <= SUBMIT_SECONDS)
+            {
+                sources.push(global);
+            }
             let wanted = self.wanted.get(&ad.id);
             let is_a_users = self.query.users.as_ref().is_some_and(|users| users.own(&ad));
             if !sources.is_empty() || (is_a_users && (is_queued || wanted.is_some())) {

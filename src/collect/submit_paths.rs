@@ -1,7 +1,9 @@
-//! A submit file as a path, which stands for the logs that it names.
+//! Paths that are no logs: a submit file, which stands for the logs that it names, and a file of ads.
 
 use std::path::{Path, PathBuf};
 
+use super::history::ads_in;
+use crate::job::JobAd;
 use crate::os;
 use crate::presubmit::{LogsOf, is_named_like_a_submit_file};
 use crate::source::{Error, Problem, is_named_like_a_log};
@@ -24,13 +26,21 @@ pub(crate) struct Resolved {
     pub errors: Vec<Error>,
     /// What the user should know of the logs that were chosen.
     pub remarks: Vec<String>,
+    pub ads: Vec<JobAd>,
+    pub ad_files: Vec<PathBuf>,
 }
 
 impl Resolved {
-    /// With `waits`, a log that is still to come is kept.
+    /// With `waits`, a log that is still to come is kept, and no ads are read.
     pub fn of(paths: &[PathBuf], waits: bool) -> Self {
         let mut resolved = Self::default();
         for path in paths {
+            let may_have_ads = !waits && (paths.len() <= MOST_FILES || !is_named_like_a_log(path));
+            if let Some(ads) = may_have_ads.then(|| ads_in(path)).flatten() {
+                resolved.ad_files.push(path.clone());
+                ads.map_or_else(|error| resolved.errors.push(error), |ads| resolved.ads.extend(ads));
+                continue;
+            }
             let is_worth_a_look = paths.len() <= MOST_FILES || is_named_like_a_submit_file(path);
             match Some(path).filter(|_| is_worth_a_look).and_then(|path| logs_of_submit_file(path)) {
                 Some(logs) => resolved.add(path, logs, waits),

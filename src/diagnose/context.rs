@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::dags::DagIndex;
-use super::shell::Command;
+use super::shell::{Command, path_argument};
 use super::step::{JobChoice, QueuedJobs};
 use crate::job::{Job, Origin, is_same_host};
 use crate::model::Model;
@@ -76,9 +76,21 @@ impl<'a> Context<'a> {
         match at {
             Origin::Log { log, line } => format!("{}:{line}", self.snapshot().logs[log as usize].name()),
             Origin::Queue => "the queue".into(),
+            Origin::History => "the history".into(),
             Origin::Text => "the text".into(),
         }
     }
+}
+
+/// With no path, `htlog show` asks the schedd for a job that is in no log here.
+pub(super) fn show_command(model: &Model, job: &Job) -> Command {
+    let snapshot = model.snapshot();
+    let log = job.source.and_then(|source| snapshot.path_of(source));
+    let paths = log.map_or_else(
+        || snapshot.ad_files.iter().map(|file| path_argument(file)).collect(),
+        |log| vec![path_argument(log)],
+    );
+    Command::new(["htlog", "show", &job.id.to_string()]).args(paths)
 }
 
 /// `None` if commands reach that schedd with no `-name`.

@@ -73,6 +73,8 @@ pub struct Finding {
     pub summary: String,
     /// The jobs that it is about, if any.
     pub jobs: Vec<JobId>,
+    /// The users who own those jobs, as far as that is known.
+    pub owners: Vec<String>,
     /// What was seen, and where.
     pub evidence: Vec<String>,
     pub(crate) facts: Map<String, Value>,

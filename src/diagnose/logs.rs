@@ -218,7 +218,7 @@ fn no_start(context: Context<'_>) -> Option<Diagnosis> {
     let logs: Vec<&Log> = sources.map(|source| &context.snapshot().logs[source as usize]).collect();
     let first = logs.first()?;
     let seen = logs.iter().take(MAX_EVIDENCE).map(|log| match log.lacks_its_start {
-        true => format!("{}: its earlier parts were rotated away", log.name()),
+        true => format!("{} is the oldest part; the parts before it were rotated away", log.name()),
         false => format!("{}: it has events of a job, but not that job's submit event", log.name()),
     });
     let summary = format!("the start of {} is lost, so there may be more jobs than are shown", named(&logs));

@@ -35,7 +35,9 @@ pub(super) fn mismatch_of<'a>(context: Context<'a>, job: &Job) -> Option<&'a Mis
 
 fn never_matches(context: Context<'_>) -> Vec<Diagnosis> {
     let texts = |mismatch: &Mismatch| mismatch.clauses.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
-    let groups = context.groups(|job| Some((texts(mismatch_of(context, job)?), context.model.schedd_of(job))));
+    let groups = context.groups(|job| {
+        Some((texts(mismatch_of(context, job)?), context.model.schedd_of(job), context.model.owner_of(job)))
+    });
     groups.values().filter_map(|jobs| Some(diagnosis(context, jobs, mismatch_of(context, jobs[0])?))).collect()
 }
 

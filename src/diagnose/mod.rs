@@ -56,7 +56,7 @@ pub(crate) use holds::stop::StopClassifier;
 pub(crate) use holds::{StopKind, paths_of_hold};
 pub(crate) use needs::Needs;
 pub(crate) use registry::RuleId;
-pub(crate) use rule::Scope;
+pub(crate) use rule::{Scope, Section};
 pub(crate) use run::{diagnoses, doubts, findings, findings_of, findings_of_dag, needs};
 pub(crate) use words::in_words;
 pub(crate) use workflow::{rerun_step, resubmit_words};

@@ -15,6 +15,7 @@ use super::shell::Command;
 use super::step::Step;
 use super::target::Target;
 use super::wording::count;
+use crate::diagnose::context::show_command;
 use crate::job::Job;
 use crate::model::Model;
 use crate::snapshot::{JobFacts, StderrFacts, StderrFile, StderrSource};
@@ -220,7 +221,7 @@ fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Opti
                 Err(error) => format!("can't be read ({error})"),
             };
             diagnosis.evidence.push(format!("the stderr of {} {state}: {path}", job.id));
-            let command = Command::new(["htlog", "show", &job.id.to_string()].into_iter().chain(log_of(model, job)));
+            let command = show_command(model, job);
             let why = match (Target { model, jobs }).terms().takes_submit_commands {
                 true => "Run the job by hand to see what it does. This shows its command.",
                 false => "Run this part of the work by hand to see what it does. This shows more of the job.",
@@ -234,10 +235,6 @@ fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Opti
         quote_end(diagnosis, "stderr", job, file);
     }
     Some(Step::look("Read what came before that in the stderr.", tail))
-}
-
-fn log_of<'m>(model: &'m Model, job: &Job) -> Option<&'m str> {
-    model.snapshot().log_of(job).filter(|log| !log.is_stdin())?.path.to_str()
 }
 
 /// The first few different errors, each with its file and line.

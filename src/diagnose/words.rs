@@ -2,6 +2,8 @@
 
 mod steps;
 
+use std::collections::BTreeSet;
+
 use super::diagnosis::{Diagnosis, Impact};
 use super::finding::Finding;
 use super::registry::RuleId;
@@ -23,12 +25,17 @@ impl Diagnosis {
             severity: self.severity,
             summary: self.sentence(),
             fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
+            owners: self.owners(model).into_iter().map(String::from).collect(),
             jobs: self.subject.job_ids,
             evidence: self.evidence,
             facts: self.facts,
             action: self.remedy,
             snippet: None,
         }
+    }
+
+    fn owners<'m>(&self, model: &'m Model) -> BTreeSet<&'m str> {
+        self.subject.jobs.iter().filter_map(|&job| model.owner_of(model.job(job))).collect()
     }
 
     pub(super) fn sentence(&self) -> String {

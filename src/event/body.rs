@@ -210,7 +210,7 @@ bodies! {
     /// 025 to 027: a grid resource came up, went down, or took the job.
     GRID_UP | GRID_DOWN | GRID_SUBMIT => Grid { resource: Text<'a> = "GridResource", grid_job: Text<'a> = "GridJobId" }
     /// 028: job attributes, logged beside another event.
-    JOB_AD => JobAd { trigger: Text<'a> = "TriggerEventTypeName", batch: Text<'a> = "JobBatchName" }
+    JOB_AD => JobAd { trigger: Text<'a> = "TriggerEventTypeName", batch: Text<'a> = "JobBatchName", owner: Text<'a> = "Owner" }
     /// 029 to 032: news of a remote job's status or staging, which the code alone tells.
     STATUS_UNKNOWN | STATUS_KNOWN | STAGE_IN | STAGE_OUT => RemoteStatus {}
     /// 033: a job attribute was edited.

@@ -108,6 +108,7 @@ impl Watcher {
     }
 
     pub(crate) fn with(paths: &[PathBuf], options: Options) -> Self {
+        let options = options.for_paths(paths);
         let logs = LiveLogs::new(&options);
         let mut snapshot = logs.empty_snapshot();
         let mut dags =
@@ -244,6 +245,11 @@ impl Watcher {
             dags.read_found(&mut snapshot);
         }
         snapshot.now = time::now();
+        let selection = &mut self.options.selection;
+        if let Some((seconds, window)) = selection.window.zip(snapshot.ledger.window.as_mut()) {
+            window.since = snapshot.now.saturating_sub(seconds);
+            selection.since = Some(window.since);
+        }
         let model = Model::of(snapshot, self.options.selection.clone());
         self.inspection.model = collect::with_workflow_files(model);
         self.cost_of_update = started.elapsed();

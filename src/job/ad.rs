@@ -31,6 +31,10 @@ pub(crate) struct JobAd {
     pub exit: Option<Exit>,
     /// Why it is held, or was removed.
     pub notice: Option<Notice>,
+    pub hold_at_removal: Option<Box<Notice>>,
+    /// Seconds that all its attempts ran, and that the last one did.
+    pub wall_seconds: u32,
+    pub attempt_seconds: u32,
     pub submitted: Option<i64>,
     /// When it entered its state.
     pub since: Option<i64>,
@@ -81,7 +85,8 @@ impl JobAd {
         PeriodicHold,PeriodicRelease,TransformOnEvict,Cmd,TransferInput,SendCredential,JobMaterializeNextProcId,\
         ResidentSetSize,ResidentSetSize_RAW,DiskUsage_RAW,RemoteUserCpu,RemoteSysCpu,StatsLifetimeStarter,\
         MemoryProvisioned,DiskProvisioned,AllowedExecuteDuration,AllowedJobDuration,MaxRuntime,PeriodicRemove,\
-        CondorVersion,JobCurrentStartDate,JobCurrentStartExecutingDate";
+        CondorVersion,JobCurrentStartDate,JobCurrentStartExecutingDate,RemoteWallClockTime,CommittedTime,\
+        LastJobStatus,LastHoldReason,LastHoldReasonCode,LastHoldReasonSubCode";
 
     /// An ad that says no more than this.
     pub fn bare(id: JobId, state: State, origin: Origin) -> Self {
@@ -91,6 +96,9 @@ impl JobAd {
             state,
             exit: None,
             notice: None,
+            hold_at_removal: None,
+            wall_seconds: 0,
+            attempt_seconds: 0,
             submitted: None,
             since: None,
             event_due: None,
@@ -142,6 +150,9 @@ impl JobAd {
         Some(Self {
             exit,
             notice: notice(ad, state, origin),
+            hold_at_removal: hold_at_removal(ad, origin).filter(|_| status == REMOVED).map(Box::new),
+            wall_seconds: seconds(ad, "RemoteWallClockTime").unwrap_or(0),
+            attempt_seconds: seconds(ad, "CommittedTime").unwrap_or(0),
             submitted: ad.integer("QDate"),
             since: ad.integer("EnteredCurrentStatus"),
             event_due: match ad.integer("JobCurrentStartDate").filter(|_| state == State::Running) {
@@ -209,6 +220,23 @@ fn notice(ad: &Ad<'_>, state: State, at: Origin) -> Option<Notice> {
         State::Removed => Some(Notice::without_code(ad.text("RemoveReason").unwrap_or_default(), at)),
         _ => None,
     }
+}
+
+fn hold_at_removal(ad: &Ad<'_>, at: Origin) -> Option<Notice> {
+    // Releases differ on whether a removal renames these.
+    let prefix = if ad.get("HoldReason").is_some() { "" } else { "Last" };
+    let text = ad.text(&format!("{prefix}HoldReason")).filter(|_| ad.integer("LastJobStatus") == Some(HELD))?;
+    let number = |name| small(ad, &format!("{prefix}{name}"));
+    Some(Notice {
+        text: text.into(),
+        code: number("HoldReasonCode").map(HoldCode),
+        subcode: number("HoldReasonSubCode"),
+        at,
+    })
+}
+
+fn seconds(ad: &Ad<'_>, name: &str) -> Option<u32> {
+    ad.get(name).and_then(Value::real).map(|seconds| seconds as u32)
 }
 
 fn resources(ad: &Ad<'_>) -> Resources {

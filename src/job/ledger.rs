@@ -1,9 +1,10 @@
 //! All the jobs of some logs, as the logs alone tell them: which event is whose, and which records are one job.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::factory::{Factory, FactoryState};
 use super::index::Index;
+use super::name::Name;
 use super::record::{Job, JobRef};
 use super::state::{Exit, Phase, State};
 use super::step::{Change, Step};
@@ -45,6 +46,29 @@ pub(crate) struct Ledger {
     clocks: FxHashMap<Source, i64>,
     /// Every change of state, if someone has asked for them to be kept.
     changes: Option<Vec<StateChange>>,
+    /// Each cluster's owner, where an event has it.
+    owners: FxHashMap<(Source, i32), Name>,
+    pub window: Option<Window>,
+}
+
+/// Lets the ledger drop the clusters that ended before a time, so that a log of months fits in memory.
+#[derive(Debug)]
+pub(crate) struct Window {
+    pub since: i64,
+    /// The logs of DAGs and maps, whose outcome rests on all their jobs.
+    pub whole_sources: FxHashSet<u32>,
+    /// Whether records were dropped, and so renumbered, since this was last cleared.
+    pub has_dropped: bool,
+    next_sweep: usize,
+}
+
+impl Window {
+    /// Below this many records, none is dropped.
+    const FEWEST_RECORDS: usize = 100_000;
+
+    pub fn since(since: i64) -> Self {
+        Self { since, whole_sources: FxHashSet::default(), has_dropped: false, next_sweep: Self::FEWEST_RECORDS }
+    }
 }
 
 impl Ledger {
@@ -79,6 +103,14 @@ impl Ledger {
         Some(self.get(self.fullest(record)))
     }
 
+    pub fn owner_of(&self, job: &Job) -> Option<&str> {
+        self.owners.get(&(job.source, job.id.cluster)).map(|name| &**name)
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = &str> {
+        self.owners.values().map(|name| &**name)
+    }
+
     pub fn factories(&self) -> &[Factory] {
         &self.factories
     }
@@ -95,10 +127,39 @@ impl Ledger {
     /// Drops the jobs whose last change is in this log, and the factories that began in it.
     pub fn forget(&mut self, log: u32, source: Source) {
         self.clocks.remove(&source);
-        self.factories.retain(|factory| factory.log != Some(log));
+        self.retain_factories(|factory| factory.log != Some(log));
+        self.retain(|job| job.at.log() != Some(log));
+    }
+
+    fn retain_factories(&mut self, is_kept: impl Fn(&Factory) -> bool) {
+        self.factories.retain(is_kept);
         self.latest_factories =
             self.factories.iter().enumerate().map(|(at, it)| ((it.source, it.cluster), at)).collect();
-        self.retain(|job| job.at.log() != Some(log));
+    }
+
+    /// A cluster goes as a whole, since one with gaps would look like a log that lost events.
+    #[cold]
+    fn drop_old_clusters(&mut self) {
+        let Some(mut window) = self.window.take() else { return };
+        // A cluster whose jobs have only just ended may still be getting more.
+        let is_recent = |source: Source, time: i64| {
+            time >= window.since
+                || self.clocks.get(&source).is_none_or(|&clock| time + LARGEST_SMALL_STEP_BACK >= clock)
+        };
+        let is_whole = |source: Source| source.is_none_or(|source| window.whole_sources.contains(&source));
+        let jobs = self
+            .records
+            .iter()
+            .filter(|it| !it.has_ended() || is_whole(it.source) || is_recent(it.source, it.last_seen));
+        let factories = self.factories.iter().filter(|it| it.is_open() || is_recent(it.source, it.last_seen));
+        let kept: FxHashSet<i32> = jobs.map(|job| job.id.cluster).chain(factories.map(|it| it.cluster)).collect();
+        let before = self.records.len();
+        self.retain_factories(|factory| kept.contains(&factory.cluster));
+        self.owners.retain(|(_, cluster), _| kept.contains(cluster));
+        self.retain(|job| kept.contains(&job.id.cluster));
+        window.has_dropped |= self.records.len() < before;
+        window.next_sweep = Window::FEWEST_RECORDS.max(self.records.len() / 4 * 5);
+        self.window = Some(window);
     }
 
     fn retain(&mut self, is_kept: impl Fn(&Job) -> bool) {
@@ -135,6 +196,9 @@ impl Ledger {
             self.apply(source, step);
         }
         self.clocks.insert(source, clock);
+        if self.window.as_ref().is_some_and(|window| self.records.len() >= window.next_sweep) {
+            self.drop_old_clusters();
+        }
     }
 
     #[inline(always)]
@@ -159,6 +223,10 @@ impl Ledger {
                     let factory = &mut self.factories[latest];
                     (factory.state, factory.last_seen) = (*state, step.time);
                 }
+            }
+            Change::Attributes { owner: Some(ref owner), .. } if step.id.proc >= 0 && !self.is_full() => {
+                self.owners.insert((source, step.id.cluster), owner.clone());
+                self.advance(source, step);
             }
             Change::Post(verdict) => self.apply_post_script(source, step.id, verdict),
             Change::Submitted { .. } | Change::Skipped { .. } => self.submit(source, step),
@@ -346,5 +414,31 @@ fn is_same_job(a: &Job, b: &Job) -> bool {
         newer.first_seen - older.first_seen <= 1 && (!older.saw_submit || older.schedd == newer.schedd)
     } else {
         !older.has_ended() || newer.first_seen <= older.last_seen
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::job::Origin;
+
+    #[test]
+    fn a_window_keeps_what_is_recent_or_unfinished_and_each_cluster_whole() {
+        let step = |cluster, proc, time, change| Step { id: JobId::new(cluster, proc), time, at: Origin::Text, change };
+        let mut ledger = Ledger { window: Some(Window::since(0)), ..Ledger::default() };
+        for cluster in 1..=400 {
+            let time = i64::from(cluster) * 1000;
+            ledger.window.as_mut().unwrap().since = time - 10_000;
+            for proc in 0..1000 {
+                let end = Change::Ended { exit: Exit::of(Some(0), None), resources: None };
+                let end = ((cluster, proc) != (1, 999)).then(|| step(cluster, proc, time, end));
+                let submit = step(cluster, proc, time, Change::Submitted { schedd: None, note: None, labels: None });
+                ledger.apply_all(Some(0), [submit].into_iter().chain(end));
+            }
+            assert!(ledger.records.len() <= Window::FEWEST_RECORDS);
+        }
+        let size = |cluster| ledger.jobs().filter(|job| job.id.cluster == cluster).count();
+        assert_eq!([1, 2, 390, 400].map(size), [1000, 0, 1000, 1000]);
+        assert_eq!(ledger.records.len() % 1000, 0);
     }
 }

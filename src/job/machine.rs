@@ -108,7 +108,7 @@ impl Job {
                 self.saw_submit = true;
                 self.end(State::Succeeded, at);
             }
-            Change::Attributes(labels) => self.label(*labels),
+            Change::Attributes { labels: Some(labels), .. } => self.label(*labels),
             _ => {}
         }
     }
@@ -151,6 +151,7 @@ impl Job {
         trouble.logged_state = is_log_late.then_some(logged);
         if ad.state == State::Removed {
             trouble.removal = ad.notice.clone().map(Box::new);
+            trouble.hold = trouble.hold.take().or_else(|| ad.hold_at_removal.as_deref().cloned());
         } else {
             trouble.hold.clone_from(&ad.notice);
         }

@@ -28,7 +28,7 @@ pub(crate) use exit::describe_exit;
 pub(crate) use factory::{Factory, FactoryState};
 pub(crate) use hold_code::HoldCode;
 pub(crate) use hold_settings::HoldSettings;
-pub(crate) use ledger::{Ledger, MAX_JOBS};
+pub(crate) use ledger::{Ledger, MAX_JOBS, Window};
 pub(crate) use marks::Mark;
 pub(crate) use name::{Name, Names};
 pub(crate) use notice::{Notice, Origin};

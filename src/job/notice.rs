@@ -7,8 +7,10 @@ use super::hold_code::HoldCode;
 pub(crate) enum Origin {
     /// A line of one of the logs that were read.
     Log { log: u32, line: u32 },
-    /// The schedd's queue or history.
+    /// The schedd's queue.
     Queue,
+    /// Its history, or a file of ads.
+    History,
     /// Text that the user pasted.
     Text,
 }
@@ -17,7 +19,7 @@ impl Origin {
     pub fn log(self) -> Option<u32> {
         match self {
             Self::Log { log, .. } => Some(log),
-            Self::Queue | Self::Text => None,
+            Self::Queue | Self::History | Self::Text => None,
         }
     }
 }

@@ -178,6 +178,9 @@ impl Job {
         let mut job = Self::unseen(this, ad.id, source, ad.origin, ad.submitted.or(ad.since).unwrap_or(now));
         job.schedd = ad.schedd.as_deref().map(Name::new);
         job.saw_submit = ad.submitted.is_some();
+        if ad.has_ended() {
+            (job.spent[Phase::Running as usize], job.attempt_seconds) = (ad.wall_seconds, ad.attempt_seconds);
+        }
         job
     }
 

@@ -93,6 +93,10 @@ pub(crate) struct Selection {
     pub jobs: Vec<JobPattern>,
     pub since: Option<i64>,
     pub until: Option<i64>,
+    /// If set, `since` moves on with the clock, and stays this many seconds behind it.
+    pub window: Option<i64>,
+    /// If there are any, only these users' jobs. Only the model can apply this.
+    pub owners: Vec<String>,
     /// Names of tasks, batches or maps. Only the model can apply this and the next.
     pub items: Vec<String>,
     /// Only the latest submission of each log.

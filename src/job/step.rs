@@ -73,7 +73,10 @@ pub(super) enum Change {
         node: Option<Name>,
     },
     /// Attributes of the job's ad.
-    Attributes(Box<Labels>),
+    Attributes {
+        owner: Option<Name>,
+        labels: Option<Box<Labels>>,
+    },
     FactoryOpened {
         schedd: Option<Name>,
     },
@@ -284,7 +287,10 @@ fn change_of_body(event: &Event<'_>, depth: Depth, at: Origin, names: &mut Names
         Body::RemoteError { message, code, subcode, critical: None | Some(true), host: slot, .. } => {
             Change::Error { notice: Box::new(notice(message, code, subcode)), host: host(slot, names) }
         }
-        Body::JobAd { batch, .. } => Labels::of(event, None, batch, names).map_or(Change::Nothing, Change::Attributes),
+        Body::JobAd { batch, owner, .. } => Change::Attributes {
+            owner: owner.map(|owner| names.get(&owner)),
+            labels: Labels::of(event, None, batch, names),
+        },
         Body::PreSkip { notes } => {
             Change::Skipped { node: notes.and_then(|notes| Some(names.get(notes.strip_prefix("DAG Node: ")?))) }
         }

@@ -1,8 +1,9 @@
-//! Applies `--item` and `--last`, and sets superseded jobs aside. Ids and times have been applied before.
+//! Applies `--user`, `--item` and `--last`, and sets superseded jobs aside. Ids and times have been applied before.
 
 use rustc_hash::FxHashMap;
 
 use super::jobs::Jobs;
+use super::owners::Owners;
 use super::progress::Progress;
 use super::tasks::{self, Names};
 use super::tries::LaterJobs;
@@ -12,7 +13,7 @@ use crate::job::{Job, JobRef, Selection, State};
 
 #[derive(Debug, Default)]
 pub(super) struct Choice {
-    /// By `JobRef`, whether `--item` and `--last` keep the job. `None` without those options.
+    /// By `JobRef`, whether `--user`, `--item` and `--last` keep the job. `None` without those options.
     kept: Option<Vec<bool>>,
     /// The latest job of each superseded unit, with the job that supersedes it.
     pub superseded: FxHashMap<JobRef, JobRef>,
@@ -21,10 +22,20 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    pub fn apply(workflows: &mut [Workflow], selection: &Selection, later: &LaterJobs<'_>, jobs: Jobs<'_>) -> Self {
+    pub fn apply(
+        workflows: &mut [Workflow],
+        selection: &Selection,
+        later: &LaterJobs<'_>,
+        owners: &Owners,
+        jobs: Jobs<'_>,
+    ) -> Self {
         let mut choice = Self::default();
         // Until the submit files are read, any job may be one of those that are named.
         let has_names = !selection.items.is_empty() && jobs.snapshot.job_files.was_read;
+        let has_owners = !selection.owners.is_empty();
+        if has_owners {
+            keep_owned(workflows, |job| owners.is_of(jobs.get(job), &selection.owners, jobs.snapshot), jobs);
+        }
         if selection.is_last {
             keep_latest_submissions(workflows, jobs);
             set_superseded_aside(workflows, later, jobs, |_| true);
@@ -32,7 +43,7 @@ impl Choice {
         if has_names {
             choice.unknown_names = keep_named(workflows, &selection.items, jobs);
         }
-        if has_names || selection.is_last {
+        if has_names || has_owners || selection.is_last {
             choice.kept = Some(selected_jobs(workflows, jobs));
         }
         // A user who asks about just the earlier job wants its own outcome.
@@ -88,6 +99,21 @@ fn make_partial(workflow: &mut Workflow, jobs: Jobs<'_>) {
     workflow.factories.clear();
     verdict::judge(workflow, jobs);
     workflow.is_selected &= workflow.units.iter().any(|unit| unit.is_selected);
+}
+
+fn keep_owned(workflows: &mut [Workflow], is_owned: impl Fn(JobRef) -> bool, jobs: Jobs<'_>) {
+    for workflow in workflows.iter_mut().filter(|workflow| workflow.is_selected) {
+        let mut all = workflow.units.iter().flat_map(|unit| workflow.jobs_of(unit)).chain(&workflow.other_jobs);
+        if !all.any(|&job| is_owned(job)) {
+            retain_units(workflow, |_, _| false);
+            workflow.is_selected = false;
+        // The global log mixes the nodes of everyone's DAGs.
+        } else if workflow.source.is_some_and(|source| jobs.snapshot.logs[source as usize].is_global())
+            && retain_units(workflow, |workflow, unit| workflow.jobs_of(unit).iter().any(|&job| is_owned(job)))
+        {
+            make_partial(workflow, jobs);
+        }
+    }
 }
 
 /// A DAG or a map keeps its own account of tries, so only clusters are dropped.

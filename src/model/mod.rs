@@ -12,6 +12,7 @@ mod jobs;
 mod managed;
 mod map;
 mod outcome;
+mod owners;
 mod progress;
 mod proof;
 mod queue;

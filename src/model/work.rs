@@ -10,6 +10,7 @@ use super::id_runs::{IdRun, id_runs};
 use super::jobs::{Amendments, Jobs};
 use super::map::{self, Components};
 use super::outcome::Outcome;
+use super::owners::Owners;
 use super::progress::Progress;
 use super::suspects::Suspicion;
 use super::tries::LaterJobs;
@@ -17,7 +18,7 @@ use super::workflow::{Kind, Unit, Workflow};
 use super::{cluster, dag, managed, proof, queue, select, tasks};
 use crate::diagnose::site_holds::SiteHolds;
 use crate::job::usage::Times;
-use crate::job::{Counts, Job, JobAd, JobKey, JobRef, Name, Selection, State};
+use crate::job::{Counts, Job, JobAd, JobKey, JobRef, Selection, State};
 use crate::snapshot::{DiskFacts, JobFiles, OutputState, Peek, QueuedJob, Snapshot};
 
 /// Where a job belongs.
@@ -41,8 +42,7 @@ pub(crate) struct Model {
     workflows: Vec<Workflow>,
     /// By `JobRef`.
     places: Vec<Option<Place>>,
-    /// By schedd and cluster.
-    owners: FxHashMap<(Option<Name>, i32), String>,
+    owners: Owners,
     id_runs: OnceLock<Vec<IdRun>>,
 }
 
@@ -79,13 +79,8 @@ impl Model {
         for workflow in &mut workflows {
             select::select(workflow, &selection, jobs);
         }
-        let choice = Choice::apply(&mut workflows, &selection, &later_jobs, jobs);
-        let mut owners = FxHashMap::default();
-        for job in amendments.ads.keys().map(|&job| jobs.get(job)) {
-            if let Some(owner) = jobs.ad_of(job).and_then(|ad| ad.owner.as_ref()) {
-                owners.entry((job.schedd.clone(), job.id.cluster)).or_insert_with(|| owner.clone());
-            }
-        }
+        let owners = Owners::of(jobs, amendments.ads.keys().copied());
+        let choice = Choice::apply(&mut workflows, &selection, &later_jobs, &owners, jobs);
         Self { snapshot, selection, choice, amendments, workflows, places, owners, id_runs: OnceLock::new() }
     }
 
@@ -263,7 +258,11 @@ impl Model {
 
     /// Only an ad tells. A cluster has one owner, so any of its jobs' will do.
     pub fn owner_of(&self, job: &Job) -> Option<&str> {
-        self.owners.get(&(job.schedd.clone(), job.id.cluster)).map(String::as_str)
+        self.owners.of_job(job, &self.snapshot)
+    }
+
+    pub fn has_several_owners(&self) -> bool {
+        self.owners.are_several
     }
 
     /// Why its exit code 0 is not believed.

@@ -17,7 +17,7 @@ pub(crate) use logs::{LogsOf, is_named_like_a_submit_file};
 pub(crate) use review::Review;
 
 /// The checks that touch no disk.
-#[cfg(any(test, fuzzing))]
+#[cfg(fuzzing)]
 pub(crate) fn check_lines(file: &crate::submit::SubmitFile) -> Vec<crate::Finding> {
     let (mut mistakes, mut requests) = (mistakes::Mistakes::default(), requests::Requests::new(Default::default()));
     lines::check(file, None, &mut mistakes);

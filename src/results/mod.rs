@@ -1,6 +1,7 @@
 //! Each command's result, as one struct. Its serialized form is the command's JSON. No I/O.
 
 mod board;
+mod causes;
 mod check;
 mod checked;
 mod dags;
@@ -24,6 +25,7 @@ mod usage;
 mod wait;
 
 pub(crate) use board::{Board, BoardOptions, BoardRow, Pane};
+pub(crate) use causes::{Cause, causes};
 pub use check::Check;
 pub use checked::Checked;
 pub(crate) use dags::Drawing;

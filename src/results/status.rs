@@ -9,7 +9,7 @@ use super::groups::{Group, Grouping, groups};
 use super::rows::{Row, rows};
 use crate::diagnose::{self, Finding, Scope};
 use crate::event::{JobId, Timestamp};
-use crate::job::{Counts, Job, State};
+use crate::job::{Counts, Job, Origin, State};
 use crate::model::{Kind, Model, Progress, Tally, Unit, Workflow};
 use crate::source::PassedOver;
 
@@ -45,6 +45,8 @@ pub struct Status<'a> {
     pub(crate) rows: Vec<Row>,
     #[serde(skip)]
     pub(crate) grouping: Grouping,
+    #[serde(skip)]
+    pub(crate) has_history: bool,
 }
 
 /// The user's units, each counted once.
@@ -117,6 +119,7 @@ impl<'a> Status<'a> {
             progress: model.progress(),
             rows: rows(&groups, model),
             grouping,
+            has_history: snapshot.queue.jobs.iter().any(|job| job.ad.origin == Origin::History),
             groups,
             nodes,
             checked: Checked::of(model),

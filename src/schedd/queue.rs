@@ -10,7 +10,7 @@ use crate::os::command::{self, Failure};
 use crate::{manager, os};
 
 /// The history is a flat file that the schedd must scan, so only its recent part is asked for.
-const HISTORY_SCAN_LIMIT: &str = "20000";
+pub(crate) const HISTORY_SCAN_LIMIT: usize = 20_000;
 /// Past this many names or clusters, a constraint gives a range instead.
 pub(crate) const MAX_LISTED: usize = 100;
 
@@ -37,7 +37,7 @@ impl Users {
     }
 
     /// `None` stands for whoever the schedd lists.
-    fn names(&self) -> Option<Vec<String>> {
+    pub(crate) fn names(&self) -> Option<Vec<String>> {
         match self {
             Self::Mine => os::user().map(|user| vec![user]),
             Self::Named(names) => Some(names.clone()),
@@ -60,6 +60,8 @@ pub(crate) struct Query {
     /// If there are any, just these jobs of those clusters.
     pub jobs: BTreeSet<JobId>,
     pub wants_whole_ads: bool,
+    /// Only the jobs that have changed their state since then.
+    pub since: Option<i64>,
     /// The last parts of the paths of logs that may lack some of their jobs. Whole paths would
     /// miss a job that names its log through a symlink.
     pub log_names: BTreeSet<String>,
@@ -67,6 +69,11 @@ pub(crate) struct Query {
 
 impl Query {
     fn constraint(&self) -> String {
+        let jobs = self.choice();
+        self.since.map_or(jobs.clone(), |since| format!("({jobs}) && EnteredCurrentStatus >= {since}"))
+    }
+
+    fn choice(&self) -> String {
         let mut terms = Vec::new();
         if let (Some(first), Some(last), true) =
             (self.clusters.first(), self.clusters.last(), self.clusters.len() > MAX_LISTED)
@@ -106,8 +113,17 @@ impl Query {
         self.ask("condor_q", if is_left_to_the_schedd { &[] } else { &["-allusers"] })
     }
 
+    /// The queue's jobs, and those that have left it since then. A history that can't be asked adds none.
+    pub fn queue_and_history(&self, since: Option<i64>) -> Result<Vec<JobAd>, Failure> {
+        let mut jobs = self.queue()?;
+        if since.is_some() {
+            jobs.extend(Self { since, ..self.clone() }.history(HISTORY_SCAN_LIMIT).unwrap_or_default());
+        }
+        Ok(jobs)
+    }
+
     pub fn history(&self, most: usize) -> Result<Vec<JobAd>, Failure> {
-        self.ask("condor_history", &["-scanlimit", HISTORY_SCAN_LIMIT, "-limit", &most.to_string()])
+        self.ask("condor_history", &["-scanlimit", &HISTORY_SCAN_LIMIT.to_string(), "-limit", &most.to_string()])
     }
 
     fn ask(&self, program: &str, options: &[&str]) -> Result<Vec<JobAd>, Failure> {
@@ -132,10 +148,11 @@ impl Query {
             },
             (outcome, _) => vec![outcome?],
         };
+        let origin = if program == "condor_q" { Origin::Queue } else { Origin::History };
         let mut jobs = Vec::new();
         for output in &outputs {
             let ads = json::ads(output).ok_or_else(|| std::io::Error::other("its answer was not JSON"))?;
-            jobs.extend(ads.iter().filter_map(|ad| JobAd::of(ad, Origin::Queue)));
+            jobs.extend(ads.iter().filter_map(|ad| JobAd::of(ad, origin)));
         }
         Ok(jobs)
     }

@@ -19,7 +19,7 @@ pub(crate) use peek::Peek;
 pub(crate) use queue::{QueueFacts, QueuedJob};
 pub(crate) use submitted::{Doubt, Edits, SubmitSource, Submitted};
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use rustc_hash::FxHashMap;
 
@@ -58,6 +58,8 @@ pub(crate) struct Snapshot {
     pub elsewhere: Option<Elsewhere>,
     /// What the user should know of the logs that were chosen.
     pub remarks: Vec<String>,
+    /// The files of ads that were read.
+    pub ad_files: Vec<PathBuf>,
     pub ledger: Ledger,
     /// The events of the job that is being shown.
     pub moments: Vec<Moment>,
@@ -113,6 +115,13 @@ impl Snapshot {
     /// The log of the job's last change of state, or else the one that its ad names.
     pub fn log_of(&self, job: &Job) -> Option<&Log> {
         self.logs.get(job.at.log().or(job.source)? as usize)
+    }
+
+    /// The path by which to read all the parts of a log, if it is a file.
+    pub fn path_of(&self, source: u32) -> Option<&Path> {
+        let first = self.logs.get(source as usize).filter(|log| !log.is_stdin())?;
+        let live = if first.is_global() { self.logs.iter().rfind(|log| log.source == source) } else { None };
+        Some(&live.unwrap_or(first).path)
     }
 
     /// The index among `maps` of the map that has this log.

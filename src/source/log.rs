@@ -86,6 +86,11 @@ impl Log {
         self.damage.extend(damage.iter().take(MAX_DAMAGE - self.damage.len()));
     }
 
+    /// Whether it is the schedd's log of everyone's jobs.
+    pub fn is_global(&self) -> bool {
+        self.sequence.is_some()
+    }
+
     pub fn is_stdin(&self) -> bool {
         self.path == Path::new("-")
     }

@@ -83,6 +83,9 @@ impl Opened {
             true => File::from(io::stdin().as_fd().try_clone_to_owned()?),
             false => File::open(&input.path)?,
         };
-        Ok(Self { written: Stamp::of(&file.metadata()?).written, reader: Box::new(file), is_stream: true })
+        let written = Stamp::of(&file.metadata()?).written;
+        // Its buffer has the bytes that were looked at to tell a log from ads.
+        let reader: Box<dyn Read + Send> = if input.is_stdin() { Box::new(io::stdin()) } else { Box::new(file) };
+        Ok(Self { written, reader, is_stream: true })
     }
 }

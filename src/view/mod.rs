@@ -1,6 +1,7 @@
 //! Results to text, JSON, CSV, HTML and the live screen.
 
 mod board;
+mod causes;
 mod check;
 pub(crate) mod csv;
 mod dag_plot;
@@ -25,5 +26,6 @@ mod status;
 mod table;
 mod usage;
 
+pub(crate) use causes::prometheus;
 pub(crate) use jobs::job_table;
 pub(crate) use page::{Page, Tone, printable};

@@ -157,7 +157,7 @@ fn finding(finding: &Finding) -> Markup {
     }
 }
 
-fn usage_section(GroupUsage { name, usage: figures }: &GroupUsage) -> Markup {
+fn usage_section(GroupUsage { name, usage: figures, .. }: &GroupUsage) -> Markup {
     html! {
         h3.kind { (text(name, 300)) ": " (count(figures.jobs, "job")) }
         .scroll { table {

@@ -54,6 +54,7 @@ impl Page {
         if status.logs > 0 || status.jobs > 0 {
             self.totals(&status.work);
             let source = match status.logs {
+                0 if status.has_history => "from the jobs' ads, with no log".into(),
                 0 => "from the queue".into(),
                 logs => format!("from {} in {}", count(status.events, "event"), count(logs, "log")),
             };

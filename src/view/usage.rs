@@ -151,11 +151,27 @@ impl Page {
         }
     }
 
+    pub fn waste_by_owner(&mut self, owners: &[GroupUsage]) {
+        let numbers = ["jobs", "unused GB-hours", "unused core-hours"].map(|name| (name, Column::Number));
+        let mut table = Table::new([("owner", Column::Text)].into_iter().chain(numbers));
+        let hours = |hours: Option<f64>| optional(hours.map(|hours| format!("{hours:.2}")));
+        let shown = owners.len().min(self.limit(MOST_ROWS * 2));
+        for owner in &owners[..shown] {
+            let jobs = cell(number(owner.usage.jobs as u64));
+            table.row([cell(&owner.name), jobs, hours(owner.unused_gb_hours), hours(owner.unused_core_hours)]);
+        }
+        table.lay_out(self);
+        if shown < owners.len() {
+            self.say(Tone::Faint, format!("and {}; --all shows them", count(owners.len() - shown, "more owner")));
+        }
+        self.say(Tone::Faint, "For one person's requests, use `--user NAME` in place of `--by owner`.");
+    }
+
     fn usage_overview(&mut self, sets: &[GroupUsage]) {
         let numbers = ["jobs", "run: median", "95%", "peak memory", "requested"].map(|name| (name, Column::Number));
         let mut table = Table::new([("", Column::Path)].into_iter().chain(numbers));
         let shown = sets.len().min(self.limit(MOST_ROWS));
-        for GroupUsage { name, usage } in &sets[..shown] {
+        for GroupUsage { name, usage, .. } in &sets[..shown] {
             let memory = usage.resources.iter().find(|figures| figures.resource == Resource::Memory);
             table.row([
                 cell(name),

@@ -13,6 +13,7 @@ mod library;
 mod limits;
 mod managers;
 mod maps;
+mod owners;
 mod queue;
 mod report;
 mod results;

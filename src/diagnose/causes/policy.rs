@@ -5,6 +5,7 @@ use rustix::io::Errno;
 use super::requests::raise_cpus;
 use crate::diagnose::classify::{Author, Statement, Topic, figures, policy};
 use crate::diagnose::codes::Code;
+use crate::diagnose::context::show_command;
 use crate::diagnose::dags;
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
@@ -105,11 +106,9 @@ pub(crate) const TOO_MANY_RESTARTS: Rule = Rule {
 };
 
 fn too_many_restarts(case: &mut Case<'_>) {
-    let job = case.group.jobs.first();
-    let id = job.map_or(PLACEHOLDER.into(), |job| job.id.to_string());
-    let log = job.and_then(|job| case.target.model.snapshot().log_of(job)?.path.to_str());
-    let words = ["htlog", "show", &id].into_iter().chain(log.filter(|path| !path.starts_with('-')));
-    case.look("See what ended the earlier attempts, and fix that.", Command::new(words));
+    let show = case.group.jobs.first().map(|job| show_command(case.target.model, job));
+    let show = show.unwrap_or_else(|| Command::new(["htlog", "show", PLACEHOLDER]));
+    case.look("See what ended the earlier attempts, and fix that.", show);
     case.resubmit();
 }
 

@@ -222,7 +222,7 @@ pub(super) fn rerun_paths(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
 pub(super) fn logs_of(context: Context<'_>, jobs: &[&Job]) -> Vec<PathBuf> {
     let sources: BTreeSet<u32> = jobs.iter().filter_map(|job| job.source).collect();
     let mut paths: Vec<&Path> =
-        sources.iter().map(|&source| context.snapshot().logs[source as usize].path.as_path()).collect();
+        sources.iter().map(|&source| context.snapshot().path_of(source).unwrap_or(Path::new("-"))).collect();
     if paths.len() > MAX_RERUN_LOGS {
         paths = Vec::from_iter(paths[0].ancestors().find(|folder| paths.iter().all(|log| log.starts_with(folder))));
     }

@@ -146,13 +146,13 @@ impl<'a> Case<'a> {
         }
     }
 
-    /// The jobs of each schedd, as `choose` names them. Pasted reasons have no jobs.
+    /// The jobs of each schedd and each owner, as `choose` names them. Pasted reasons have no jobs.
     fn on_each_schedd(&self, choose: fn(Target<'_>) -> JobChoice) -> Vec<QueuedJobs> {
         let model = self.target.model;
         if self.group.jobs.is_empty() {
             return vec![self.target.queued(JobChoice::Unnamed(self.group.reasons))];
         }
-        let by_schedd = self.target.context().groups(|job| Some(model.schedd_of(job)));
+        let by_schedd = self.target.context().groups(|job| Some((model.schedd_of(job), model.owner_of(job))));
         by_schedd.values().map(|jobs| Target { model, jobs }).map(|target| target.queued(choose(target))).collect()
     }
 

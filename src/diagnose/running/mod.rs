@@ -7,8 +7,8 @@ pub(super) mod stragglers;
 
 use super::context::Context;
 use super::needs::Needs;
-use super::shell::{Command, path_argument};
 use super::step::Step;
+use crate::diagnose::context::show_command;
 use crate::job::{Job, State};
 use crate::model::Model;
 pub(crate) use load::Load;
@@ -36,7 +36,6 @@ fn files_of_running(context: Context<'_>, needs: &mut Needs) {
 }
 
 fn show_output(job: &Job, model: &Model) -> Step {
-    let log = model.snapshot().log_of(job).filter(|log| !log.is_stdin()).map(|log| path_argument(&log.path));
-    let command = Command::new(["htlog", "show", &job.id.to_string(), "--tail"]).arg(log.unwrap_or("--mine".into()));
+    let command = show_command(model, job).arg("--tail");
     Step::look("See what it printed last:", command)
 }

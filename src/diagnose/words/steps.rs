@@ -15,6 +15,29 @@ use crate::schedd::naming;
 impl Step {
     /// One fix, or several if the jobs are too many for one command.
     pub fn fixes(&self, model: &Model) -> Vec<Fix> {
+        let mut fixes = self.bare_fixes(model);
+        if let Some((owner, first)) = self.owner(model).filter(|_| model.has_several_owners()).zip(fixes.first_mut()) {
+            first.text = format!("For {owner}: {}", first.text);
+        }
+        fixes
+    }
+
+    /// Whose jobs it changes.
+    fn owner<'m>(&self, model: &'m Model) -> Option<&'m str> {
+        let (Self::Edit { jobs, .. }
+        | Self::Release { jobs, .. }
+        | Self::Hold { jobs, .. }
+        | Self::Vacate { jobs, .. }
+        | Self::Remove { jobs, .. }) = self
+        else {
+            return None;
+        };
+        let first =
+            if let JobChoice::Growing { first, .. } = &jobs.choice { first } else { jobs.choice.refs().first()? };
+        model.owner_of(model.job(*first))
+    }
+
+    fn bare_fixes(&self, model: &Model) -> Vec<Fix> {
         match self {
             Self::Edit { why, jobs, attributes, .. } => edit(why, jobs, attributes, model),
             Self::Release { jobs, is_later_step, .. } => release(jobs, *is_later_step, model),
