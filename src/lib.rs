@@ -43,6 +43,7 @@ mod source;
 mod stderr;
 mod storage;
 mod submit;
+mod text;
 mod view;
 
 /// The `htlog` command. It is here for the binary, and is no part of the library's API.

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::event::JobId;
+use crate::text::whole_words;
 
 /// `12,345`.
 pub(crate) fn number(value: u64) -> String {
@@ -112,7 +113,7 @@ pub(crate) fn quoted(text: &str) -> String {
 pub(crate) fn excerpt(text: &str, most: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     match line.char_indices().nth(most) {
-        Some((end, _)) => format!("{}...", &line[..end]),
+        Some((end, _)) => format!("{}...", whole_words(&line, end)),
         None => line,
     }
 }

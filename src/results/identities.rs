@@ -13,7 +13,12 @@ pub(super) enum Identity {
 }
 
 /// In each, the group `name` is a user's. A home may be under a letter, as in `/afs/cern.ch/user/a/alice`.
-const USERS: [&str; 10] = [
+const USERS: [&str; 11] = [
+    // A site may sort homes by group, as in `/home/grad/alice`.
+    concat!(
+        r"(?i)/(?:home\w{0,2}|\w+home|users?|u)/(?:(?:\w\w?|\d+|(?:under|post)?grad\w*|staff|students?|faculty|guests?",
+        r"|visitors?|phds?|postdocs?|people|members|ext|external|local|ldap|nis)/)+(?<name>\w[\w.-]*\w)",
+    ),
     r"(?i)(?:/|%2f)(?:home\w{0,2}|home-\w|\w+home|users?|u)(?:/|%2f)(?:\w/)?(?<name>\w[\w.-]*\w)",
     r"/(?:afs|eos)/\S*?/\w/(?<name>\w[\w.-]*\w)",
     r#"(?:^|[\s"'(=])/(?:\w*scratch\d*|nobackup)/(?<name>[a-z][a-z0-9.-]*)/"#,

@@ -4,8 +4,8 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
-use rustc_hash::FxHashMap;
+use regex::{Captures, Regex};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::identities::{Identity, identities_in, is_among};
 use crate::model::Model;
@@ -28,6 +28,8 @@ pub(crate) struct Redaction {
     stand_ins: FxHashMap<String, String>,
     used: FxHashMap<Identity, usize>,
     longest_name: usize,
+    /// The names that are surely users': the jobs' owners, and whoever makes the report.
+    owners: FxHashSet<String>,
     home: Option<Home>,
 }
 
@@ -75,6 +77,9 @@ impl Redaction {
 
     fn know(&mut self, identity: Identity, name: &str, is_of_a_job: bool) {
         let name = name.to_ascii_lowercase();
+        if identity == Identity::User && is_of_a_job {
+            self.owners.insert(name.clone());
+        }
         if !(2..=LONGEST_NAME).contains(&name.len()) || self.names.contains_key(&name) || is_among(PLAIN_WORDS, &name) {
             return;
         }
@@ -110,6 +115,7 @@ impl Redaction {
         if let Some(home) = &self.home {
             text = text.replace(&home.path, &home.short);
         }
+        let text = self.without_second_folders(&text);
         let lower = text.to_ascii_lowercase();
         let (mut shown, mut done) = (String::new(), 0);
         for (start, _) in text.char_indices() {
@@ -121,6 +127,24 @@ impl Redaction {
         }
         shown += &text[done..];
         INITIAL.replace_all(&shown, "${1}u$2").into_owned()
+    }
+
+    /// In `/home/a/b`, either folder may be the user's, unless `a` is known to be a user. So `b` goes too.
+    fn without_second_folders(&self, text: &str) -> String {
+        static HOME: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r"(?i)(/(?:home[a-z0-9]{0,2}|[a-z]+home|users?)/([a-z0-9_.-]+)/)([a-z0-9_.-]{3,})(/?)")
+                .expect("a valid pattern")
+        });
+        let hide = |found: &Captures<'_>| {
+            let (_, [start, first, second, slash]) = found.extract();
+            let is_file = slash.is_empty() && second.trim_end_matches('.').contains('.');
+            let is_known = self.owners.contains(first) || self.names.contains_key(&second.to_ascii_lowercase());
+            if is_file || is_known || second.starts_with('.') || is_among(PLAIN_WORDS, second) {
+                return found[0].to_owned();
+            }
+            format!("{start}...{slash}")
+        };
+        HOME.replace_all(text, hide).into_owned()
     }
 
     /// The length of the longest known name that starts here, and its key.
@@ -191,6 +215,9 @@ mod tests {
                 "/afs/host-1/work/u/user-1/x and /eos/home-u/user-1",
             ),
             ("'/scratch/gil/a' in /var/execute/scratch/sub/a", "'/scratch/user-1/a' in /var/execute/scratch/sub/a"),
+            ("/home/grad/hchen/x, hchen.sh", "/home/user-1/user-2/x, user-2.sh"),
+            ("/home/physics/hchen/x /home/physics/hchen", "/home/user-1/.../x /home/user-1/..."),
+            ("/home/dana/thesis/x", "/home/user-1/thesis/x"),
             ("/nfs/smith-lab/dana/run", "/nfs/.../user-1/run"),
             (
                 "via condor_hold (by user carol); ask bob@uni.example.edu",

@@ -10,6 +10,12 @@ pub(crate) enum ErrorKind {
     OutOfMemory,
     /// A shell's report of SIGKILL, which is often, but not always, for want of memory.
     Killed,
+    /// The program was built on a newer system, and needs this version of a library, such as `GLIBC_2.34`.
+    OldLibrary(String),
+    /// The program looked for a home folder, and the job has none.
+    NoHome,
+    /// A script has Windows line ends, which its shell reads as a part of each line.
+    WindowsLineEnds,
     Other,
 }
 
@@ -97,6 +103,12 @@ const BEFORE_NAMES: &[(Software, &str)] = &[
 pub(super) fn of(line: &str, above: &[&str]) -> ErrorKind {
     if let Some(missing) = missing_software(line) {
         ErrorKind::MissingSoftware(missing)
+    } else if let Some(version) = library_version(line) {
+        ErrorKind::OldLibrary(version.into())
+    } else if has_no_home(line) {
+        ErrorKind::NoHome
+    } else if [r"$'\r': command not found", "^M: bad interpreter", r"\r': No such file"].iter().any(|it| line.contains(it)) {
+        ErrorKind::WindowsLineEnds
     } else if let Some(error) = storage_error(line, above) {
         ErrorKind::Storage(error)
     } else if is_out_of_memory(line) {
@@ -118,6 +130,34 @@ pub(super) fn is_killed(line: &str) -> bool {
         let is_after_pid = before.trim_end().ends_with(|c: char| c.is_ascii_digit()) && after.starts_with("  ");
         is_after_pid || (before.is_empty() && after.is_empty())
     })
+}
+
+/// ``./fit: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by ./fit)``.
+fn library_version(line: &str) -> Option<&str> {
+    let (before, _) = split(line, " not found")?;
+    let version = before.rsplit_once("version ")?.1.trim_matches(['`', '\'', '‘', '’']);
+    (before.contains(".so") && version.contains('_') && !version.contains(' ')).then_some(version)
+}
+
+fn has_no_home(line: &str) -> bool {
+    const UNSET: [&str; 9] = [
+        "not set",
+        "not defined",
+        "unset",
+        "unbound variable",
+        "ndefined variable",
+        "parameter not set",
+        "must be set",
+        "KeyError",
+        "are defined",
+    ];
+    // JAVA_HOME and its like are other variables.
+    let names_it = line.contains("HOME") && line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == "HOME");
+    // With an empty HOME, `$HOME/.cache` is `/.cache`.
+    let is_in_the_root = line.contains("ermission denied") && path_in(line).is_some_and(|path| path.starts_with("/."));
+    (names_it && UNSET.iter().any(|words| line.contains(words)))
+        || is_in_the_root
+        || line.contains("ould not determine home directory")
 }
 
 fn is_out_of_memory(line: &str) -> bool {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::kind::{self, ErrorKind};
 use crate::os;
+use crate::text::whole_words;
 
 const MAX_LINE_BYTES: usize = 400;
 /// How many lines of ordinary output may follow an error. One that is further back didn't stop the program.
@@ -323,7 +324,7 @@ fn whole_message<'t>(lines: &[&'t str], index: usize) -> Cow<'t, str> {
 
 /// Adds a line to `text` as it may be stored and shown.
 pub(super) fn push_printable(text: &mut String, line: &str) {
-    let start = cut(line);
+    let start = whole_words(line, MAX_LINE_BYTES);
     if is_plain(start) {
         text.push_str(start);
     } else {

@@ -68,6 +68,21 @@ fn missing_software_is_named() {
 }
 
 #[test]
+fn a_fault_of_the_jobs_environment_is_told_from_one_that_looks_like_it() {
+    for (text, expected) in [
+        ("./a: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by ./a)", ErrorKind::OldLibrary("GLIBC_2.34".into())),
+        ("ValueError: version 'run_2' not found", ErrorKind::Other),
+        ("KeyError: 'HOME'", ErrorKind::NoHome),
+        ("a.sh: line 2: HOME: unbound variable", ErrorKind::NoHome),
+        ("PermissionError: [Errno 13] Permission denied: '/.cache'", ErrorKind::NoHome),
+        ("KeyError: 'JAVA_HOME'", ErrorKind::Other),
+        (r"a.sh: line 2: $'\r': command not found", ErrorKind::WindowsLineEnds),
+    ] {
+        assert_eq!(kind(text), expected, "{text}");
+    }
+}
+
+#[test]
 fn storage_errors_have_their_errno_and_path() {
     for (text, fault, errno, path) in [
         ("OSError: [Errno 28] No space left on device", StorageFault::NoSpace, Errno::NOSPC, None),
