@@ -10,8 +10,10 @@ use super::Exit;
 use super::output::{Output, complain, print};
 use crate::collect::doctor::sites::site_holds;
 use crate::diagnose::catalogue;
+use crate::diagnose::wording::count;
 use crate::results::Explanation;
 use crate::source::Problem;
+use crate::view::Tone;
 use crate::{inspect, os};
 
 const MAX_TEXT_MIB: u64 = 64;
@@ -27,7 +29,7 @@ pub(super) struct Explain {
     /// The hold's subcode
     #[arg(long, allow_negative_numbers = true)]
     subcode: Option<i32>,
-    /// Use the rules for holds of this profile, by its name or its file
+    /// Use the rules for holds of this profile, by its name or its file. With no text, only check the profile
     #[arg(long, value_name = "NAME|FILE")]
     site: Option<String>,
     /// Print every finding and code, as Markdown
@@ -43,7 +45,14 @@ impl Explain {
             return print(|out| out.write_all(catalogue::markdown().as_bytes())).map(|()| Exit::Done);
         }
         let site = site_holds(self.site.as_deref(), None)?;
-        let text = self.text()?;
+        let has_no_text = self.words.is_empty() && self.code.is_none();
+        let text =
+            if has_no_text && self.site.is_some() && io::stdin().is_terminal() { String::new() } else { self.text()? };
+        if let Some(name) = self.site.as_ref().filter(|_| has_no_text && text.trim().is_empty()) {
+            let line = format!("{name}: the profile is valid, with {} for holds.", count(site.rules.len(), "rule"));
+            let nothing = Explanation { findings: Vec::new() };
+            return self.output.result(&nothing, |page, _| page.say(Tone::Good, line)).map(|()| Exit::Done);
+        }
         if text.trim().is_empty() && self.code.is_none() {
             bail!("there is no text to explain; give a hold reason, a code such as 13/2, or pipe in condor_q -hold");
         }

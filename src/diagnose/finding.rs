@@ -82,6 +82,9 @@ pub struct Finding {
     pub fixes: Vec<Fix>,
     /// What its held jobs need, if it is about a hold.
     pub action: Option<Remedy>,
+    /// How many of the fixes belong together at the start.
+    #[serde(skip)]
+    pub(crate) first_steps: usize,
     /// The line that is wrong. The JSON has it among the facts, and as the first evidence.
     #[serde(skip)]
     pub(crate) snippet: Option<Box<Snippet>>,

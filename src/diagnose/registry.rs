@@ -59,6 +59,7 @@ registry! {
         InputMissing "input-missing" => causes::files::INPUT_MISSING,
         OutputMissing "output-missing" => causes::files::OUTPUT_MISSING,
         OutputDirMissing "output-dir-missing" => causes::files::OUTPUT_DIR_MISSING,
+        SymlinkToFolder "symlink-to-folder" => causes::files::SYMLINK_TO_FOLDER,
         NoSpace "no-space" => causes::storage::NO_SPACE,
         QuotaExceeded "quota-exceeded" => causes::storage::QUOTA_EXCEEDED,
         DirectoryFull "directory-full" => causes::storage::DIRECTORY_FULL,

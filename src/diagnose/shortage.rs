@@ -67,7 +67,7 @@ fn of_notice(job: &Job, classified: ClassifiedStop<'_>, is_latest: bool) -> Opti
         return Some(Shortage { resource, sign, limit: resource.requested(job), used: resource.used(job) });
     }
     let resource = resource_exceeded(classified.verdict.cause)?;
-    let excess = Excess::of(resource, &classified.reason, Some(job));
+    let excess = Excess::of(resource, &classified, Some(job));
     // The job's request may have been raised since an earlier hold.
     Some(Shortage { resource, sign, limit: if is_latest { excess.limit() } else { excess.stated }, used: excess.used })
 }

@@ -27,6 +27,8 @@ const MAX_READ: usize = 10;
 const MAX_WORDINGS: usize = 3;
 /// How much of a stderr is quoted when no line of it looks like an error.
 const LAST_LINES: usize = 5;
+/// A longer stderr may be cut where it is quoted.
+const LONGEST_WHOLE: usize = 200;
 
 pub(crate) const MISSING_SOFTWARE: Rule = Rule {
     id: RuleId::MissingSoftware,
@@ -111,6 +113,14 @@ pub(super) fn advice_in(error: &ErrorLine, environment: Option<&str>, place: Opt
                 "The program ran out of memory. Raise {request}, and any limit of the program's own, such as Java's -Xmx."
             ))
         }
+        ErrorKind::OldLibrary(version) => Some(format!(
+            "The program needs {version}, and the execute host has an older library. Run the job in a container, or \
+             build the program on a system as old as the execute hosts."
+        )),
+        ErrorKind::NoHome => {
+            Some("A job has no home folder by default. Put `export HOME=$PWD` at the top of the job's script.".into())
+        }
+        ErrorKind::WindowsLineEnds => Some("The script has Windows line ends. Run `dos2unix` on it.".into()),
         _ => None,
     }
 }
@@ -211,7 +221,7 @@ fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Opti
     let stderr = match file.content.as_deref()? {
         Ok(stderr) if !stderr.end.is_empty() => stderr,
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            diagnosis.evidence.push(format!("the stderr of {} is closed to you: {path}", job.id));
+            diagnosis.evidence.push(format!("the stderr of {} is not readable for you: {path}", job.id));
             return Some(Step::look("Ask the job's owner for the end of its stderr.", tail));
         }
         other => {
@@ -229,12 +239,17 @@ fn quote_stderr(diagnosis: &mut Diagnosis, model: &Model, jobs: &[&Job]) -> Opti
             return Some(Step::look(why, command));
         }
     };
-    if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
+    let quoted_lines = if stderr.error.as_ref().is_some_and(|error| error.is_recognised) {
         diagnosis.evidence.extend(wordings(files().map(|(_, file)| file)));
+        1
     } else {
         quote_end(diagnosis, "stderr", job, file);
+        LAST_LINES
+    };
+    if stderr.is_whole && stderr.end.lines().count() <= quoted_lines && stderr.end.len() <= LONGEST_WHOLE {
+        return Some(Step::manual("That is the whole stderr. Fix the error that it shows."));
     }
-    Some(Step::look("Read what came before that in the stderr.", tail))
+    Some(Step::look("See the full error:", tail))
 }
 
 /// The first few different errors, each with its file and line.
@@ -260,7 +275,7 @@ pub(super) fn where_to_find(model: &Model, job: &Job) -> Step {
         true => target.on_one("condor_history", &["-limit", "1", "-af", "Iwd", "Err"]),
         false => target.on_one("condor_q", &["-af", "Iwd", "Err"]),
     };
-    Step::look("Read the job's stderr. This prints where it is.", command)
+    Step::look("Read the job's stderr. This command prints its path.", command)
 }
 
 /// Adds what the jobs' stderr says, and the step that it calls for.
@@ -288,6 +303,16 @@ pub(super) fn of_pasted_error(error: &ErrorLine) -> Option<Diagnosis> {
         ErrorKind::OutOfMemory => MEMORY_EXCEEDED
             .diagnosis("the program asked for more memory than it could get")
             .manual(advice(error, None)?),
+        ErrorKind::OldLibrary(version) => MISSING_SOFTWARE
+            .diagnosis("the program was built for a newer system than the host where the job ran")
+            .fact("name", version)
+            .manual(advice(error, None)?),
+        ErrorKind::NoHome => MISSING_SOFTWARE
+            .diagnosis("the program needs a home folder, and HOME is not set")
+            .manual(advice(error, None)?),
+        ErrorKind::WindowsLineEnds => {
+            RuleId::ExecutableFormat.rule().diagnosis("the script has Windows line ends").manual(advice(error, None)?)
+        }
         ErrorKind::Killed | ErrorKind::Other => return None,
     };
     Some(diagnosis.seen([error.text.clone()]))

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 use super::diagnosis::{Diagnosis, Impact};
 use super::finding::Finding;
 use super::registry::RuleId;
+use super::step::Step;
 use super::wording::{count, sentence};
 use crate::model::Model;
 
@@ -24,6 +25,7 @@ impl Diagnosis {
             caused_by: self.caused_by.map(RuleId::name),
             severity: self.severity,
             summary: self.sentence(),
+            first_steps: self.first_steps(model),
             fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
             owners: self.owners(model).into_iter().map(String::from).collect(),
             jobs: self.subject.job_ids,
@@ -32,6 +34,13 @@ impl Diagnosis {
             action: self.remedy,
             snippet: None,
         }
+    }
+
+    fn first_steps(&self, model: &Model) -> usize {
+        let starts_with_an_edit = matches!(self.steps.first(), Some(Step::Edit { .. }));
+        let last_release = self.steps.iter().rposition(|step| matches!(step, Step::Release { .. }));
+        let together = last_release.filter(|_| starts_with_an_edit).map(|last| &self.steps[..=last]);
+        together.map_or(1, |steps| steps.iter().map(|step| step.fixes(model).len()).sum())
     }
 
     fn owners<'m>(&self, model: &'m Model) -> BTreeSet<&'m str> {

@@ -107,7 +107,10 @@ pub(super) fn of(line: &str, above: &[&str]) -> ErrorKind {
         ErrorKind::OldLibrary(version.into())
     } else if has_no_home(line) {
         ErrorKind::NoHome
-    } else if [r"$'\r': command not found", "^M: bad interpreter", r"\r': No such file"].iter().any(|it| line.contains(it)) {
+    } else if [r"$'\r': command not found", "^M: bad interpreter", r"\r': No such file"]
+        .iter()
+        .any(|it| line.contains(it))
+    {
         ErrorKind::WindowsLineEnds
     } else if let Some(error) = storage_error(line, above) {
         ErrorKind::Storage(error)
@@ -152,7 +155,8 @@ fn has_no_home(line: &str) -> bool {
         "are defined",
     ];
     // JAVA_HOME and its like are other variables.
-    let names_it = line.contains("HOME") && line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == "HOME");
+    let names_it =
+        line.contains("HOME") && line.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == "HOME");
     // With an empty HOME, `$HOME/.cache` is `/.cache`.
     let is_in_the_root = line.contains("ermission denied") && path_in(line).is_some_and(|path| path.starts_with("/."));
     (names_it && UNSET.iter().any(|words| line.contains(words)))

@@ -70,7 +70,10 @@ fn missing_software_is_named() {
 #[test]
 fn a_fault_of_the_jobs_environment_is_told_from_one_that_looks_like_it() {
     for (text, expected) in [
-        ("./a: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by ./a)", ErrorKind::OldLibrary("GLIBC_2.34".into())),
+        (
+            "./a: /lib64/libc.so.6: version `GLIBC_2.34' not found (required by ./a)",
+            ErrorKind::OldLibrary("GLIBC_2.34".into()),
+        ),
         ("ValueError: version 'run_2' not found", ErrorKind::Other),
         ("KeyError: 'HOME'", ErrorKind::NoHome),
         ("a.sh: line 2: HOME: unbound variable", ErrorKind::NoHome),

@@ -12,22 +12,23 @@ const LONGEST_ITEM: usize = 60;
 const LONGEST_ERROR: usize = 400;
 
 impl Page {
-    /// The cause, and the first thing to do.
+    /// The cause, and the first thing to do. An edit is shown with its release, since it does nothing alone.
     pub fn finding_in_brief(&mut self, finding: &Finding) {
         self.headline(finding);
-        let Some(fix) = finding.fixes.first() else { return };
-        self.field("  fix", INDENT, &fix.text);
-        let indent = Line::of(Tone::Plain, " ".repeat(INDENT + 2));
-        match &fix.command {
-            Some(command) if command.len() > LONGEST_BRIEF_COMMAND => {
-                self.push(indent.and(Tone::Faint, "(the command is long: `htlog status --all` shows it)"));
+        let shown = finding.first_steps.min(finding.fixes.len());
+        for (index, fix) in finding.fixes[..shown].iter().enumerate() {
+            self.field(if index == 0 { "  fix" } else { "" }, INDENT, &fix.text);
+            let indent = Line::of(Tone::Plain, " ".repeat(INDENT + 2));
+            match &fix.command {
+                Some(command) if command.len() > LONGEST_BRIEF_COMMAND => {
+                    self.push(indent.and(Tone::Faint, "(the command is long: `htlog status --all` shows it)"));
+                }
+                Some(command) => self.push(indent.and(Tone::Command, command)),
+                None => {}
             }
-            Some(command) => self.push(indent.and(Tone::Command, command)),
-            None => {}
         }
-        // One step alone may not be enough, as when an edited job must still be released.
-        if finding.fixes.len() > 1 {
-            let steps = count(finding.fixes.len() - 1, "more step");
+        if finding.fixes.len() > shown {
+            let steps = count(finding.fixes.len() - shown, "more step");
             self.push(Line::of(Tone::Faint, format!("{:INDENT$}and {steps}", "")));
         }
     }

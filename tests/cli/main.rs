@@ -22,6 +22,7 @@ mod running;
 mod screens;
 mod snapshots;
 mod tasks;
+mod threads;
 mod truth;
 mod untrusted;
 mod usage;

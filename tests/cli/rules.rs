@@ -69,6 +69,7 @@ fn every_rule_can_fire() {
     let lines = "executable = run.sh\nerror = e\nouput = o\nargs = $(a)\ninput = i # i\nrequest_memory = 4\nx\nqueue 2\nqueue 0\n";
     desk.write("job.sub", lines);
     fired.extend(ids(&desk.json(&["check", "job.sub"])).into_iter().map(String::from));
+    fired.insert(htlog::explain("Transfer of symlinks to directories is not supported.", None, None)[0].id.into());
     from_the_schedd(&mut fired);
     let silent: Vec<String> = catalogue(&desk).into_iter().filter(|id| !fired.contains(id)).collect();
     assert_eq!(silent, [""; 0]);

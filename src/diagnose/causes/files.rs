@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::diagnose::classify::Operation;
+use crate::diagnose::classify::{Operation, Side};
 use crate::diagnose::finding::Severity;
 use crate::diagnose::holds::case::Case;
 use crate::diagnose::holds::case::MAX_PATHS;
@@ -144,6 +144,31 @@ fn output_dir_missing(case: &mut Case<'_>) {
         case.run_on(text, &["mkdir", "-p"], folders);
     } else {
         case.run_on("Make the folder of each output.", &["mkdir", "-p"], folders);
+    }
+    case.release();
+}
+
+pub(crate) const SYMLINK_TO_FOLDER: Rule = Rule {
+    id: RuleId::SymlinkToFolder,
+    severity: Severity::Error,
+    title: "HTCondor does not transfer a symlink to a folder",
+    about: "The link is among the job's inputs or outputs, or inside a folder that is. Some tools make such a link \
+            by themselves, as Weights & Biases does with `wandb/latest-run`.",
+    advice: "Delete the link before the transfer, or pack its folder with `tar`. Then release the job.",
+    checks: &[Check::hold(symlink_to_folder)],
+};
+
+fn symlink_to_folder(case: &mut Case<'_>) {
+    case.name_the_path();
+    if case.reason.side() == Side::Execute {
+        case.manual(
+            "The job makes that link. Put this line near the top of the job's shell script, to delete such links when \
+             it ends: `trap 'find \"$_CONDOR_SCRATCH_DIR\" -type l -xtype d -delete' EXIT`",
+        );
+    } else {
+        let text =
+            "Replace the link with a copy of its folder, or delete it if the job does not need it. This shows it.";
+        case.look_at(text, &["ls", "-ld"], named_inputs(case));
     }
     case.release();
 }

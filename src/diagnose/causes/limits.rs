@@ -55,7 +55,12 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
             return not_the_request(case, request, author);
         }
     }
-    let Some(floor) = excess.limit().or(excess.used) else { return double_the_request(case, request) };
+    // Where the log has no request, a figure from the use alone could be below it.
+    let in_file = case.request_in_file(request.resource).filter(|_| excess.requested.is_none());
+    let floor = excess.limit().into_iter().chain(in_file).reduce(f64::max);
+    let Some(floor) = floor.or(excess.used.filter(|_| case.group.jobs.is_empty())) else {
+        return double_the_request(case, request);
+    };
     if let Some(limit) = excess.stated.or(excess.requested) {
         case.summary = format!("{name} use went over the limit of {}", request_size(limit));
     }
@@ -67,7 +72,7 @@ fn exceeded(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic) {
     }
     let why = match excess.used {
         _ if cap == Some(new) => "That is the most that the site allows.".into(),
-        Some(used) if used > floor || excess.limit().is_none() => {
+        Some(used) if used > floor || (excess.limit().is_none() && in_file.is_none()) => {
             format!("Use had reached {}, and may have been rising.", request_size(used))
         }
         _ => format!("The real need is not known, only that it is over {}.", request_size(floor)),

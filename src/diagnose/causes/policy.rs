@@ -37,6 +37,12 @@ fn submit_error(case: &mut Case<'_>) {
             .into()
     } else if case.reason.errno() == Some(Errno::TOOBIG) {
         format!("The arguments and the environment are too long. Shorten them in {file}, or pass them in a file.")
+    } else if case.reason.path().is_some_and(|path| path.contains('"')) {
+        format!(
+            "Write `transfer_output_remaps = \"a = b; c = d\"` in {file}: one pair of quotes, and `;` between remaps."
+        )
+    } else if let Some(fault) = fault_of_name(case.reason.errno()) {
+        format!("{fault}. Correct that name in {file}.")
     } else if case.reason.frame.is_transfer {
         format!(
             "Fix that name in `transfer_input_files`, `transfer_output_files` or `transfer_output_remaps`, in {file}."
@@ -45,6 +51,16 @@ fn submit_error(case: &mut Case<'_>) {
         format!("Fix the value in {file}.")
     });
     case.resubmit();
+}
+
+fn fault_of_name(errno: Option<Errno>) -> Option<&'static str> {
+    Some(match errno? {
+        Errno::ISDIR => "The path is a folder, where HTCondor needs a file",
+        Errno::NOTDIR => "A part of the path is a file, where HTCondor needs a folder",
+        Errno::NAMETOOLONG => "The name is too long",
+        Errno::LOOP => "The path has symlinks that lead to each other",
+        _ => return None,
+    })
 }
 
 pub(crate) const SUBMIT_REFUSED: Rule = Rule {

@@ -38,6 +38,14 @@ pub(super) fn verdict(reason: &Reason<'_>, failure: FileFailure<'_>) -> Verdict<
         Errno::TOOBIG if is_exec => Verdict::certain(RuleId::SubmitError),
         Errno::NOMEM if is_exec => Verdict::likely(RuleId::MemoryExceeded),
         Errno::NOTDIR if is_exec => Verdict::certain(RuleId::ExecutableMissing),
+        // A list of remaps with wrong quotes is taken for one name.
+        Errno::NOENT if failure.operation == Operation::Write && path.contains('"') => {
+            Verdict::likely(RuleId::SubmitError)
+        }
+        // The name is at fault, and not the disk.
+        Errno::ISDIR | Errno::NOTDIR | Errno::NAMETOOLONG | Errno::LOOP if !is_exec => {
+            Verdict::likely(RuleId::SubmitError)
+        }
         Errno::NOENT => absent(reason, failure),
         _ if failure.path.is_some() => Verdict::certain(RuleId::IoError),
         _ => Verdict::likely(RuleId::IoError),

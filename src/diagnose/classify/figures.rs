@@ -16,14 +16,17 @@ impl Sizes {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Role {
     Limit,
     Used,
 }
 
 fn role(word: &str) -> Option<Role> {
-    const LIMIT: &[&str] = &["limit", "request", "max", "allocat", "than", "exceed", "over", "allow", "cap", ">"];
+    const LIMIT: &[&str] = &[
+        "limit", "request", "max", "allocat", "than", "exceed", "over", "allow", "cap", ">", "beyond", "above",
+        "quota", "reserv",
+    ];
     const USED: &[&str] = &["usage", "used", "using", "peak", "file", "measured", "rss", "consumed", "reached"];
     let starts_with = |stem: &&str| word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem));
     if LIMIT.iter().any(starts_with) { Some(Role::Limit) } else { USED.iter().any(starts_with).then_some(Role::Used) }
@@ -63,7 +66,20 @@ pub(crate) fn size(text: &str) -> Option<(f64, &str)> {
 
 /// The limit and the use that `text` states. The nearest word before a size says which it is.
 pub(crate) fn sizes(text: &str) -> Sizes {
-    let mut sizes = Sizes::default();
+    let mut stated = sizes_with_roles(text);
+    let mut take = |wanted: Role| Some(stated.remove(stated.iter().position(|it| it.0 == Some(wanted))?).1);
+    let (limit, used) = (take(Role::Limit), take(Role::Used));
+    let mut others = stated.into_iter().map(|(_, size)| size);
+    match (limit, used, others.next(), others.next()) {
+        // With no word to go by, the job was stopped for being over the smaller one.
+        (None, None, Some(one), Some(other)) => Sizes { limit: Some(one.min(other)), used: Some(one.max(other)) },
+        (None, _, other, _) => Sizes { limit: other, used },
+        (_, _, other, _) => Sizes { limit, used: used.or(other) },
+    }
+}
+
+fn sizes_with_roles(text: &str) -> Vec<(Option<Role>, f64)> {
+    let mut sizes = Vec::new();
     let (mut rest, mut since_last) = (text, text);
     while let Some(start) = rest.bytes().position(|byte| byte.is_ascii_digit()) {
         let starts_a_word =
@@ -74,11 +90,7 @@ pub(crate) fn sizes(text: &str) -> Sizes {
         };
         let before = &since_last[..since_last.len() - (rest.len() - start)];
         let stated = before.rsplit([' ', '(', '=']).take(8).find_map(role);
-        match stated.or_else(|| role(after.trim_start())) {
-            Some(Role::Limit) | None if sizes.limit.is_none() => sizes.limit = Some(megabytes),
-            _ if sizes.used.is_none() => sizes.used = Some(megabytes),
-            _ => sizes.limit = sizes.limit.or(Some(megabytes)),
-        }
+        sizes.push((stated.or_else(|| role(after.trim_start())), megabytes));
         (rest, since_last) = (after, after);
     }
     sizes
@@ -169,6 +181,8 @@ mod tests {
         let cases = [
             ("limit of 16,384 MB", Some(16_384.0), None),
             ("used 1,5 GB, requested 1G", Some(1024.0), Some(1536.0)),
+            ("Footprint of 100 MiB is beyond your booking of 32 MiB", Some(32.0), Some(100.0)),
+            ("took 100 MB, had 32 MB", Some(32.0), Some(100.0)),
             ("300 MB used of 200 MB", Some(200.0), Some(300.0)),
             ("(max=10 MB, this file=20 MB)", Some(10.0), Some(20.0)),
             ("slot1_2G@e7 was suspended >5m on /data/3TB", None, None),

@@ -6,6 +6,7 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
+use super::figures::Sizes;
 use super::policy::Topic;
 use crate::diagnose::registry::RuleId;
 use crate::job::HoldCode;
@@ -119,6 +120,14 @@ impl HoldRule {
             && self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(text))
             && self.also.as_ref().is_none_or(|pattern| pattern.is_match(text))
             && !self.unless.as_ref().is_some_and(|pattern| pattern.is_match(text))
+    }
+
+    /// The figures in the pattern's groups `limit_mb` and `used_mb`, if it has one of them.
+    pub fn sizes(&self, text: &str) -> Option<Sizes> {
+        let found = self.pattern.as_ref()?.compiled().as_ref().ok()?.captures(text.as_bytes())?;
+        let figure = |name| str::from_utf8(found.name(name)?.as_bytes()).ok()?.replace(',', "").parse::<u32>().ok();
+        let sizes = Sizes { limit: figure("limit_mb").map(f64::from), used: figure("used_mb").map(f64::from) };
+        Some(sizes).filter(|&sizes| sizes != Sizes::default())
     }
 
     /// What is wrong with the rule, if anything.

@@ -39,7 +39,8 @@ const SETTLED: &[(&str, RuleId)] = &[
     ("Attempt to write to illegal sandbox path", RuleId::SubmitError),
     ("remaps resulted in a cycle", RuleId::SubmitError),
     ("Remap of output file resulted in a URL", RuleId::SubmitError),
-    ("Transfer of symlinks to directories is not supported", RuleId::SubmitError),
+    ("Transfer of symlinks to directories is not supported", RuleId::SymlinkToFolder),
+    ("Remote condor version is too old to transfer directories", RuleId::HostFailure),
     ("No condor_shadow installed", RuleId::SubmitError),
     ("No condor_starter installed", RuleId::SubmitError),
     ("Unable to switch to user", RuleId::Account),
@@ -80,6 +81,7 @@ const SETTLED: &[(&str, RuleId)] = &[
     ("DAG Limit: ", RuleId::DagAborted),
     ("DAG Abort: ", RuleId::DagAborted),
     ("DAG Removed: ", RuleId::DagAborted),
+    ("Removed by DAGMan", RuleId::DagAborted),
     ("removed because <OtherJobRemoveRequirements = DAGManJobId", RuleId::DagAborted),
     ("Startup Error: DAGMan failed to parse", RuleId::DagInvalid),
 ];
@@ -171,9 +173,19 @@ fn statement(text: &str) -> Option<Statement<'_>> {
     if CONTAINER_OPENINGS.iter().copied().any(opens) {
         return Some(Statement::Container(text));
     }
-    let file = alt((read_or_write, open_standard_file, stream, execute)).map(Statement::File);
+    let file = alt((read_or_write, open_standard_file, stream, execute)).map(|failure| settled_after(text, failure));
     let policy = alt((policy, startd_policy)).map(Statement::Policy);
     alt((file, policy, about_a_path)).parse(text).ok().map(|(_, statement)| statement)
+}
+
+/// HTCondor may add a sentence after a failure's errno. That sentence has the cause, and the errno is only near it.
+fn settled_after<'t>(text: &'t str, failure: FileFailure<'t>) -> Statement<'t> {
+    let after_errno = text.split_once(": (errno ").and_then(|(_, rest)| rest.split([';', '|']).next());
+    let sentence = after_errno.and_then(|rest| rest.split_once("- ").or(rest.split_once(": ")));
+    match sentence.and_then(|(_, sentence)| SETTLED.iter().find(|(opening, _)| sentence.starts_with(opening))) {
+        Some(&(_, cause)) => Statement::Settled(cause, failure.path),
+        None => Statement::File(failure),
+    }
 }
 
 /// `via condor_hold (by user alice)`. The user may give other words, and the schedd adds the name.

@@ -7,13 +7,17 @@ use super::group::Group;
 use super::stop::StopKind;
 use crate::diagnose::classify::{Reason, Verdict};
 use crate::diagnose::finding::Remedy;
+use crate::diagnose::selector::PLACEHOLDER;
 use crate::diagnose::shell::Command;
 use crate::diagnose::site_holds::SiteHolds;
 use crate::diagnose::step::{JobChoice, NewValue, Precondition, QueuedJobs, Raise, Step};
 use crate::diagnose::target::Target;
+use crate::job::usage::Resource;
 use crate::job::{HoldSettings, Job};
 use crate::model::Model;
+use crate::schedd::naming;
 use crate::snapshot::Interest;
+use crate::submit;
 
 /// A command lists at most this many paths.
 pub(crate) const MAX_PATHS: usize = 50;
@@ -154,6 +158,33 @@ impl<'a> Case<'a> {
         }
         let by_schedd = self.target.context().groups(|job| Some((model.schedd_of(job), model.owner_of(job))));
         by_schedd.values().map(|jobs| Target { model, jobs }).map(|target| target.queued(choose(target))).collect()
+    }
+
+    /// A site's command with ids for `{jobs}`: once for each schedd and owner, and for each hundred jobs.
+    pub fn with_job_ids(&self, command: &str) -> Vec<Command> {
+        const MOST_IDS: usize = 100;
+        if self.group.jobs.is_empty() || !command.contains("{jobs}") {
+            return vec![Command::verbatim(&command.replace("{jobs}", PLACEHOLDER))];
+        }
+        let mut commands = Vec::new();
+        for QueuedJobs { schedd, choice } in self.on_each_schedd(held_jobs) {
+            for jobs in choice.refs().chunks(MOST_IDS) {
+                let ids = jobs.iter().map(|&job| self.target.model.job(job).id.to_string());
+                let words = Command::new(naming(schedd.as_deref())).args(ids).line();
+                commands.extend(words.map(|words| Command::verbatim(&command.replace("{jobs}", &words))));
+            }
+        }
+        commands
+    }
+
+    /// The most that the jobs' submit files ask for, in MB.
+    pub fn request_in_file(&self, resource: Resource) -> Option<f64> {
+        let files = &self.target.model.snapshot().job_files;
+        let unit: u32 = if resource == Resource::Disk { 1 << 10 } else { 1 << 20 };
+        let submitted = self.group.jobs.iter().filter_map(|job| files.of(job)).flat_map(|facts| &facts.submitted);
+        let values = submitted.filter_map(|it| it.proc().value(&format!("request_{}", resource.name()))?.known());
+        let most = values.filter_map(|value| submit::size(&value, unit.into())).max()?;
+        Some(most as f64 * f64::from(unit) / f64::from(1 << 20))
     }
 
     /// The jobs are fine as they are, once a person has done the steps before.

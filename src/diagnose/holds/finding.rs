@@ -14,7 +14,6 @@ use crate::diagnose::finding::Severity;
 use crate::diagnose::managed;
 use crate::diagnose::needs::{HoldNeeds, Needs};
 use crate::diagnose::registry::RuleId;
-use crate::diagnose::shell::Command;
 use crate::diagnose::stderr;
 use crate::diagnose::step::Step;
 use crate::diagnose::storage::here_and_now;
@@ -142,7 +141,11 @@ fn diagnose(mut case: Case<'_>) -> Diagnosis {
 
 fn follow_rule(case: &mut Case<'_>, rule: &HoldRule) {
     if let Some(advice) = &rule.advice {
-        case.steps.push(Step::run(advice, rule.command.as_deref().map(Command::verbatim)));
+        let commands = rule
+            .command
+            .as_deref()
+            .map_or(vec![None], |command| case.with_job_ids(command).into_iter().map(Some).collect());
+        case.steps.extend(commands.into_iter().map(|command| Step::run(advice, command)));
     }
     match rule.then {
         Some(Then::Release) => case.release(),
@@ -281,7 +284,7 @@ fn with_facts(diagnosis: Diagnosis, case: &Case<'_>) -> Diagnosis {
         Statement::Plugin(words) => ("", figures::url(words), figures::http_status(words)),
         _ => (reason.text, None, None),
     };
-    let sizes = figures::sizes(words);
+    let sizes = if words.is_empty() { Default::default() } else { case.group.first.sizes() };
     diagnosis
         .fact("code", notice.code)
         .fact("subcode", notice.subcode)

@@ -106,7 +106,7 @@ impl<'a> Grouper<'a> {
         error: Option<(usize, &'a ErrorLine)>,
     ) {
         let ClassifiedStop { reason, verdict, .. } = classified;
-        let excess = resource_exceeded(verdict.cause).map(|resource| Excess::of(resource, &reason, job));
+        let excess = resource_exceeded(verdict.cause).map(|resource| Excess::of(resource, &classified, job));
         let key = Key {
             stop,
             cause: verdict.cause,

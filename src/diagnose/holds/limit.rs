@@ -1,6 +1,6 @@
 //! The limit of memory or disk that stopped a job, and the request to try next.
 
-use crate::diagnose::classify::{Reason, figures};
+use super::stop::ClassifiedStop;
 use crate::diagnose::registry::RuleId;
 use crate::job::Job;
 use crate::job::usage::Resource;
@@ -30,8 +30,8 @@ pub(crate) fn resource_exceeded(cause: RuleId) -> Option<Resource> {
 }
 
 impl Excess {
-    pub fn of(resource: Resource, reason: &Reason<'_>, job: Option<&Job>) -> Self {
-        let sizes = figures::sizes(reason.text);
+    pub fn of(resource: Resource, stop: &ClassifiedStop<'_>, job: Option<&Job>) -> Self {
+        let sizes = stop.sizes();
         let slot = job.and_then(|job| match resource {
             Resource::Memory => job.slot_memory_mb(),
             _ => Some(job.slot_disk_kb()? / 1024.0),

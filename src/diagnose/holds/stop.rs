@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use crate::diagnose::classify::figures::{self, Sizes};
 use crate::diagnose::classify::{Certainty, Classifier, HoldRule, Reason, Verdict};
 use crate::job::{Job, Notice, State};
 use crate::model::Model;
@@ -38,6 +39,18 @@ pub(crate) struct ClassifiedStop<'a> {
     pub notice: &'a Notice,
     pub reason: Reason<'a>,
     pub verdict: Verdict<'a>,
+}
+
+impl ClassifiedStop<'_> {
+    /// The limit and the use in its text. A site's rule may say which is which.
+    pub fn sizes(&self) -> Sizes {
+        let text = self.reason.text;
+        self.verdict
+            .rule
+            .filter(|rule| rule.origin.is_some())
+            .and_then(|rule| rule.sizes(text))
+            .unwrap_or_else(|| figures::sizes(text))
+    }
 }
 
 pub(crate) struct StopClassifier<'a> {

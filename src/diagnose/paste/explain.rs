@@ -2,7 +2,7 @@
 
 use super::reasons::{self, Codes};
 use super::table::{self, Row};
-use super::{ads, jobs, log, mail, program, snakemake, submit};
+use super::{ads, jobs, log, mail, program, queue, quoting, snakemake, submit};
 use crate::diagnose::classify::opens_a_sentence;
 use crate::diagnose::context::Context;
 use crate::diagnose::diagnosis::{Diagnosis, worst_first};
@@ -71,7 +71,7 @@ fn diagnose(&Pasted { text, lines, ads, rows }: &Pasted<'_>, codes: Codes, model
         if is_about_jobs && !text.contains("Hold reason:") {
             return vec![reasons::none_given("no job in this text is held, removed or failed", None)];
         }
-        diagnoses = of_words(text, lines, codes, context);
+        diagnoses = of_words(&quoting::unquoted(text), codes, context);
         diagnoses.extend(afs_token(&diagnoses, &[]));
     }
     diagnoses.extend(afs);
@@ -87,7 +87,8 @@ fn of_dagman(mut diagnoses: Vec<Diagnosis>, hold_reasons: &[String], context: Co
     diagnoses
 }
 
-fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> Vec<Diagnosis> {
+fn of_words(text: &str, codes: Codes, context: Context<'_>) -> Vec<Diagnosis> {
+    let lines = &text.lines().collect::<Vec<_>>();
     if let Some(stated) = Codes::alone_in(text) {
         return reasons::of_codes(Codes { subcode: stated.subcode.or(codes.subcode), ..stated }, context);
     }
@@ -95,7 +96,9 @@ fn of_words(text: &str, lines: &[&str], codes: Codes, context: Context<'_>) -> V
     let is_a_reason = codes.code.is_some()
         || lines.iter().any(|line| opens_a_sentence(line.trim()) && !line.contains("No such directory"))
         || site_rules.iter().any(|rule| rule.fits(text, None, None));
-    if !is_a_reason && let Some(diagnosis) = submit::explain(lines).or_else(|| program::explain(text, lines)) {
+    let of_a_tool =
+        || queue::explain(lines).or_else(|| submit::explain(lines)).or_else(|| program::explain(text, lines));
+    if !is_a_reason && let Some(diagnosis) = of_a_tool() {
         return vec![diagnosis];
     }
     let diagnoses = reasons::of_lines(lines, codes, context);

@@ -6,6 +6,8 @@ mod jobs;
 mod log;
 mod mail;
 mod program;
+mod queue;
+mod quoting;
 mod reasons;
 mod snakemake;
 mod submit;

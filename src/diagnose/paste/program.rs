@@ -2,14 +2,16 @@
 
 use rustix::process::Signal;
 
+use super::reasons;
 use crate::diagnose::causes::UNKNOWN;
 use crate::diagnose::diagnosis::Diagnosis;
 use crate::diagnose::logs::LOG_MISSING;
+use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
 use crate::diagnose::wording::quoted;
 use crate::diagnose::{failures, stderr};
 use crate::job::Exit;
-use crate::stderr::{ErrorKind, find_error};
+use crate::stderr::{ErrorKind, ErrorLine, find_error};
 
 pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
     if let Some(exit) = exit_alone_in(text) {
@@ -21,10 +23,17 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
         let advice = "This says why, and where HTMAP_DIR should go. For a log that is not HTMap's, add its folder.";
         return Some(diagnosis.uncertain().seen([quoted(line)]).look(advice, Command::new(["htlog", "doctor"])));
     }
-    let error = find_error(text)?;
+    let last = find_error(text);
+    let error = last.clone().filter(|error| error.kind != ErrorKind::Other).or_else(|| error_within(lines)).or(last)?;
     if error.kind == ErrorKind::Killed || error.text.contains("Segmentation fault") {
         let signal = if error.kind == ErrorKind::Killed { Signal::KILL } else { Signal::SEGV };
         return Some(failures::of_exit(Exit::Signal(signal.as_raw())).seen([quoted(&error.text)]));
+    }
+    if error.text.contains("CUDA") && error.text.contains("out of memory") {
+        let diagnosis = RuleId::JobFailed.rule().diagnosis("the program ran out of memory on the GPU");
+        let advice =
+            "Use a smaller batch, or ask for a larger GPU with `gpus_minimum_memory`. `request_memory` does not help.";
+        return Some(diagnosis.seen([quoted(&error.text)]).manual(advice));
     }
     let is_traceback =
         lines.iter().any(|line| ["Traceback (", "File \""].iter().any(|it| line.trim_start().starts_with(it)));
@@ -40,6 +49,22 @@ pub(super) fn explain(text: &str, lines: &[&str]) -> Option<Diagnosis> {
         diagnosis.manual("Read the traceback from its last line up.")
     };
     stderr::of_pasted_error(&error).or_else(|| is_traceback.then(of_the_program))
+}
+
+/// A stderr ends with its error, but a mail goes on after it. This is the first error of a kind that we know, or else
+/// the first traceback's.
+fn error_within(lines: &[&str]) -> Option<ErrorLine> {
+    const MAX_LINES: usize = 5000;
+    let lines = &lines[..lines.len().min(MAX_LINES)];
+    let is_a_program = |line: &&&str| line.contains(':') && !reasons::is_prose(line);
+    let mut errors = lines.iter().filter(is_a_program).filter_map(|line| find_error(line));
+    let of_a_traceback = || {
+        let start = lines.iter().position(|line| line.trim_start().starts_with("Traceback ("))?;
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let is_the_exception = |line: &&str| !line.trim().is_empty() && indent(line) <= indent(lines[start]);
+        find_error(&lines[start..=start + 1 + lines[start + 1..].iter().position(is_the_exception)?].join("\n"))
+    };
+    errors.find(|error| error.is_recognised && error.kind != ErrorKind::Other).or_else(of_a_traceback)
 }
 
 /// `exit code 137`, `(return value 1)` or `signal 9`, and nothing more.

@@ -15,6 +15,7 @@ use crate::diagnose::holds::group::Grouper;
 use crate::diagnose::holds::stop::{ClassifiedStop, StopKind};
 use crate::diagnose::registry::RuleId;
 use crate::diagnose::shell::Command;
+use crate::diagnose::step::Step;
 use crate::diagnose::wording::quoted;
 use crate::event::value::Ad;
 use crate::job::{HoldCode, Notice, Origin};
@@ -37,6 +38,29 @@ static TROUBLE: LazyLock<Option<Regex>> = LazyLock::new(|| {
         r"invalid|unable|cannot|checkpointed|crash|\boom|wast|unused|times|stale",
     ))
 });
+
+/// Words that show that a line of a mail is about a job that was stopped.
+static STOPPED: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    words(r"\bheld\b|\bhold|remov|evict|vacat|preempt|kill|abort|terminat|exceed|violat|went over|gone over|too much")
+});
+
+/// A line that only lists settings, such as `resources: mem_mb=1000, disk=5 GB`, or asks for a size.
+static SETTINGS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    words(r"^\s*(\w+: *)?(\+?\w+ ?= ?[^,=]+(, *| +|$))+$|^\s*request(ing|ed)? \w+ ?[:=] ?[\d.]+ ?\w*\s*$")
+});
+
+/// How a program's own error starts: with an exception, a script's line, or the program's name.
+static PROGRAM: LazyLock<Option<Regex>> =
+    LazyLock::new(|| words(r"^([\w.]+(error|exception): |\S+: line \d+: |(?-i:[a-z./][\w./-]*): )"));
+
+fn is_of_a_program(text: &str) -> bool {
+    let names_a_stop = ["held", "Held", "hold", "Hold", "remov", "Remov"].iter().any(|word| text.contains(word));
+    is_in(&PROGRAM, text.trim()) && !names_a_stop && !is_htcondors(&Reason::new(text, None, None))
+}
+
+pub(super) fn is_prose(line: &str) -> bool {
+    is_in(&PROSE, line.trim())
+}
 
 fn is_in(pattern: &Option<Regex>, text: &str) -> bool {
     pattern.as_ref().is_some_and(|pattern| pattern.is_match(text.as_bytes()))
@@ -94,11 +118,14 @@ pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Ve
     let has_a_sentence =
         notices.iter().any(|notice| is_htcondors(&Reason::new(&notice.text, notice.code, notice.subcode)));
     let is_alone = notices.len() == 1 && !lines.iter().any(|line| table::is_around_a_table(line));
+    let is_a_mail = notices.len() > 1 && lines.iter().any(|line| is_prose(line) && !line.trim_end().ends_with(':'));
     let is_a_reason = |classified: &ClassifiedStop<'_>| {
         let text = classified.reason.text;
         match classified.verdict.certainty {
             _ if is_htcondors(&classified.reason) => true,
+            _ if is_in(&SETTINGS, text) && !is_in(&STOPPED, text) => false,
             Certainty::Certain => true,
+            _ if is_a_mail && (is_prose(text) || is_plain_sentence(text)) && !is_in(&STOPPED, text) => false,
             Certainty::Likely | Certainty::Vague => is_in(&TROUBLE, text) && !(has_a_sentence && is_in(&PROSE, text)),
             Certainty::Unknown => {
                 let is_a_line_of_a_list = text.split(' ').count() > 2 && is_in(&TROUBLE, text);
@@ -106,7 +133,34 @@ pub(super) fn of_lines(lines: &[&str], codes: Codes, context: Context<'_>) -> Ve
             }
         }
     };
-    diagnoses(&notices, context, is_a_reason)
+    let mut diagnoses = with_one_unknown(diagnoses(&notices, context, is_a_reason), is_a_mail);
+    let mut troubles = notices.iter().filter(|notice| is_in(&TROUBLE, &notice.text) && !is_prose(&notice.text));
+    if troubles.all(|notice| notice.code.is_none() && is_of_a_program(&notice.text)) {
+        // There is no held job to edit or release.
+        for diagnosis in
+            diagnoses.iter_mut().filter(|it| !it.certain && it.evidence.first().is_some_and(|it| is_of_a_program(it)))
+        {
+            diagnosis.remedy = None;
+            diagnosis.steps =
+                vec![Step::manual("This is a program's own error. Fix its cause, and submit the job again.")];
+        }
+    }
+    diagnoses
+}
+
+/// A message mostly has a figure, a name or a label.
+fn is_plain_sentence(text: &str) -> bool {
+    text.chars().all(|c| c.is_alphabetic() || " ,.'!".contains(c))
+}
+
+/// A list may have several reasons that no rule knows. In a mail that has a known one, they are only its other lines.
+fn with_one_unknown(diagnoses: Vec<Diagnosis>, is_a_mail: bool) -> Vec<Diagnosis> {
+    let (unknown, mut known): (Vec<_>, Vec<_>) = diagnoses.into_iter().partition(|it| it.rule == RuleId::Unknown);
+    let merged = unknown.into_iter().reduce(|first, next| first.seen(next.evidence));
+    if !is_a_mail || known.is_empty() {
+        known.extend(merged);
+    }
+    known
 }
 
 fn is_htcondors(reason: &Reason<'_>) -> bool {

@@ -11,8 +11,8 @@ use crate::diagnose::wording::quoted;
 const MAX_ERRORS: usize = 50;
 /// An error's details are on the lines after it.
 const LINES_OF_AN_ERROR: usize = 3;
-const SIGNS_OF_AN_ERROR: [&str; 6] =
-    ["ERROR", "Error:", "Exception:", "submit error:", "Failed to create new", "not found"];
+const SIGNS_OF_AN_ERROR: [&str; 7] =
+    ["ERROR", "condor_submit:", "Error:", "Exception:", "submit error:", "Failed to create new", "not found"];
 
 pub(super) fn explain(lines: &[&str]) -> Option<Diagnosis> {
     let starts_an_error = |line: &str| SIGNS_OF_AN_ERROR.iter().any(|sign| line.contains(sign));

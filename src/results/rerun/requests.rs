@@ -63,5 +63,5 @@ fn limit_exceeded(job: &Job, model: &Model, resource: Resource) -> Option<f64> {
     if resource_exceeded(classified.verdict.cause) != Some(resource) {
         return None;
     }
-    Excess::of(resource, &classified.reason, Some(job)).limit()
+    Excess::of(resource, &classified, Some(job)).limit()
 }
