@@ -52,7 +52,7 @@ fn each_run_has_its_findings_and_wait_agrees() {
 #[test]
 fn the_first_cause_leads_and_the_resume_command_follows() {
     let result = dags("big");
-    let cause = "Node fit failed 3 times with `RuntimeError: node fit blew up` (dags/big/fit.err:1)";
+    let cause = "Node \"fit\" failed 3 times with `RuntimeError: node fit blew up` (dags/big/fit.err:1)";
     assert_eq!(summary(&result, 0), format!("{cause}; 10 nodes are blocked behind it"));
     assert_eq!(last_command(&result), "(cd dags/big && condor_submit_dag big.dag)");
     assert_eq!(result["dags"][0]["outcome"], "failed");

@@ -45,8 +45,11 @@ impl<'a> DagContext<'a> {
     /// `node fit`, or `4 nodes (a, b, c and 1 more)`.
     pub fn nodes(self, ids: &[NodeId]) -> String {
         let names = list(ids.iter().map(|&id| &self.state.nodes[id as usize].name), MOST_NAMES);
-        let nodes =
-            if ids.len() == 1 { format!("node {names}") } else { format!("{} ({names})", count(ids.len(), "node")) };
+        let nodes = if ids.len() == 1 {
+            format!("node \"{names}\"")
+        } else {
+            format!("{} ({names})", count(ids.len(), "node"))
+        };
         if self.needs_dag_name { format!("{nodes} of {}", self.name()) } else { nodes }
     }
 
@@ -148,7 +151,7 @@ impl<'a> DagContext<'a> {
             ),
         };
         if self.state.is_missing_from_rescue && self.state.counts.get(NodeState::Failed) > 0 {
-            text += " This run only recovers what DAGMan lost, so the nodes that failed need one more after it.";
+            text += " This run only recovers what DAGMan lost, so the failed nodes need one more run after it.";
         }
         let arguments = words.into_iter().map(String::from).collect();
         Step::Resubmit { why: text, work: Resubmission::Dag { folder: files.folder.clone(), arguments } }

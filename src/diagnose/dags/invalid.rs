@@ -77,7 +77,7 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
         return DAG_INVALID.diagnosis(summary).seen(seen).manual("Save it as UTF-8 without a byte order mark (BOM).");
     }
     let Some(main) = main else {
-        let text = "Check the last lines that you added. An older HTCondor may not know a newer form.";
+        let text = "Check the last lines that you added. An older HTCondor may not support newer syntax.";
         return DAG_INVALID.diagnosis(format!("{start}, and gave no reason")).manual(text);
     };
     let place = place.map(|(file, line)| format!("{}:{line}", dag.files.reach(file.as_ref()).display()));
@@ -86,7 +86,7 @@ fn refusal(dag: DagContext<'_>, faults: &[Fault]) -> Diagnosis {
     let text = match (advice(errors), &place) {
         (Some(advice), _) => advice.into(),
         (None, Some(place)) => format!("Edit {place}, if you have not done so since this run."),
-        (None, None) => "Fix what DAGMan names. An older HTCondor may not know a newer form.".into(),
+        (None, None) => "Fix the error that DAGMan reports. An older HTCondor may not support newer syntax.".into(),
     };
     diagnosis.seen(seen).manual(text).fact("place", place)
 }
@@ -154,16 +154,16 @@ pub(crate) fn describe(problem: &Problem) -> String {
         Problem::UnknownCommand { word, .. } => format!("`{}` is not a command", word.escape_debug()),
         Problem::OldLineEnds => "the lines end in a carriage return alone".into(),
         Problem::NoNodes => "no node is defined".into(),
-        Problem::BadForm(_) => "the command has a word too many, too few, or wrong".into(),
+        Problem::BadForm(_) => "the command has an extra, missing or wrong word".into(),
         Problem::UnclosedDescription => "a submit description is never closed".into(),
         Problem::UnknownNode(name) => {
-            format!("no node is named {}", excerpt(&name.escape_debug().to_string(), LONGEST_WORDS))
+            format!("no node is named \"{}\"", excerpt(&name.escape_debug().to_string(), LONGEST_WORDS))
         }
-        Problem::DuplicateNode(name) => format!("the name {} is used a second time", excerpt(name, LONGEST_WORDS)),
-        Problem::IllegalName(name) => format!("{name} can't be a node's name"),
+        Problem::DuplicateNode(name) => format!("the name \"{}\" is used a second time", excerpt(name, LONGEST_WORDS)),
+        Problem::IllegalName(name) => format!("\"{name}\" can't be a node's name"),
         Problem::Circle(file) => format!("{} includes or splices itself", file.display()),
         Problem::Unreadable { file, error } => format!("{} can't be read: {error}", file.display()),
-        Problem::OverLimit(limit) => format!("it goes over {limit}"),
+        Problem::OverLimit(limit) => format!("the DAG exceeds {limit}"),
     }
 }
 
@@ -171,14 +171,14 @@ pub(crate) fn remedy(problem: &Problem) -> String {
     match problem {
         Problem::UnknownCommand { nearest: Some(keyword), .. } => format!("write `{keyword}`, if you meant that."),
         Problem::UnknownCommand { .. } => "start the line with a command such as JOB, or with # for a comment.".into(),
-        Problem::BadForm(keyword) => format!("the form is `{}`. A comment needs a line of its own.", keyword.form()),
-        Problem::OldLineEnds => "save it with Unix line ends.".into(),
+        Problem::BadForm(keyword) => format!("the syntax is `{}`. A comment needs a line of its own.", keyword.form()),
+        Problem::OldLineEnds => "save it with Unix line endings.".into(),
         Problem::NoNodes => "add a line `JOB name file` for each node.".into(),
         Problem::UnclosedDescription => "end the description with a line that has only `}`, or its `@TAG`.".into(),
         Problem::UnknownNode(_) => "fix the name, or add a JOB line for it. Capital letters matter.".into(),
         Problem::DuplicateNode(_) | Problem::IllegalName(_) => "give the node another name.".into(),
         Problem::Circle(_) => "remove this line, or the one that leads back to it.".into(),
-        Problem::Unreadable { .. } => "fix the path. It starts in the folder that you submit from.".into(),
+        Problem::Unreadable { .. } => "fix the path. It is relative to the folder that you submit from.".into(),
         Problem::OverLimit(_) => "check that no file includes itself, or split the DAG into sub-DAGs.".into(),
     }
 }

@@ -121,6 +121,7 @@ fn link_to_nodes(mut diagnosis: Diagnosis, nodes: &Nodes<'_>, model: &Model) -> 
 }
 
 fn failed_sub_dag(dag: DagContext<'_>, id: NodeId, sub_dag: DagContext<'_>, cause: Option<RuleId>) -> Diagnosis {
-    let summary = format!("{} failed{}, because {} did", dag.nodes(&[id]), dag.times(&[id]), sub_dag.name());
+    let summary =
+        format!("{} failed{}, because its sub-DAG {} failed", dag.nodes(&[id]), dag.times(&[id]), sub_dag.name());
     dag.about_nodes(Diagnosis { caused_by: cause, ..JOB_FAILED.diagnosis(summary) }, &[id], NodeState::Blocked)
 }

@@ -72,6 +72,6 @@ pub(super) fn rerun_step(dag: Dag<'_>, model: &Model) -> Option<Step> {
         return None;
     }
     let name = dag.path.display();
-    let text = format!("Submit the DAG of {name} again with condor_submit_dag. Its own file was not found.");
+    let text = format!("Submit the DAG of {name} again with condor_submit_dag. The DAG file was not found.");
     resume(dag).or((dag.files.is_none() && dag.workflow.has_failure).then(|| Step::manual(text)))
 }

@@ -128,8 +128,10 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
     if let Some(detail) = &failure.detail {
         diagnosis = diagnosis.seen([dag.quote(detail)]);
     } else if let Some(exit) = failure.exit.filter(|_| failure.line > 0) {
-        diagnosis = diagnosis
-            .seen([format!("{}: the {step} script of {name} ended with {exit}", dag.cite_output(failure.line))]);
+        diagnosis = diagnosis.seen([format!(
+            "{}: the {step} script of node \"{name}\" ended with {exit}",
+            dag.cite_output(failure.line)
+        )]);
     }
     let defined = script_of(dag, id, step);
     diagnosis = diagnosis.seen(
@@ -141,7 +143,9 @@ fn script(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
         (None, _) if failure.detail.is_some() => {
             "Check that the script is in the node's folder, is executable (`chmod +x`), and starts with a `#!` line."
         }
-        (_, Some(_)) => "Fix the script, or what it checks. This runs it as DAGMan did, on the schedd's host.",
+        (_, Some(_)) => {
+            "Fix the script, or what it checks. This command runs it as DAGMan did. Run it on the schedd's host."
+        }
         _ => "DAGMan did not keep the script's output. Run it on the schedd's host to see its error, and fix that.",
     };
     diagnosis.step(Step::run(text, by_hand))
@@ -188,14 +192,17 @@ fn submission(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnos
     let cause = failure.detail.as_ref().map(words).unwrap_or_default();
     let summary = format!("{} could not be submitted{from}{cause}", dag.nodes(ids));
     let (rule, text) = if failure.is_refusal {
-        (&SUBMIT_REFUSED, "The schedd did not take the job. Change what its message asks for, or ask your site.".into())
+        (
+            &SUBMIT_REFUSED,
+            "The schedd did not accept the job. Change what its message asks for, or ask your site.".into(),
+        )
     } else {
         let file = description.as_deref().unwrap_or("the node's submit file");
         (&SUBMIT_ERROR, format!("Fix {file}, or the node's line or VARS in the DAG file."))
     };
     let diagnosis = rule.diagnosis(summary).seen(failure.detail.as_ref().map(|detail| dag.quote(detail)));
     let defined =
-        dag.node(ids[0]).map(|node| format!("{}: node {} is defined here", dag.files.cite(&node.place), node.name));
+        dag.node(ids[0]).map(|node| format!("{}: node \"{}\" is defined here", dag.files.cite(&node.place), node.name));
     diagnosis.seen(defined).fact("submit_file", description).manual(text)
 }
 
@@ -210,7 +217,7 @@ fn job(dag: DagContext<'_>, ids: &[NodeId], failure: &Failure) -> Diagnosis {
     let seen = line.map(|job| format!("{}: job {job} failed", dag.cite_output(failure.line)));
     let text = match description_of(dag, ids[0]) {
         _ if dag.files.is_pasted => "Run `htlog dags` in the DAG's folder, which quotes the job's error.".into(),
-        Some(file) => format!("The nodes log is not here, so the job's stderr was not found. {file} names it."),
+        Some(file) => format!("The nodes log is not here, so the job's stderr was not found. Its path is in {file}."),
         None => "The nodes log is not here, so the job's stderr was not found.".to_owned(),
     };
     with_exit(diagnosis.about_ids(jobs).seen(seen), failure.exit).manual(text)
@@ -253,6 +260,6 @@ fn unnamed(dag: DagContext<'_>) -> Option<Diagnosis> {
 fn where_the_cause_is(dag: DagContext<'_>) -> &'static str {
     match dag.files.is_pasted {
         true => "This text does not say why. Run `htlog dags` in the DAG's folder.",
-        false => "The cause is in the DAG's .dagman.out file, which is not here or not whole.",
+        false => "The cause is in the DAG's .dagman.out file, which is missing or incomplete.",
     }
 }

@@ -52,7 +52,7 @@ fn removed(dag: DagContext<'_>) -> Diagnosis {
 fn abort_rule(dag: DagContext<'_>) -> Diagnosis {
     let abort = dag.files.run.as_ref().and_then(|run| run.abort.as_ref());
     let cause = match abort.and_then(|abort| abort.node.as_ref().zip(abort.exit)) {
-        Some((node, exit)) => format!("node {node} ended with {exit}, which its ABORT-DAG-ON line names"),
+        Some((node, exit)) => format!("node \"{node}\" ended with {exit}, which its ABORT-DAG-ON line names"),
         None => "a node ended with the exit code that its ABORT-DAG-ON line names".into(),
     };
     let seen = abort.map(|abort| format!("{}: DAGMan got the ABORT exit value", dag.cite_output(abort.line)));
@@ -67,19 +67,19 @@ fn halted(dag: DagContext<'_>) -> Diagnosis {
     if dag.state.is_over {
         return DAG_HALTED.diagnosis(format!("{} was halted", dag.name())).seen(seen);
     }
-    let summary = format!("{} is halted: its running jobs go on, and no node will start", dag.name());
+    let summary = format!("{} is halted: its running jobs continue, and no node will start", dag.name());
     let diagnosis = DAG_HALTED.diagnosis(summary).rated(Severity::Warning).seen(seen);
     let halt_file = names::beside(&dag.files.path, names::HALT);
     let delete = dag.files.has_halt_file.then(|| Command::new(["rm", "--", &halt_file.to_string_lossy()]));
     if run.is_some_and(|run| run.watches_halt_file) {
-        return diagnosis.step(Step::run("To go on, delete the halt file.", delete));
+        return diagnosis.step(Step::run("To continue, delete the halt file.", delete));
     }
     let diagnosis = diagnosis.seen(dag.files.has_halt_file.then(|| format!("{} exists", halt_file.display())));
     // With the file still there, DAGMan would halt again at once.
     let cluster = dag.state.cluster.map_or("DAG_ID".into(), |cluster| cluster.to_string());
     let resume = Command::new(["htcondor", "dag", "resume", &cluster]);
     let command = delete.map_or(resume.clone(), |delete| delete.then(resume));
-    diagnosis.step(Step::run("To go on, resume it on the schedd's host.", command))
+    diagnosis.step(Step::run("To continue, resume the DAG on the schedd's host.", command))
 }
 
 fn fatal(dag: DagContext<'_>) -> Diagnosis {
@@ -89,10 +89,9 @@ fn fatal(dag: DagContext<'_>) -> Diagnosis {
     let diagnosis = DAG_ABORTED.diagnosis(format!("DAGMan stopped {}{ending}{cause}", dag.name()));
     let diagnosis = diagnosis.seen(errors.iter().map(|error| dag.quote(error)));
     match (errors.is_empty(), &dag.files.run) {
-        (false, _) => {
-            diagnosis.manual("Fix what DAGMan names. If it is about a file, run `htlog doctor` on its folder.")
-        }
-        (true, Some(_)) => diagnosis.seen(["DAGMan's output names no cause".to_owned()]),
+        (false, _) => diagnosis
+            .manual("Fix the error that DAGMan reports. If it is about a file, run `htlog doctor` on its folder."),
+        (true, Some(_)) => diagnosis.seen(["DAGMan's output gives no cause".to_owned()]),
         (true, None) => diagnosis.seen(["the cause is in the DAG's .dagman.out file, which is not here".to_owned()]),
     }
 }
