@@ -22,9 +22,10 @@ const FEWEST_FAILURES: u64 = 4;
 pub(crate) const BAD_HOST: Rule = Rule {
     id: RuleId::BadHost,
     severity: Severity::Warning,
-    title: "one host fails far more than its share of jobs",
-    about: "Its rate of failed, held and evicted jobs is at least twice that of the other hosts, and chance would give \
-            such a gap in under one run of a thousand. A job counts once on each host, however often it ran there.",
+    title: "jobs fail far more often on one host than on the others",
+    about: "That host's rate of failed, held and evicted jobs is at least twice that of the other hosts, and such a \
+            difference would happen by chance in less than one run in a thousand. A job counts once on each host, \
+            however often it ran there.",
     advice: "Avoid the host with a `requirements` line, and tell the pool's admins.",
     checks: &[Check::jobs(Scope::Usage, bad_hosts)],
 };
@@ -118,7 +119,8 @@ fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
         let share = |of: &HostRecord<'_>| {
             format!("{} of {} ({:.0}%)", number(of.failed), count(of.jobs, "job"), of.rate() * 100.0)
         };
-        let diagnosis = BAD_HOST.diagnosis(format!("host {host} failed, held or evicted {}", share(suspect)));
+        let diagnosis =
+            BAD_HOST.diagnosis(format!("on host {host}, {} failed or were held or evicted", share(suspect)));
         let diagnosis =
             diagnosis.seen([format!("on the {}: {}", count(records.len() - 1, "other host"), share(&others))]);
         let diagnosis = diagnosis
@@ -129,7 +131,9 @@ fn bad_hosts(context: Context<'_>) -> Vec<Diagnosis> {
         let advice = avoiding(host).map(|test| {
             let target = Target { model, jobs: &victims };
             let (line, place) = (target.kind().setting("requirements", &test), target.terms().submit_file);
-            format!("To avoid it, put `{line}` in {place}, joined with && to any that is there.")
+            format!(
+                "To avoid this host, put `{line}` in {place}. If there are requirements already, join them with &&."
+            )
         });
         let diagnosis = diagnosis
             .manual(advice.unwrap_or_else(|| BAD_HOST.advice.into()))

@@ -69,8 +69,8 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
         let diagnosis = diagnosis(target, &error.text).seen(texts[1..].iter().map(|text| format!("also: {text}")));
         let mut diagnosis = diagnosis.fact("exception", &error.text);
         diagnosis.steps.extend(stderr::advice(error, Some(target)).map(Step::manual));
-        let why =
-            "If the function is at fault, fix it and map again. If the cause was outside it and is gone, rerun these.";
+        let why = "If the function is at fault, fix it and map again. If the cause was outside the function and is \
+                   gone, rerun these components.";
         diagnoses.push(
             diagnosis
                 .look("Read the traceback.", htmap::command(map, &["errors"], &[]))
@@ -79,7 +79,7 @@ fn errors_of(context: Context<'_>, map: Components<'_>, errored: &[&Job]) -> Vec
     }
     for (text, jobs) in &without_output {
         let target = Target { model: context.model, jobs };
-        let advice = "See that HTMAP_DIR has room, and run these components again.";
+        let advice = "Check that HTMAP_DIR has free space, and run these components again.";
         let diagnosis = stderr::with_stderr(diagnosis(target, text), context.model, stderr::first_few(jobs));
         diagnoses.push(diagnosis.step(htmap::rerun(&target, advice)));
     }

@@ -16,8 +16,8 @@ use crate::model::{Outcome, Progress, Workflow};
 pub(crate) const FACTORY_PAUSED: Rule = Rule {
     id: RuleId::FactoryPaused,
     severity: Severity::Warning,
-    title: "a cluster has stopped making its jobs",
-    about: "With late materialization the schedd makes jobs a few at a time. Holding the cluster pauses that, and so \
+    title: "a cluster has stopped creating its jobs",
+    about: "With late materialization the schedd creates jobs a few at a time. Holding the cluster pauses that, and so \
             does an error in its submit description. If the cluster then leaves the queue, its other jobs never run, \
             and this is an error.",
     advice: "Release the cluster. If the reason is an error, remove it, fix the submit file and submit again.",
@@ -51,8 +51,8 @@ pub(super) fn unseen_jobs(context: Context<'_>) -> Vec<Diagnosis> {
         let (Outcome::Unknown, unseen @ 1..) = workflow.jobless else { continue };
         if matches!(factory.state, FactoryState::Making | FactoryState::Complete { .. }) {
             let jobs = count(unseen, "job");
-            let summary = format!("cluster {} made {jobs} that these logs do not have", factory.cluster);
-            let fix = "If its jobs have a log each, name the folder that has them all.";
+            let summary = format!("cluster {} created {jobs} missing from these logs", factory.cluster);
+            let fix = "If each job has its own log, give htlog the folder that has all the logs.";
             diagnoses.push(LOG_INCOMPLETE.diagnosis(summary).fact("cluster", factory.cluster).manual(fix));
         }
     }
@@ -64,18 +64,18 @@ fn diagnosis(factory: &Factory, context: Context<'_>) -> Option<Diagnosis> {
     let (diagnosis, notice) = match &factory.state {
         FactoryState::Making | FactoryState::Complete { .. } => return None,
         FactoryState::Paused(notice) => {
-            let why = format!("{} The release also frees any of its jobs that are held.", FACTORY_PAUSED.advice);
+            let why = format!("{} This also releases any of its jobs that are held.", FACTORY_PAUSED.advice);
             let schedd = context.schedd_name(factory.schedd.as_deref());
-            let diagnosis = FACTORY_PAUSED.diagnosis(format!("cluster {cluster} has stopped making its jobs"));
+            let diagnosis = FACTORY_PAUSED.diagnosis(format!("cluster {cluster} has stopped creating its jobs"));
             (diagnosis.step(Step::Unpause { why, schedd, cluster }), notice)
         }
         FactoryState::Died(notice) => {
-            let summary = format!("cluster {cluster} stopped on an error, so the rest of its jobs were never made");
-            let fix = "Fix what the message names in the submit file or its list of items. Then submit the rest again.";
+            let summary = format!("cluster {cluster} stopped on an error, so the rest of its jobs were never created");
+            let fix = "Fix the reported error in the submit file or its list of items. Then submit the rest again.";
             (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Error).manual(fix), notice)
         }
         FactoryState::Removed(notice) => {
-            let summary = format!("cluster {cluster} was removed before it had made all its jobs");
+            let summary = format!("cluster {cluster} was removed before it had created all its jobs");
             (FACTORY_PAUSED.diagnosis(summary).rated(Severity::Note), notice)
         }
     };

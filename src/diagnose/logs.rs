@@ -32,7 +32,7 @@ pub(crate) const LOG_EMPTY: Rule = Rule {
     id: RuleId::LogEmpty,
     severity: Severity::Warning,
     title: "the event log has no event",
-    about: "`condor_submit` makes the file, and the schedd writes the events. An empty log means that the submit \
+    about: "`condor_submit` creates the file, and the schedd writes the events. An empty log means that the submit \
             failed, that it used `-spool`, or that the schedd can't write this file.",
     advice: "If a submit succeeded, run `htlog doctor --probe-schedd` on the log's folder.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(empty(context)))],
@@ -42,8 +42,9 @@ pub(crate) const LOG_DAMAGED: Rule = Rule {
     id: RuleId::LogDamaged,
     severity: Severity::Warning,
     title: "part of a log could not be read",
-    about: "A full disk tears records, NFS can leave holes of NULs, and two hosts that append to one file can mix \
-            their writes. Every intact event is still read. It is only a note if no event can have been lost.",
+    about: "A full disk leaves incomplete records, NFS can leave blocks of NUL bytes, and two hosts that append to one \
+            file can mix their writes. Every intact event is still read. This finding is only a note if it is certain \
+            that no event was lost.",
     advice: "A job's state may be out of date: `htlog status --queue` asks the schedd. `htlog doctor` tests the \
              folder.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(damaged(context)))],
@@ -54,7 +55,7 @@ pub(crate) const LOG_TRUNCATED: Rule = Rule {
     severity: Severity::Error,
     title: "a log ends inside a record, and has not grown for a minute",
     about: "Most likely its disk or quota filled up, so that nothing more can be logged. Jobs that have ended then \
-            look as if they ran on. A copy that was cut short looks the same.",
+            look as if they are still running. A copy that was cut short looks the same.",
     advice: "Free some space where the log is. HTCondor then logs what it still can.",
     checks: &[Check::Jobs {
         scope: Scope::States,
@@ -69,14 +70,14 @@ pub(crate) const LOG_WRITE_FAILED: Rule = Rule {
     title: "HTCondor could not write an event to the log",
     about: "A shadow exception says so. The disk or quota was likely full at the time, and other events may be \
             lost too.",
-    advice: "See that the log's folder has room, with `htlog doctor`.",
+    advice: "Run `htlog doctor` to check that the log's folder has free space.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(write_failed(context)))],
 };
 
 pub(crate) const LOG_INCOMPLETE: Rule = Rule {
     id: RuleId::LogIncomplete,
     severity: Severity::Warning,
-    title: "a log does not have the whole story of its jobs",
+    title: "a log does not have all the events of its jobs",
     about: "Its start was rotated away, deleted or lost, so a job that has been idle or held since then is not in it. \
             Or a job's end is not in it, though the job has left the queue. Such a log does not prove success.",
     advice: "Ask the schedd for the jobs that it still has, with `htlog --queue` or `htlog --mine`.",
@@ -119,12 +120,12 @@ fn missing_file(context: Context<'_>, log: &Log) -> Diagnosis {
         let command = dangling.link.to_str().map(|link| Command::new(["namei", "-l", link]));
         return LOG_MISSING
             .diagnosis(summary)
-            .look("Bring the target back, or point the link at where it is now.", command);
+            .look("Restore the target, or point the link to its new location.", command);
     }
     let jobs = snapshot.queue.jobs.iter().filter(|job| job.sources.contains(&log.source)).count();
     if jobs > 0 {
         let seen = format!("the schedd has {} with this log", count(jobs, "job"));
-        return diagnosis.seen([seen]).look(format!("Unless it was deleted, test {PROVE}"), probe);
+        return diagnosis.seen([seen]).look(format!("Unless the log was deleted, test {PROVE}"), probe);
     }
     if let Some(similar) = disk.similar.get(&log.path).and_then(|path| path.to_str()) {
         let path = if similar.starts_with('-') { format!("./{similar}") } else { similar.into() };
@@ -171,7 +172,7 @@ fn truncated(context: Context<'_>) -> Option<Diagnosis> {
         let quiet = duration(context.snapshot().now.saturating_sub(log.written()).unsigned_abs());
         let since = if log.is_stdin() { String::new() } else { format!(", and nothing was written for {quiet}") };
         format!(
-            "{}:{}: the last record is not whole{since}",
+            "{}:{}: the last record is incomplete{since}",
             log.name(),
             log.cut_at(context.snapshot().now).unwrap_or(0)
         )
@@ -189,7 +190,8 @@ fn damaged(context: Context<'_>) -> Option<Diagnosis> {
     let seen =
         logs.iter().flat_map(|log| log.damage.iter().map(|damage| format!("{}:{}: {damage}", log.name(), damage.line)));
     let diagnosis = match logs.iter().any(|log| log.may_lack_events) {
-        true => LOG_DAMAGED.advised(format!("damage in {}; every intact event was read", count(places, "place"))),
+        true => LOG_DAMAGED
+            .advised(format!("the log is damaged in {}; every intact event was read", count(places, "place"))),
         false => LOG_DAMAGED
             .diagnosis(format!("stray text or bytes in {}; no event was lost", count(places, "place")))
             .rated(Severity::Note),
@@ -205,7 +207,7 @@ fn write_failed(context: Context<'_>) -> Option<Diagnosis> {
         LOG_WRITE_FAILED.diagnosis(format!("HTCondor could not log an event of {}", count(jobs.len(), "job")));
     let diagnosis = diagnosis.about(&jobs).about_log(log);
     let seen = format!("{}: {}", context.cite(notice.at), quoted(&notice.text));
-    let text = "The disk or quota was likely full then. See that there is room now.";
+    let text = "The disk or quota was likely full at that time. Check that there is free space now.";
     Some(diagnosis.seen([seen]).look(text, doctor_command(log, &[])))
 }
 
@@ -233,6 +235,6 @@ fn no_end(context: Context<'_>) -> Option<Diagnosis> {
     let diagnosis = LOG_INCOMPLETE.diagnosis(format!("it is not known how {} ended", count(jobs.len(), "job")));
     let diagnosis = diagnosis.about(&jobs);
     let diagnosis =
-        diagnosis.seen([format!("{}: this is the last word of {}; {why}", context.cite(first.at), first.id)]);
+        diagnosis.seen([format!("{}: this is the last event of job {}; {why}", context.cite(first.at), first.id)]);
     Some(diagnosis.manual("Check the job's output. If the job is from an earlier run, `--since` leaves it out."))
 }

@@ -18,7 +18,8 @@ pub(crate) const REPEATED_HOLD: Rule = Rule {
     id: RuleId::RepeatedHold,
     severity: Severity::Warning,
     title: "a job is released and held again and again",
-    about: "A person or a `periodic_release` frees the job with nothing fixed, and each try uses up machine time.",
+    about: "A person or a `periodic_release` releases the job before the cause is fixed, and each try uses up machine \
+            time.",
     advice: "Fix the cause before the next release. If `periodic_release` does it, limit it with `NumHolds < 3`.",
     checks: &[Check::jobs(Scope::Holds, |context| Vec::from_iter(repeated_holds(context)))],
 };
@@ -27,7 +28,8 @@ pub(crate) const LONG_IDLE: Rule = Rule {
     id: RuleId::LongIdle,
     severity: Severity::Warning,
     title: "a job has not started in 6 hours or more",
-    about: "No machine fits its requests, or other users come first. A job that was submitted on hold also looks idle in its log.",
+    about: "No machine fits its requests, or other users come first. A job that was submitted on hold also looks \
+            idle in its log.",
     advice: "`condor_q -better-analyze JOB` says which requirement no machine meets.",
     checks: &[Check::jobs(Scope::All, long_idle)],
 };
@@ -37,7 +39,7 @@ fn repeated_holds(context: Context<'_>) -> Option<Diagnosis> {
     let jobs =
         context.groups(|job| (!job.has_ended() && holds(job) >= MANY_HOLDS).then_some(())).into_values().next()?;
     let worst = jobs.iter().max_by_key(|job| holds(job))?;
-    let last = worst.hold().map(|hold| format!(", last for: {}", quoted(&hold.text))).unwrap_or_default();
+    let last = worst.hold().map(|hold| format!(", most recently for: {}", quoted(&hold.text))).unwrap_or_default();
     let diagnosis = REPEATED_HOLD.advised(format!("{} held and released again and again", count(jobs.len(), "job")));
     let seen = format!("{}: {} was held {} times{last}", context.cite(worst.at), worst.id, holds(worst));
     Some(diagnosis.about(&jobs).seen([seen]).fact("holds", holds(worst)))

@@ -22,8 +22,8 @@ pub(crate) const LOG_STALE: Rule = Rule {
     id: RuleId::LogStale,
     severity: Severity::Warning,
     title: "the schedd knows more than the log",
-    about: "The queue or its history has a job in another state, and that is the state shown. Some holds are never \
-            logged, which is only a note. Otherwise the log has missed events.",
+    about: "A job's state in the queue or the history differs from the log, and htlog shows the schedd's state. Some \
+            holds are never logged; for those, this finding is only a note. Otherwise the log has missed events.",
     advice: "Run `htlog doctor` on the log's folder. Tools that read only the log, such as condor_wait and DAGMan, \
              may wait for ever.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(stale(context)))],
@@ -34,7 +34,8 @@ pub(crate) const LOG_SILENT: Rule = Rule {
     severity: Severity::Warning,
     title: "a job is shown as running, but its log has been silent for a day or more",
     about: "A long job can run that long with no event. But the job may also have ended with its events lost, or the \
-            log may be a copy, which is only a note. Its run time is counted to its last event.",
+            log may be a copy. For a copy, this finding is only a note. The job's run time is counted up to its last \
+            event.",
     advice: "Ask the schedd whether the job is still there, with `condor_q JOB`.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(silent(context)))],
 };
@@ -43,8 +44,9 @@ pub(crate) const SCHEDD_UNREACHABLE: Rule = Rule {
     id: RuleId::ScheddUnreachable,
     severity: Severity::Note,
     title: "the schedd could not be asked",
-    about: "It is down, slow or refuses us, or HTCondor is not installed here. The states shown are the log's alone.",
-    advice: "Try again later, or use `--no-queue` not to ask.",
+    about: "The schedd is down, is slow or refused the query, or HTCondor is not installed here. The states shown come \
+            only from the log.",
+    advice: "Try again later, or use `--no-queue` to skip the schedd.",
     checks: &[Check::jobs(Scope::States, |context| Vec::from_iter(unreachable(context)))],
 };
 
@@ -63,7 +65,7 @@ fn unreachable(context: Context<'_>) -> Option<Diagnosis> {
     let seen = failures.iter().map(|(schedd, failure)| {
         format!("asking {} failed: {failure}", schedd.as_deref().unwrap_or("the default schedd"))
     });
-    let summary = "the schedd could not be asked, so these states are the log's alone";
+    let summary = "the schedd could not be asked, so these states come only from the log";
     (!failures.is_empty()).then(|| SCHEDD_UNREACHABLE.advised(summary).seen(seen))
 }
 
@@ -97,7 +99,7 @@ fn stale(context: Context<'_>) -> Option<Diagnosis> {
         });
     }
     if stuck > 0 {
-        seen.push(format!("{}: ended, and kept in the queue until that can be logged", count(stuck, "job")));
+        seen.push(format!("{}: ended, and kept in the queue until the end can be logged", count(stuck, "job")));
     }
     let summary =
         format!("the log is behind the schedd for {}; the schedd's states are shown", count(jobs.len(), "job"));

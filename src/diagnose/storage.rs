@@ -92,10 +92,10 @@ pub(super) fn here_and_now(path: &Path, rule: RuleId, snapshot: &Snapshot) -> Op
     let place = snapshot.disk.places.get(path).filter(|place| place.unresponsive || place.is_near())?;
     let path = place.path.display();
     Some(match rule {
-        _ if place.unresponsive => format!("here and now, {path} does not answer"),
-        RuleId::ExecutableMissing if place.exists => format!("here and now, {path} exists"),
-        RuleId::ExecutableMissing if place.is_absent => format!("here and now, {path} does not exist"),
-        _ => format!("here and now, {}", describe_place(place)),
+        _ if place.unresponsive => format!("on this machine, {path} does not respond now"),
+        RuleId::ExecutableMissing if place.exists => format!("on this machine, {path} exists now"),
+        RuleId::ExecutableMissing if place.is_absent => format!("on this machine, {path} does not exist now"),
+        _ => format!("on this machine now, {}", describe_place(place)),
     })
 }
 
@@ -131,8 +131,8 @@ fn out_of_room(cause: Diagnosis, logs: &[&Log], diagnoses: &mut Vec<Diagnosis>) 
     if cause.rule == RuleId::MountUnresponsive {
         return vec![cause];
     }
-    let text = "Once there is room, HTCondor logs the jobs that are still in the queue. The events that it could not \
-                write are lost, so `htlog --queue` takes those jobs' states from the schedd.";
+    let text = "Once there is free space, HTCondor logs the jobs that are still in the queue. The events that it could \
+                not write are lost, so `htlog --queue` takes those jobs' states from the schedd.";
     let is_effect =
         |diagnosis: &Diagnosis| SIGNS_OF_NO_ROOM.contains(&diagnosis.rule) && is_about_one_of(diagnosis, logs);
     with_effects(cause.impact(Impact::LogCannotGrow).manual(text), diagnoses, is_effect)

@@ -29,7 +29,7 @@ pub(crate) const RESULT_SUSPECT: Rule = Rule {
     title: "a job exited 0, but it likely failed",
     about: "Its stderr ends in a traceback, a crash or a usage error. A wrapper script exits with the status of its \
             last command, so an `echo` at its end hides the program's failure. With `--verify`, an output that is \
-            missing or empty counts too, and such a job is no success.",
+            missing or empty counts too, and such a job does not count as succeeded.",
     advice: "Make the script exit with the program's status, and fix the error. Then `htlog rerun --verify` writes a \
              submit file for these jobs.",
     checks: &[Check::jobs(Scope::All, suspects)],
@@ -77,11 +77,13 @@ fn of_crash(context: Context<'_>, group: &[&Failure<'_>], is_one_error: bool) ->
     diagnosis = diagnosis.seen(items(context, &jobs));
     diagnosis = match (stderr::advice(error, None), file) {
         (Some(advice), _) => diagnosis.manual(advice),
-        _ if error.kind == ErrorKind::Killed => diagnosis
-            .manual("The program was likely killed for its memory use. Raise `request_memory`. `htlog usage` suggests a figure."),
+        _ if error.kind == ErrorKind::Killed => diagnosis.manual(
+            "The program was likely killed because it used too much memory. Raise `request_memory`. `htlog usage` \
+             suggests a figure.",
+        ),
         (None, file) => {
             let tail = file.map(|file| Command::new(["tail", "-n", "50", "--", &file.path.to_string_lossy()]));
-            diagnosis.look("Fix the error. This shows all of it.", tail)
+            diagnosis.look("Fix the error. See the full error:", tail)
         }
     };
     let Some(Suspicion::Crash(HiddenCrash { script, .. })) = context.model.suspicion(job) else { return diagnosis };

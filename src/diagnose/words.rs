@@ -45,7 +45,7 @@ impl Diagnosis {
                 Impact::LogCannotGrow => ", so the log can't grow".into(),
                 Impact::OnlyIfLogWasUsed => ". That matters only if jobs were submitted with this log".into(),
                 Impact::StopsDag(dag) => format!("; this is the DAGMan of {dag}, so no node will start"),
-                Impact::FailsNodes(nodes) => format!("; that failed {nodes}"),
+                Impact::FailsNodes(nodes) => format!("; as a result, {nodes} failed"),
                 &Impact::NodesBehind { count: nodes, state } => {
                     let verb = if nodes == 1 { "is" } else { "are" };
                     let them = if self.subject.nodes.len() == 1 { "it" } else { "them" };

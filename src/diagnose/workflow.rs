@@ -48,8 +48,8 @@ const CLUSTER: Terms = Terms {
 
 const DAG: Terms = Terms {
     submit_file: "the node's submit file",
-    after_edit: " A RETRY of the node forgets the change in the queue.",
-    after_removal: " That fails the DAG node.",
+    after_edit: " A RETRY of the node does not keep the change made in the queue.",
+    after_removal: " The DAG node then fails.",
     ..CLUSTER
 };
 

@@ -16,8 +16,8 @@ fn run(desk: &Desk, args: &[&str]) -> Outcome {
 
 fn transcript(desk: &Desk, args: &[&str], out: &str, outcome: &Outcome) -> String {
     // What is said of the test's own disk differs from machine to machine.
-    let about_the_disk = regex::Regex::new(r"(?s)here\s+and\s+now,\s+\S+\s+is\s+on\s.*?free").unwrap();
-    let out = &about_the_disk.replace_all(out, "here and now, ...");
+    let about_the_disk = regex::Regex::new(r"(?s)on\s+this\s+machine\s+now,\s+\S+\s+is\s+on\s.*?free").unwrap();
+    let out = &about_the_disk.replace_all(out, "on this machine now, ...");
     let mut text = format!("$ htlog {}\n", args.join(" "));
     for line in outcome.err.lines().chain(out.lines().take(MOST_LINES)) {
         text += &format!("{}\n", line.replace(desk.0.path().to_str().unwrap(), "/desk"));
