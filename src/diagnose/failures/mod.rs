@@ -38,8 +38,8 @@ pub(crate) const JOB_FAILED: Rule = Rule {
     id: RuleId::JobFailed,
     severity: Severity::Error,
     title: "the program ended with a non-zero exit code, or was killed by a signal",
-    about: "HTCondor calls such a job completed. Jobs are grouped by the error in their stderr. A job that went on \
-            to succeed on a retry or a rerun, or that its POST script passed, is not counted.",
+    about: "HTCondor calls such a job completed. Jobs are grouped by the error in their stderr. A job does not count \
+            as failed if a retry or a rerun succeeded, or if its POST script succeeded.",
     advice: "Fix the error in the job's stderr. Then `htlog rerun` writes a submit file for just the failed jobs.",
     checks: &[
         Check::Jobs { scope: Scope::All, needs: stderr_of_failed, run: failures },
@@ -112,7 +112,7 @@ fn of_group(context: Context<'_>, jobs: &[&Job], errors: Errors<'_>, rerun: &[Pa
     diagnosis = diagnosis.seen(items(context, jobs)).seen(ending(context, jobs));
     diagnosis = diagnosis.seen(suspects::suspect_parent(jobs[0], context.model));
     if reading.is_none() && context.snapshot().job_files.is_incomplete {
-        diagnosis = diagnosis.seen(["not every stderr was read, since a disk was too slow".into()]);
+        diagnosis = diagnosis.seen(["some stderr files were not read, because a disk was too slow".into()]);
     }
     diagnosis = diagnosis.fact("exit_code", exit.and_then(Exit::code)).fact("signal", exit.and_then(Exit::signal));
     diagnosis = diagnosis.fact("error", error.map(|error| &error.text));
@@ -184,7 +184,7 @@ fn exit_advice(exit: Exit, error: Option<&ErrorLine>) -> Option<Step> {
         }
         Exit::Code(NOT_EXECUTABLE) => "Run `chmod +x` on the program that the job's script calls.",
         Exit::Code(NOT_FOUND) => {
-            "A job has neither your PATH nor your modules. Transfer the program, or give its full path."
+            "A job does not get your PATH or your modules. Transfer the program, or give its full path."
         }
         _ if [Exit::Signal(SIGILL), Exit::Code(CHILD_SIGNALLED + SIGILL)].contains(&exit) => {
             "Build it without `-march=native`, or require a processor with `Microarch`."
@@ -251,8 +251,8 @@ fn dag_failures(context: Context<'_>) -> Vec<Diagnosis> {
     for (exit, jobs) in
         context.groups(|job| job.exit.filter(|_| job.state == State::Failed && context.model.is_manager(job)))
     {
-        let advice = "Fix the nodes that failed; if none did, the end of its .dagman.out file says why. Then submit \
-                      the DAG again: its rescue file skips the nodes that are done.";
+        let advice = "Fix the nodes that failed; if no node failed, the end of the DAG's .dagman.out file says why. \
+                      Then submit the DAG again: its rescue file skips the nodes that are done.";
         diagnoses.push(diagnosis(
             &jobs,
             exit,
