@@ -14,9 +14,9 @@ pub(crate) const AFS_NEEDS_TOKEN: Rule = Rule {
     id: RuleId::AfsNeedsToken,
     severity: Severity::Warning,
     title: "on AFS the schedd needs your token to write the log",
-    about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` \
-            sends your Kerberos credential. The Python bindings, and so HTMap, do not. It is an error once a job's \
-            log has failed to appear.",
+    about: "HTCondor's daemons have no AFS token of their own, even on this host. Some sites' `condor_submit` sends \
+            your Kerberos credential. The Python bindings do not send it, so HTMap does not either. This finding is an \
+            error if a job's log has failed to appear.",
     advice: "Move the log, or HTMAP_DIR, off AFS to a place that the schedd shares: `htlog doctor` names one. Or \
              send a credential: in Python, call `htcondor.Credd().add_user_cred(htcondor.CredTypes.Kerberos, \
              None)`, with `htcondor2` from HTCondor 25 on, and give the job `MY.SendCredential = True`.",
@@ -46,13 +46,15 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Dia
     let path = place.path.display();
     let is_disproven = folder.is_disproven() && setting.sends_credentials != Some(true);
     let mut diagnosis = if is_disproven || lost.iter().any(|job| !job.has_ended) {
-        rule.diagnosis(format!("the schedd has no AFS token of yours, so it can't write the log in {path}"))
+        rule.diagnosis(format!("the schedd does not have your AFS token, so it can't write the log in {path}"))
             .rated(Severity::Error)
     } else if !lost.is_empty() || (folder.has_unlogged_map && folder.written.is_none()) {
         // The log of a job that has ended may also have been deleted.
-        rule.diagnosis(format!("the schedd likely had no AFS token of yours, so it could not write the log in {path}"))
-            .rated(Severity::Error)
-            .uncertain()
+        rule.diagnosis(format!(
+            "the schedd likely did not have your AFS token, so it could not write the log in {path}"
+        ))
+        .rated(Severity::Error)
+        .uncertain()
     } else if folder.written.is_some() || (folder.is_proven() && setting.htmap.is_none()) {
         return None;
     } else if setting.sends_credentials == Some(true) && setting.htmap.is_none() {
@@ -63,10 +65,12 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Dia
     };
     diagnosis = diagnosis.about_ids(lost.iter().map(|job| job.id)).seen([on_mount(place)]).seen(lost_logs(&lost));
     if afs.is_open == Some(false) {
-        diagnosis.evidence.push("its access list lets no one write there without a token".into());
+        diagnosis.evidence.push("its access list does not let anyone write there without a token".into());
     }
     if folder.is_proven() {
-        diagnosis.evidence.push("the probe job's event was written, but condor_submit sent that job".into());
+        diagnosis
+            .evidence
+            .push("the probe job's event was written, but that job was submitted with condor_submit".into());
     }
     if !setting.may_send_credentials() {
         diagnosis.evidence.push("SEC_CREDENTIAL_PRODUCER is not set, so no job carries a token to the schedd".into());
@@ -76,7 +80,8 @@ fn needs_token(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Dia
     }
     diagnosis.steps = credential_steps(setting, "To stay on AFS");
     if setting.htmap.is_none() && setting.sends_credentials.is_none() && folder.proof.is_none() {
-        diagnosis = diagnosis.look("A probe job shows whether condor_submit sends it.", probe_command(place, setting));
+        diagnosis =
+            diagnosis.look("A probe job shows whether condor_submit sends your token.", probe_command(place, setting));
     }
     Some(diagnosis)
 }
@@ -90,11 +95,12 @@ pub(super) fn credential_steps(setting: &Setting, purpose: &str) -> Vec<Step> {
     let (who, mark, command) = match setting.htmap {
         Some(_) => (
             "HTMap does not send it, so run this before you map.",
-            "Have every map's jobs ask for it, with MY.SendCredential. This writes to ~/.htmaprc.",
+            "Set MY.SendCredential, so that the jobs of every map ask for the ticket. This writes to ~/.htmaprc.",
             Some(Command::new(["htmap", "set", "MAP_OPTIONS.+SendCredential", "True"])),
         ),
         None => (
-            "Where a pool allows that, condor_submit sends it by itself. From Python, run this before you submit.",
+            "If the pool allows it, condor_submit sends the ticket automatically. From Python, run this before you \
+             submit.",
             "In Python, also give the job `\"MY.SendCredential\": \"True\"`.",
             None,
         ),

@@ -56,7 +56,10 @@ pub(super) fn lost_logs(jobs: &[&Logger]) -> Option<String> {
     let source = if jobs.iter().all(|job| job.has_ended) { "history" } else { "queue" };
     let logs = list(logs.iter().map(|log| log.display()), 2);
     let jobs = Some(jobs.len()).filter(|&jobs| jobs > 0)?;
-    Some(format!("the schedd's {source} has {} with the log {logs}, and no event came there", count(jobs, "job")))
+    Some(format!(
+        "the schedd's {source} has {} with the log {logs}, but no event was written there",
+        count(jobs, "job")
+    ))
 }
 
 pub(super) fn probe_command(place: &Place, setting: &Setting) -> Option<Command> {

@@ -21,7 +21,7 @@ pub(crate) const MOUNT_UNRESPONSIVE: Rule = Rule {
     severity: Severity::Error,
     title: "the filesystem does not answer",
     about: "Its server is down or overloaded. Any program that touches it may hang, the schedd included.",
-    advice: "Tell the admins. Submit nothing that uses it until it is back.",
+    advice: "Tell the admins. Do not submit jobs that use this filesystem until it works again.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = Some(&folder.place).filter(|place| place.unresponsive)?;
         let diagnosis = match &place.mount {
@@ -30,17 +30,17 @@ pub(crate) const MOUNT_UNRESPONSIVE: Rule = Rule {
                 .seen([on_mount(place), format!("it comes from {}", mount.source)]),
             None => rule.advised(rule.title).seen([on_mount(place)]),
         };
-        Some(diagnosis.seen(["a look at it did not return in time".into()]))
+        Some(diagnosis.seen(["a check of the filesystem timed out".into()]))
     })],
 };
 
 pub(crate) const DANGLING_SYMLINK: Rule = Rule {
     id: RuleId::DanglingSymlink,
     severity: Severity::Warning,
-    title: "a symlink leads to nothing",
-    about: "The log, or a folder above it, is a symlink whose target was moved, deleted or never made. `ls` still \
+    title: "a symlink is broken",
+    about: "The log, or a folder above it, is a symlink whose target was moved, deleted or never created. `ls` still \
             shows its name.",
-    advice: "Bring the target back, or point the link at where it is now.",
+    advice: "Restore the target, or point the link to its new location.",
     checks: &[Check::Place(|rule, folder, _| {
         let dangling = folder.place.dangling.as_ref()?;
         let (link, target) = (dangling.link.display(), dangling.target.display());
@@ -53,7 +53,7 @@ pub(crate) const READ_ONLY: Rule = Rule {
     id: RuleId::ReadOnly,
     severity: Severity::Error,
     title: "the filesystem is read-only",
-    about: "It is mounted `ro`, as CVMFS always is, or the kernel made it so after an error.",
+    about: "It is mounted `ro`, as CVMFS always is, or the kernel made it read-only after an error.",
     advice: "Write somewhere else.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
@@ -69,14 +69,14 @@ pub(crate) const READ_ONLY: Rule = Rule {
 pub(crate) const VOLATILE_FILESYSTEM: Rule = Rule {
     id: RuleId::VolatileFilesystem,
     severity: Severity::Warning,
-    title: "files here do not last",
-    about: "A tmpfs is lost at a reboot, and most systems clean /tmp and /var/tmp by age. A map's results go with \
-            them.",
-    advice: "Use it only for short work.",
+    title: "files here are temporary",
+    about: "A tmpfs is lost at a reboot, and most systems clean /tmp and /var/tmp by age. A map's results are then \
+            lost too.",
+    advice: "Use this folder only for short work.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let seen = match place.filesystem() {
-            Filesystem::Memory => "it is lost when this machine restarts".into(),
+            Filesystem::Memory => "its files are lost when this machine restarts".into(),
             filesystem if filesystem.is_shared() => return None,
             _ => {
                 let cleaned = CLEANED.iter().find(|cleaned| place.real.starts_with(cleaned))?;
@@ -91,8 +91,8 @@ pub(crate) const NFS_SOFT_MOUNT: Rule = Rule {
     id: RuleId::NfsSoftMount,
     severity: Severity::Warning,
     title: "this NFS mount turns a slow server into I/O errors",
-    about: "With `soft` or `softerr`, a request that times out fails, and is not tried until it works. It shows as \
-            errno 5 on files that exist, when many jobs run at once.",
+    about: "With `soft` or `softerr`, a request that times out fails, instead of being retried until it works. This \
+            appears as errno 5 on files that exist, when many jobs run at once.",
     advice: "Ask the admins to mount it with `hard`, or at least with `timeo=600,retrans=2`. Until then run fewer \
              jobs at once.",
     checks: &[Check::Place(|_, folder, _| soft_mount(&folder.place, io_error(&folder.place).is_some()))],
@@ -131,13 +131,14 @@ pub(crate) const NO_HARD_LINKS: Rule = Rule {
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         if place.outcome(Probe::HardLink).is_some() {
-            let across = || failed(rule, "a hard link can't join two folders here", place, Probe::HardLinkAcross);
+            let across =
+                || failed(rule, "a hard link between two folders is not possible here", place, Probe::HardLinkAcross);
             return failed(rule, rule.title, place, Probe::HardLink).or_else(across);
         }
         match place.filesystem() {
-            Filesystem::Fat => Some(rule.advised(rule.title).seen([on_mount(place), "FAT has none".into()])),
+            Filesystem::Fat => Some(rule.advised(rule.title).seen([on_mount(place), "FAT has no hard links".into()])),
             Filesystem::Smb if !place.unresponsive => {
-                let seen = "none was tried; Samba has them, but other SMB servers may not".into();
+                let seen = "hard links were not tested; Samba has them, but other SMB servers may not".into();
                 Some(rule.advised("the filesystem may have no hard links").uncertain().seen([on_mount(place), seen]))
             }
             _ => None,
@@ -148,8 +149,8 @@ pub(crate) const NO_HARD_LINKS: Rule = Rule {
 pub(crate) const NO_LOCKS: Rule = Rule {
     id: RuleId::NoLocks,
     severity: Severity::Warning,
-    title: "file locks don't hold here",
-    about: "`fcntl` locks fail, or hold only within one host. Programs that share a file can then read it \
+    title: "file locks don't work here",
+    about: "`fcntl` locks fail, or work only within one host. Programs that share a file can then read it \
             half-written. HTCondor itself locks a log only if `ENABLE_USERLOG_LOCKING` is set.",
     advice: "Give each job its own files, or write under a new name and rename. Ask the admins for a mount with \
              locks.",
@@ -170,8 +171,8 @@ pub(crate) const UNSAFE_APPEND: Rule = Rule {
     id: RuleId::UnsafeAppend,
     severity: Severity::Warning,
     title: "writers that share a file can damage it here",
-    about: "Records that several writers appended at once did not all come back whole, or a rename did not replace \
-            a file.",
+    about: "When several writers appended records at once, some records were lost or damaged. Or a rename did not \
+            replace a file.",
     advice: "Give each job its own log, or keep the log somewhere else.",
     checks: &[Check::Place(|rule, folder, _| {
         [Probe::Append, Probe::Rename].into_iter().find_map(|probe| failed(rule, rule.title, &folder.place, probe))

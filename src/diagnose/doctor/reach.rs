@@ -16,7 +16,7 @@ fn consequence(setting: &Setting) -> Option<String> {
     let effect = match (setting.policy.is_at_least([8, 9, 4])?, setting.policy.is_at_least([24, 12, 0])?) {
         (false, _) => "holds a job whose log it can't open (code 22)",
         (true, false) => "runs such a job anyway, and its events are lost",
-        (true, true) => "makes a missing log folder on its own host, so the log may be there",
+        (true, true) => "creates a missing log folder on its own host, so the log may be there",
     };
     Some(format!("the schedd is HTCondor {}, which {effect}", setting.policy.version.as_ref()?))
 }
@@ -25,9 +25,9 @@ pub(crate) const SCHEDD_CANNOT_SEE: Rule = Rule {
     id: RuleId::ScheddCannotSee,
     severity: Severity::Error,
     title: "the schedd can't write a log in this folder",
-    about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \
-            \"use local disk\" is right only when the schedd is local. `--probe-schedd` overrules the mount table \
-            both ways, and so does a log that the schedd has just written there.",
+    about: "The log is opened on the schedd's host. A disk of the login node, such as its /tmp, is not there, so \"use \
+            local disk\" is right only when the schedd is local. The result of `--probe-schedd`, good or bad, \
+            overrides the mount table. So does a log that the schedd has just written there.",
     advice: "Use a filesystem that the schedd's host shares.",
     checks: &[Check::Place(cannot_see)],
 };
@@ -45,13 +45,15 @@ fn cannot_see(rule: &Rule, folder: &LogFolder, setting: &Setting) -> Option<Diag
         (_, Whereabouts::Remote(host)) if place.filesystem().is_private() => {
             let host = host.as_deref().unwrap_or("another host");
             let diagnosis = rule.diagnosis(format!("the schedd is on {host}, which can't see {path} on this machine"));
-            let text = "If this disk may be exported to the schedd's host, a probe job settles it.";
+            let text = "If this disk may be exported to the schedd's host, check with a probe job.";
             if lost.is_empty() { diagnosis.look(text, probe_command(place, setting)) } else { diagnosis }
         }
-        (_, Whereabouts::Remote(_) | Whereabouts::Unknown) if is_losing_events => rule
-            .diagnosis(format!("the schedd likely can't write a log in {path}"))
-            .uncertain()
-            .look("A log that was deleted looks the same. A probe job settles it.", probe_command(place, setting)),
+        (_, Whereabouts::Remote(_) | Whereabouts::Unknown) if is_losing_events => {
+            rule.diagnosis(format!("the schedd likely can't write a log in {path}")).uncertain().look(
+                "A log that was deleted looks the same. A probe job shows which is the case.",
+                probe_command(place, setting),
+            )
+        }
         _ => return None,
     };
     let diagnosis =
@@ -74,11 +76,12 @@ pub(crate) const SCHEDD_UNKNOWN: Rule = Rule {
         }
         let summary = match (&setting.schedd, place.filesystem().is_private()) {
             (Whereabouts::Unknown, true) => {
-                "can't tell where the schedd is. If it is on this machine, it can see this folder. If it is on another \
-                 host, it can't, and the log must go on a shared filesystem"
+                "htlog can't tell where the schedd is. If it is on this machine, it can see this folder. If it is on \
+                 another host, it can't, and the log must go on a shared filesystem"
             }
             (Whereabouts::Unknown | Whereabouts::Remote(_), false) => {
-                "a schedd on this machine can see this folder, but whether one on another host can is unknown"
+                "a schedd on this machine can see this folder, but it is not known whether a schedd on another host \
+                 can see it"
             }
             _ => return None,
         };
@@ -91,15 +94,17 @@ pub(crate) const NFS_FORBIDDEN: Rule = Rule {
     id: RuleId::NfsForbidden,
     severity: Severity::Error,
     title: "this pool forbids a log on NFS",
-    about: "`LOG_ON_NFS_IS_ERROR` is set on this host. Only `condor_submit` enforces it, so for a map it is the \
-            site's policy, and not why the map failed.",
+    about: "`LOG_ON_NFS_IS_ERROR` is set on this host. Only `condor_submit` enforces it, so a map breaks the site's \
+            policy, but this is not why the map failed.",
     advice: "Keep the log on a filesystem that is not NFS.",
     checks: &[Check::Place(|rule, folder, setting| {
         if !setting.nfs_is_error || folder.place.filesystem() != Filesystem::Nfs {
             return None;
         }
         let effect = match setting.htmap {
-            Some(_) => "only condor_submit enforces it, so for a map it is the site's policy, and not why a map fails",
+            Some(_) => {
+                "only condor_submit enforces it, so a map breaks the site's policy, but does not fail for this reason"
+            }
             None => "condor_submit refuses such a job",
         };
         Some(
@@ -119,8 +124,8 @@ pub(crate) const SITE_RULE: Rule = Rule {
     id: RuleId::SiteRule,
     severity: Severity::Error,
     title: "the site does not allow a log here",
-    about: "The site's profile says so, or one of the schedd's `SUBMIT_REQUIREMENT_*` rules does, or it refused \
-            the probe job. A profile carries its source and date, since sites change their rules.",
+    about: "The site's profile or one of the schedd's `SUBMIT_REQUIREMENT_*` rules forbids it, or the schedd refused \
+            the probe job. A profile gives its source and date, since sites change their rules.",
     advice: "Keep the log where the site allows it.",
     checks: &[Check::Place(site_rule)],
 };
@@ -172,8 +177,8 @@ pub(crate) const PROBE_FAILED: Rule = Rule {
     id: RuleId::ProbeFailed,
     severity: Severity::Warning,
     title: "the probe job could not be submitted",
-    about: "`condor_submit` is absent, the schedd did not answer, or it refused the job for a reason other than \
-            its log. The verdict then rests on the mount table.",
+    about: "`condor_submit` is missing, the schedd did not answer, or it refused the job for a reason other than its \
+            log. The result is then based on the mount table.",
     advice: "Fix what the message says, or submit a small job of your own with its log there and look for its \
              event.",
     checks: &[Check::Place(|rule, folder, _| match folder.proof.as_ref()? {

@@ -35,7 +35,7 @@ pub(super) fn relocate(diagnoses: &mut [Diagnosis], facts: &Facts) -> Option<Pat
         None => stay(worst, facts),
     }
     for diagnosis in diagnoses.iter_mut().filter(|diagnosis| diagnosis.steps.is_empty()) {
-        diagnosis.steps.push(Step::manual("Another place for the log fixes this too: see the first finding."));
+        diagnosis.steps.push(Step::manual("Moving the log fixes this too: see the first finding."));
     }
     choice.map(|choice| facts.candidates[choice.index].place.path.clone())
 }
@@ -48,10 +48,10 @@ fn moving(opening: &str, choice: &Choice, fault: &Diagnosis, facts: &Facts) -> V
     if target.is_proven() {
         text += " The schedd wrote a probe job's event there.";
     } else if target.place.folder.is_none() {
-        text += " That is based on the mount table, so it may not be yours to write.";
+        text += " This advice is based on the mount table, so you may not have permission to write there.";
     }
     for flaw in choice.flaws.iter().filter(|flaw| flaw.rule != RuleId::AfsNeedsToken) {
-        text += &format!(" It has a warning of its own: {} ({}).", flaw.sentence(), flaw.rule.name());
+        text += &format!(" That folder has its own warning: {} ({}).", flaw.sentence(), flaw.rule.name());
     }
     let mut steps = vec![Step::run(text, Command::new(["mkdir", "-p", &path]))];
     steps.extend(setting.htmap.map(|origin| set_htmap_dir(origin, &path)));
@@ -73,8 +73,8 @@ fn set_htmap_dir(origin: Origin, path: &str) -> Step {
     let set = Command::new(["htmap", "set", "HTMAP_DIR", path]);
     match origin {
         Origin::File => Step::run(
-            "You set HTMAP_DIR in ~/.htmaprc, which wins over the variable. Edit that line, which must stay above any \
-             [table], or run this, which drops the file's comments.",
+            "You set HTMAP_DIR in ~/.htmaprc, which overrides the environment variable. Edit that line, which must \
+             stay above any [table], or run this, which drops the file's comments.",
             set,
         ),
         Origin::Variable => Step::run(
@@ -105,7 +105,7 @@ fn submit_again(target: &Place, fault: &Diagnosis, facts: &Facts) -> Vec<Step> {
     if let Some(origin) = facts.setting.htmap {
         let mut text = "Then map again: a submitted map keeps its old paths.".to_owned();
         if origin != Origin::Program {
-            text += " An `htmap.settings[\"HTMAP_DIR\"]` in your script wins over all this.";
+            text += " An `htmap.settings[\"HTMAP_DIR\"]` in your script overrides all of this.";
         }
         return vec![Step::manual(text)];
     }
@@ -157,7 +157,7 @@ fn stay(fault: &mut Diagnosis, facts: &Facts) {
             return;
         }
         RuleId::AfsNeedsToken => "Can jobs be given my AFS token, or which other folder can hold their logs?",
-        rule if SHORTAGES.contains(&rule) => "Can I have more room, or which other folder can hold my jobs' logs?",
+        rule if SHORTAGES.contains(&rule) => "Can I have more space, or which other folder can hold my jobs' logs?",
         _ if is_about_reach(fault) || fault.steps.is_empty() => "Which folder can hold my jobs' logs?",
         _ => return,
     };
@@ -165,7 +165,9 @@ fn stay(fault: &mut Diagnosis, facts: &Facts) {
     let admins = help.map_or("the admins".into(), |help| format!("the admins ({help})"));
     let message = message_for_admins(fault, question, facts);
     if SHORTAGES.contains(&fault.rule) || !fault.certain {
-        fault.steps.push(Step::manual(format!("No other place was found. If need be, send {admins} this: {message}")));
+        fault
+            .steps
+            .push(Step::manual(format!("No other place was found. If necessary, send {admins} this: {message}")));
         return;
     }
     let asking = Step::manual(format!("No place was found where the log would work. Send {admins} this: {message}"));

@@ -58,7 +58,10 @@ pub(in crate::diagnose) fn no_space(place: &Place) -> Option<Diagnosis> {
     let failed = failed_with(place, &[Errno::NOSPC]).filter(|_| place.space.free_inodes != Some(0));
     let seen = failed.or_else(|| is_full.then(|| "no block is free".into()))?;
     let diagnosis = NO_SPACE.diagnosis(NO_SPACE.title).seen([describe_place(place), seen]);
-    Some(diagnosis.look("Delete or move files that you can spare. This lists your largest.", largest(place, BY_SIZE)))
+    Some(
+        diagnosis
+            .look("Delete or move files that you do not need. This lists your largest files.", largest(place, BY_SIZE)),
+    )
 }
 
 pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Diagnosis> {
@@ -70,10 +73,11 @@ pub(in crate::diagnose) fn quota_exceeded(place: &Place) -> Option<Diagnosis> {
     }
     let diagnosis = QUOTA_EXCEEDED.diagnosis(QUOTA_EXCEEDED.title).seen([describe_place(place)]).seen(failed);
     Some(if quota.takes_no_file() && !quota.has_no_room() {
-        let text = "Delete small files, or pack them into an archive. This lists the folders that have the most.";
+        let text = "Delete small files, or pack them into an archive. This lists the folders that have the most files.";
         diagnosis.look(text, largest(place, BY_FILES))
     } else {
-        diagnosis.look("Delete or move files that you can spare. This lists your largest.", largest(place, BY_SIZE))
+        diagnosis
+            .look("Delete or move files that you do not need. This lists your largest files.", largest(place, BY_SIZE))
     })
 }
 
@@ -97,15 +101,15 @@ pub(super) fn closed(place: &Place, act: &str) -> Diagnosis {
     let diagnosis = match place.afs.and_then(|afs| afs.has_token) {
         Some(false) => rule.diagnosis(format!("this session has no AFS token, so you can't {act} {path}")).step(renew),
         Some(true) => rule.diagnosis(format!("you can't {act} {path}")).look(
-            "On AFS the folder's access list decides. Its owner can add you to it.",
+            "On AFS the folder's access list controls access. Its owner can add you to it.",
             on_folder(&["fs", "listacl"], place),
         ),
         None if place.filesystem() == Filesystem::Afs => rule
-            .diagnosis(format!("you can't {act} {path}, likely since your AFS token has expired"))
+            .diagnosis(format!("you can't {act} {path}, likely because your AFS token has expired"))
             .uncertain()
             .step(renew),
         None => rule.diagnosis(format!("you can't {act} {path}")).look(
-            "If it is yours, see which part of the path is closed.",
+            "If it is yours, check which part of the path denies you access.",
             place.path.to_str().map(|path| Command::new(["namei", "-l", path])),
         ),
     };
@@ -126,14 +130,15 @@ pub(in crate::diagnose) fn io_error(place: &Place) -> Option<Diagnosis> {
 /// The finding for a place that gives an error of the disk or the server.
 pub(super) fn broken(place: &Place) -> Diagnosis {
     let diagnosis = IO_ERROR.diagnosis(IO_ERROR.title).seen([describe_place(place)]);
-    diagnosis.manual("Try again in a minute. If the error stays, send the admins these lines.")
+    diagnosis.manual("Try again in a minute. If the error continues, send the admins these lines.")
 }
 
 pub(crate) const NO_INODES: Rule = Rule {
     id: RuleId::NoInodes,
     severity: Severity::Error,
     title: "the filesystem can hold no more files",
-    about: "Its inodes are used up. A new file fails with \"No space left on device\", though `df -h` shows room.",
+    about: "Its inodes are used up. A new file fails with \"No space left on device\", though `df -h` shows free \
+            space.",
     advice: "Delete small files, or pack them into an archive.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
@@ -148,10 +153,10 @@ pub(crate) const NO_INODES: Rule = Rule {
 pub(crate) const LOW_SPACE: Rule = Rule {
     id: RuleId::LowSpace,
     severity: Severity::Warning,
-    title: "there is little room left",
+    title: "there is little space left",
     about: "Under 100 MB of the disk is free, or your quota is nearly used or past its soft limit, or an AFS \
             folder has used nine tenths of its entries. Once it is full, jobs that end can't be logged.",
-    advice: "Make room before you submit.",
+    advice: "Free some space before you submit.",
     checks: &[Check::Place(|rule, folder, _| {
         let place = &folder.place;
         let (afs, quota) = (place.afs.unwrap_or_default(), place.quota.unwrap_or_default());
