@@ -23,7 +23,7 @@ pub(crate) const NEAR_LIMIT: Rule = Rule {
     title: "a running job has used 85% of its memory, disk or time",
     about: "At the limit, most pools stop the job, and its work is lost. The figures can be 15 minutes old.",
     advice: "Raise a time limit of your own with `condor_qedit -forward`, which saves the run. A slot's memory and \
-             disk can't grow: a larger request counts from the job's next start.",
+             disk can't grow: a larger request applies from the job's next start.",
     checks: &[Check::Jobs { scope: Scope::All, needs: files_of_running, run: near_limit }],
 };
 
@@ -58,20 +58,34 @@ fn near_the_size<'a>(context: Context<'a>, request: &ResourceRequest) -> Vec<Dia
         diagnoses.push(if new as f64 <= limit {
             diagnosis.manual(format!("That is the most that the site allows. Make the job use less {name}."))
         } else if let Some(requested) = requested.filter(|&requested| requested >= new) {
-            diagnosis.manual(format!("If it is stopped, its next start has {}.", request_size(requested as f64)))
+            diagnosis.manual(format!(
+                "If the job is stopped, it gets {} when it starts again.",
+                request_size(requested as f64)
+            ))
         } else {
             let new_size = request_size(new as f64);
             let why = if Load::of(worst, model).has_policy_on_request(resource) {
-                format!("Raise the request to {new_size}. That saves the run, unless the host limits it to its slot.")
+                format!(
+                    "Raise the request to {new_size}. That saves the run, unless the host limits the job to the size \
+                     of its slot."
+                )
             } else {
-                format!("No edit can give a running job more {name}. If it is stopped, this gives its next start {new_size}.")
+                format!(
+                    "No edit can give a running job more {name}. With this edit, the job gets {new_size} if it is \
+                     stopped and starts again."
+                )
             };
             let attributes =
                 vec![(request.attribute.into(), NewValue::Number(new.saturating_mul(request.units_in_mb)))];
             let line = target.kind().setting(request.line, &request.spell(new));
             diagnosis
                 .fact("suggested_mb", new)
-                .step(Step::Edit { why, jobs: target.queued(JobChoice::Running(target.refs())), attributes, raise: None })
+                .step(Step::Edit {
+                    why,
+                    jobs: target.queued(JobChoice::Running(target.refs())),
+                    attributes,
+                    raise: None,
+                })
                 .manual(format!("For next time, put `{line}` in {}.", target.place_of_requests()))
         });
     }
@@ -104,9 +118,9 @@ fn of_time_limit(context: Context<'_>, jobs: &[&Job], limit: TimeLimit<'_>) -> D
     let cap = context.snapshot().site.caps.runtime_seconds;
     let new = limit.seconds.max(seconds).saturating_mul(2).min(cap.unwrap_or(u64::MAX));
     let Some((attribute, line)) = limit.raised_to(new) else {
-        return diagnosis.manual("The limit is the site's. Split the work into shorter jobs, or make it checkpoint.");
+        return diagnosis.manual("The site sets this limit. Split the work into shorter jobs, or make it checkpoint.");
     };
-    let why = format!("Raise the limit to {} now, and the run goes on.", duration(new));
+    let why = format!("Raise the limit to {} now, so that the job keeps running.", duration(new));
     diagnosis
         .step(Step::Edit {
             why,

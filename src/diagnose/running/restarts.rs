@@ -20,9 +20,11 @@ pub(crate) const RESTART_LOOP: Rule = Rule {
     id: RuleId::RestartLoop,
     severity: Severity::Error,
     title: "a job has failed and started again ten times",
-    about: "Its `on_exit_remove` puts it back in the queue after each failure, or HTCondor does after an error of \
-            its own. It looks idle or running, and never ends. Checkpoints and plain evictions don't count.",
-    advice: "Hold the job, fix the error, and release it. `max_retries` limits the tries, and `on_exit_remove` does not.",
+    about: "Its `on_exit_remove` puts it back in the queue after each failure, or HTCondor puts it back after an \
+            HTCondor error. The job looks idle or running, and never ends. Checkpoints and plain evictions don't \
+            count.",
+    advice: "Hold the job, fix the error, and release it. `max_retries` limits the tries, and `on_exit_remove` does \
+             not.",
     checks: &[Check::Jobs { scope: Scope::All, needs: stderr_of_looping, run: restart_loops }],
 };
 

@@ -28,9 +28,9 @@ const MOST_NAMED: usize = 5;
 pub(crate) const STRAGGLER: Rule = Rule {
     id: RuleId::Straggler,
     severity: Severity::Warning,
-    title: "a job has run five times as long as any sibling that succeeded",
-    about: "It has run for ten minutes or more, and five or more of its siblings have succeeded. A job that uses no \
-            CPU is likely hung, on a dead mount or a lock. One that uses CPU may just have more work.",
+    title: "a job has run five times as long as any similar job that succeeded",
+    about: "It has run for ten minutes or more, and five or more similar jobs have succeeded. A job that uses no CPU \
+            is likely hung, on a dead mount or a lock. One that uses CPU may just have more work.",
     advice: "`htlog show JOB --tail` prints the end of its output. If it is hung, `condor_vacate_job JOB` starts it \
              again from the beginning.",
     checks: &[Check::Jobs { scope: Scope::All, needs: files_of_running, run: stragglers }],
@@ -127,7 +127,8 @@ fn diagnosis(context: Context<'_>, jobs: &[&Job], runs: Runs, uses_cpu: Option<b
         Some(false) => format!("A job that uses no CPU is likely hung. This starts {them} again from the beginning."),
         None => {
             let command = target.on_one("condor_q", &["-af:h", "CpusUsage", "RemoteUserCpu"]);
-            diagnosis = diagnosis.look("See whether it uses CPU. A CpusUsage near 0 means that it waits:", command);
+            diagnosis =
+                diagnosis.look("See whether it uses CPU. A CpusUsage near 0 means that the job is waiting:", command);
             format!("If it is hung, this starts {them} again from the beginning.")
         }
     };
