@@ -12,9 +12,9 @@ pub(crate) const USER_LOG_INIT: Rule = Rule {
     id: RuleId::UserLogInit,
     severity: Severity::Error,
     title: "the schedd could not open the job's event log",
-    about: "The log is opened on the schedd's host, as you. That fails if the folder is on a disk that only the \
-            login node has, or on AFS with no token sent. The text never says why, and this hold can't appear \
-            in the log itself. Since HTCondor 8.9.4 such a job usually runs, and its events are lost.",
+    about: "The log is opened on the schedd's host, as you. That fails if the folder is on a disk that only the login \
+            node has, or on AFS with no token sent. The hold reason never says why, and this hold can't appear in the \
+            log itself. Since HTCondor 8.9.4 such a job usually runs, and its events are lost.",
     advice: "Run `htlog doctor` on the log's folder. It says why, and names a place for the log or for \
             HTMAP_DIR.",
     checks: &[Check::hold(user_log_init)],
@@ -35,9 +35,9 @@ pub(crate) const IWD_INACCESSIBLE: Rule = Rule {
     id: RuleId::IwdInaccessible,
     severity: Severity::Error,
     title: "the schedd can't enter the job's working folder",
-    about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is closed \
-            to the schedd, or is on a disk that the schedd's host lacks. The log may never show this hold.",
-    advice: "Bring the folder back and release the job, or submit from a folder that the schedd shares.",
+    about: "The folder that the job was submitted from, or its `initialdir`, was deleted or renamed, is not accessible \
+            to the schedd, or is on a disk that the schedd's host does not have. The log may never show this hold.",
+    advice: "Restore the folder and release the job, or submit from a folder that the schedd shares.",
     checks: &[Check::hold(iwd_inaccessible)],
 };
 
@@ -49,7 +49,7 @@ fn iwd_inaccessible(case: &mut Case<'_>) {
         case.look_at(text, &["htlog", "doctor"], path);
         return case.resubmit();
     }
-    let text = "Bring the folder back, or fix its permissions. If it is there, see whether the schedd can reach it.";
+    let text = "Restore the folder, or fix its permissions. If it is there, see whether the schedd can reach it.";
     case.look_at(text, &["htlog", "doctor"], path);
     case.release();
 }
@@ -74,8 +74,8 @@ pub(crate) const CREDENTIAL: Rule = Rule {
     id: RuleId::Credential,
     severity: Severity::Error,
     title: "a proxy, token or ticket is missing, expired or refused",
-    about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A proxy in /tmp \
-            is not seen by a schedd on another host.",
+    about: "The job, or a transfer for it, needs an X.509 proxy, a token or a Kerberos ticket. A schedd on another \
+            host can't see a proxy in /tmp.",
     advice: "Renew the credential, keep it where the schedd can read it, and release the job.",
     checks: &[Check::hold(credential)],
 };
@@ -84,10 +84,10 @@ fn credential(case: &mut Case<'_>) {
     let file = case.reason.path().filter(|path| path.contains("x509"));
     if let Some(file) = file {
         case.summary = format!("the X.509 proxy can't be read ({file})");
-        let text = "Make a new proxy with `voms-proxy-init`. This shows where it is, and how long it lasts.";
+        let text = "Make a new proxy with `voms-proxy-init`. This shows where it is, and how long it is valid.";
         case.look(text, Command::new(["voms-proxy-info", "-all"]));
     } else {
-        case.manual("Renew the token, proxy or ticket in your site's way. If it is fresh, ask why it is refused.");
+        case.manual("Renew the token, proxy or ticket as your site describes. If it is new, ask why it is refused.");
     }
     case.release();
     if file.is_some_and(|path| path.starts_with("/tmp/")) {

@@ -32,8 +32,8 @@ pub(crate) const EXECUTABLE_FORMAT: Rule = Rule {
     id: RuleId::ExecutableFormat,
     severity: Severity::Error,
     title: "the program is there, but can't be started",
-    about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host \
-            has. Windows line ends break that line. A binary must be built for the host's processor.",
+    about: "A script needs a first line such as `#!/bin/bash`, that names an interpreter which the execute host has. \
+            Windows line endings break that line. A binary must be built for the host's processor.",
     advice: "Add the `#!` line, or run `dos2unix` on the script, and release the job.",
     checks: &[Check::hold(executable_format)],
 };
@@ -82,7 +82,7 @@ pub(crate) const CONTAINER_RUNTIME: Rule = Rule {
     id: RuleId::ContainerRuntime,
     severity: Severity::Error,
     title: "Docker or Apptainer failed on the execute host",
-    about: "The fault is usually that one host's, and not the job's or the image's.",
+    about: "The problem is usually on that one host, and not in the job or the image.",
     advice: "Release the job so that it tries another host. If it fails everywhere, tell the pool's admins.",
     checks: &[Check::hold(try_another_host)],
 };
@@ -91,8 +91,8 @@ pub(crate) const HOST_FAILURE: Rule = Rule {
     id: RuleId::HostFailure,
     severity: Severity::Error,
     title: "the execute host failed",
-    about: "The host could not start the job or keep it running, through no fault of the job. HTCondor usually \
-            tries another host by itself.",
+    about: "The host could not start the job or keep it running. The job did not cause this. HTCondor usually tries \
+            another host by itself.",
     advice: "If the job is held, release it. If this keeps happening, tell the pool's admins which hosts it \
             names.",
     checks: &[Check::hold(try_another_host)],
@@ -116,7 +116,7 @@ fn hook_failed(case: &mut Case<'_>) {
         case.look("Run the script by hand, and fix it. This prints its name.", case.attributes(&["PreCmd", "PostCmd"]));
     } else {
         case.manual(format!(
-            "The hook is the site's. Do what its message asks, or send this text to {}.",
+            "The hook belongs to the site. Do what its message asks, or send this text to {}.",
             case.admins()
         ));
     }
@@ -136,7 +136,8 @@ pub(crate) const CHECKPOINT_FAILED: Rule = Rule {
 fn checkpoint_failed(case: &mut Case<'_>) {
     case.read_stderr("The program may have failed while it saved its state. Read its stderr.");
     case.manual(
-        "See that it exits with `checkpoint_exit_code`, and makes each file in `transfer_checkpoint_files` first.",
+        "Check that the program writes each file in `transfer_checkpoint_files`, and then exits with \
+         `checkpoint_exit_code`.",
     );
     case.release();
 }
@@ -144,9 +145,9 @@ fn checkpoint_failed(case: &mut Case<'_>) {
 pub(crate) const CHECKPOINTED: Rule = Rule {
     id: RuleId::Checkpointed,
     severity: Severity::Note,
-    title: "the job saved its state, and goes on",
-    about: "The job made a checkpoint and left its slot. It goes on from that checkpoint, and no work is lost.",
-    advice: "Nothing need be done.",
+    title: "the job saved its state, and will continue",
+    about: "The job made a checkpoint and left its slot. It continues from that checkpoint, and no work is lost.",
+    advice: "You do not need to do anything.",
     checks: &[Check::hold(checkpointed)],
 };
 

@@ -80,7 +80,7 @@ impl ResourceRequest {
             let attributes = vec![(self.attribute, NewValue::Evaluated(expression(self.usage)))];
             case.edit(Edit { attributes, ..Edit::new(why) });
         } else {
-            case.look(format!("{why} This prints the use."), case.attributes(&[self.usage]));
+            case.look(format!("{why} This prints how much the job used."), case.attributes(&[self.usage]));
             case.release();
         }
     }
@@ -122,7 +122,8 @@ fn lower_to_the_use(case: &mut Case<'_>, request: &ResourceRequest) {
         return request.edit_by_usage(case, &why, |usage| format!("ceiling({usage} * {HEADROOM}) + {margin}"));
     };
     let new = rounded_up(used * HEADROOM);
-    let why = format!("Lower the request to {}. Use had reached {}.", request_size(new as f64), request_size(used));
+    let why =
+        format!("Lower the request to {}. The job had used up to {}.", request_size(new as f64), request_size(used));
     let edit = request.edit(case, why, new);
     case.edit(edit);
 }
@@ -141,7 +142,7 @@ fn lower_to_the_cap(case: &mut Case<'_>, request: &ResourceRequest, topic: Topic
         return case.resubmit();
     };
     let edit =
-        request.edit(case, format!("Lower the request to {}, if the job can do with that.", request.spell(cap)), cap);
+        request.edit(case, format!("Lower the request to {}, if that is enough for the job.", request.spell(cap)), cap);
     case.edit(edit);
 }
 

@@ -32,8 +32,8 @@ pub(crate) const PERMISSION_DENIED: Rule = Rule {
     id: RuleId::PermissionDenied,
     severity: Severity::Error,
     title: "permission was denied on a file",
-    about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the \
-            schedd has no token of yours, whatever the permissions say.",
+    about: "A file or folder could not be read, written or run as you. On AFS the usual cause is that the schedd does \
+            not have your token, whatever the permissions say.",
     advice: "Fix the permissions of the file and of the folders above it, or use a folder of your own.",
     checks: &[Check::hold(permission_denied), Check::Place(|_, folder, _| room::permission_denied(&folder.place))],
 };
@@ -46,11 +46,11 @@ fn permission_denied(case: &mut Case<'_>) {
     } else if case.reason.is_in_scratch() {
         case.manual("The job left a file that it can't read itself. Have it run `chmod u+r` on its outputs.");
     } else if is_on_afs(case) {
-        let text = "On AFS the schedd needs your token: run `kinit`, and see that the job has \
-                    `MY.SendCredential = True`. Check the folder's access list too.";
+        let text = "On AFS the schedd needs your token: run `kinit`, and check that the job has `MY.SendCredential = \
+                    True`. Check the folder's access list too.";
         case.look_at(text, &["fs", "listacl"], folder_here(case));
     } else {
-        let text = "See which part of the path is closed to you, and open it with chmod.";
+        let text = "Check which part of the path denies you access, and fix its permissions with chmod.";
         case.look_at(text, &["namei", "-l"], case.path_here());
     }
     case.release();
@@ -60,8 +60,8 @@ fn permission_denied(case: &mut Case<'_>) {
 fn full_on_the_execute_host(case: &mut Case<'_>, summary: &str) {
     case.summary = summary.into();
     case.manual(
-        "See that `request_disk` covers the input, the output and any container image. If it does, the host is at \
-         fault, and another may work.",
+        "Check that `request_disk` covers the input, the output and any container image. If it does, the host is at \
+         fault, and another host may work.",
     );
     case.release_after(Precondition::Waited);
 }
@@ -70,8 +70,8 @@ pub(crate) const NO_SPACE: Rule = Rule {
     id: RuleId::NoSpace,
     severity: Severity::Error,
     title: "a disk is full",
-    about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, \
-            and jobs that have ended look as if they ran on for ever.",
+    about: "A write failed with errno 28. If the event log is on that disk, the failure can't be logged either, and \
+            jobs that have ended look as if they are still running.",
     advice: "Free some space, or write somewhere else.",
     checks: &[Check::hold(no_space), Check::Place(|_, folder, _| room::no_space(&folder.place))],
 };
@@ -109,16 +109,16 @@ fn quota_exceeded(case: &mut Case<'_>) {
 pub(crate) const DIRECTORY_FULL: Rule = Rule {
     id: RuleId::DirectoryFull,
     severity: Severity::Error,
-    title: "an AFS folder has no room for more names",
-    about: "An AFS folder holds some 16,000 to 25,000 entries, and fewer if their names are long. Past that, a \
-            new file fails with \"File too large\", though no file is large and the quota is free.",
+    title: "an AFS folder can hold no more files",
+    about: "An AFS folder holds about 16,000 to 25,000 entries, and fewer if their names are long. Past that, a new \
+            file fails with \"File too large\", though no file is large and the quota is not used up.",
     advice: "Move files out of the folder, and give each cluster a folder of its own.",
     checks: &[Check::hold(directory_full), Check::Place(|_, folder, _| room::directory_full(&folder.place))],
 };
 
 fn directory_full(case: &mut Case<'_>) {
-    let text = "Move old files out of that folder, and give each cluster its own from now on. Size and quota are \
-                not the problem.";
+    let text = "Move old files out of that folder, and give each cluster its own folder from now on. Size and quota \
+                are not the problem.";
     on_the_folder(case, text, &["htlog", "doctor"]);
 }
 
@@ -139,14 +139,16 @@ fn io_error(case: &mut Case<'_>) {
     }
     let text = match case.reason.errno() {
         _ if case.reason.is_in_scratch() => {
-            "It was in the job's scratch folder, so the execute host is likely at fault, and another may work."
+            "It was in the job's scratch folder, so the execute host is likely at fault, and another host may work."
         }
         Some(Errno::NOTDIR | Errno::ISDIR | Errno::EXIST | Errno::NAMETOOLONG | Errno::NOTEMPTY | Errno::LOOP) => {
             "The path itself is at fault. Look at what is there, and rename or remove it."
         }
         Some(Errno::ROFS) => {
             case.name_the_path();
-            case.manual("That filesystem is read-only on the host that wrote. Send the output somewhere else.");
+            case.manual(
+                "That filesystem is read-only on the host that tried to write. Send the output somewhere else.",
+            );
             return case.resubmit();
         }
         _ => {

@@ -16,9 +16,9 @@ pub(crate) const URL_TRANSFER_FAILED: Rule = Rule {
     id: RuleId::UrlTransferFailed,
     severity: Severity::Error,
     title: "a URL could not be transferred",
-    about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is a \
-            matter of access, and a timeout or a 5xx is usually temporary.",
-    advice: "Try the URL yourself. Fix it and resubmit, or release the job if the fault is over.",
+    about: "A plugin fetches or uploads each URL from the execute host. A 404 is a wrong URL, a 401 or 403 is an \
+            access problem, and a timeout or a 5xx is usually temporary.",
+    advice: "Try the URL yourself. Fix it and resubmit, or release the job if the problem is gone.",
     checks: &[Check::hold(url_transfer_failed)],
 };
 
@@ -48,14 +48,17 @@ pub(crate) const TRANSFER_NETWORK: Rule = Rule {
     id: RuleId::TransferNetwork,
     severity: Severity::Error,
     title: "the connection between the schedd and the execute host failed",
-    about: "HTCondor's own file transfer broke off, and no file was at fault. It is usually temporary.",
-    advice: "Release the job. If it comes back, tell the pool's admins which hosts it names.",
+    about: "HTCondor's own file transfer was interrupted, and no file caused the error. It is usually temporary.",
+    advice: "Release the job. If it happens again, tell the pool's admins which hosts it names.",
     checks: &[Check::hold(transfer_network)],
 };
 
 fn transfer_network(case: &mut Case<'_>) {
     case.release_after(Precondition::Waited);
-    case.manual(format!("No file is at fault, so this is likely temporary. If it comes back, tell {}.", case.admins()));
+    case.manual(format!(
+        "No file is at fault, so this is likely temporary. If it happens again, tell {}.",
+        case.admins()
+    ));
 }
 
 pub(crate) const TRANSFER_TOO_LARGE: Rule = Rule {
@@ -99,8 +102,8 @@ pub(crate) const GRID_ERROR: Rule = Rule {
     id: RuleId::GridError,
     severity: Severity::Error,
     title: "the remote site or the gateway to it failed",
-    about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service \
-            failed, and named no better cause.",
+    about: "The gridmanager, a compute element's router, a remote schedd or batch system, or a cloud service failed, \
+            and gave no more specific cause.",
     advice: "Check `grid_resource` and whether the site is down. Then release the job, or write to the site.",
     checks: &[Check::hold(grid_error)],
 };
