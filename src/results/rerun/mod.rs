@@ -124,7 +124,7 @@ impl Rerun {
         let tally = workflow.tally();
         for (outcome, why) in [
             (Outcome::Held, "held, and not in the rerun; `htlog holds` says how to fix that"),
-            (Outcome::Blocked, "never made, and not in the rerun"),
+            (Outcome::Blocked, "never created, and not in the rerun"),
             (Outcome::Unknown, "with no known end, and not in the rerun"),
         ] {
             if tally.get(outcome) > 0 {

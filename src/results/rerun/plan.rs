@@ -24,10 +24,10 @@ pub(super) fn plan<'m>(job: &Job, model: &'m Model, options: &RerunOptions) -> R
         return Err(format!("they are still {}; remove them first with condor_rm", job.state));
     }
     let files = &model.snapshot().job_files;
-    let facts = files.of(job).ok_or("the disk was too slow to look for the submit file")?;
+    let facts = files.of(job).ok_or("htlog could not look for the submit file, because the disk was too slow")?;
     let submitted = only_file(facts, files)?;
     if needs_bytes_that_the_ad_lost(submitted, facts) {
-        return Err("only their ads tell what they ran, and those have text that is not UTF-8".into());
+        return Err("only their job ads show what they ran, and the ads have text that is not UTF-8".into());
     }
     let of = job.rerun_of().unwrap_or(RerunOf::new(job.id, job.first_seen));
     let recipe = Recipe::new(submitted.proc(), of, other_folder(submitted, files));
@@ -74,7 +74,7 @@ fn only_file<'f>(facts: &'f JobFacts, files: &JobFiles) -> Result<&'f Submitted,
         several => {
             let mut names: Vec<String> = several.iter().map(|submitted| name(submitted, files)).collect();
             names.dedup();
-            return Err(format!("the log does not tell which `queue` statement made them, in {}", list(names, 5)));
+            return Err(format!("the log does not show which `queue` statement in {} created them", list(names, 5)));
         }
     };
     match &submitted.doubt {
@@ -86,14 +86,14 @@ fn only_file<'f>(facts: &'f JobFacts, files: &JobFiles) -> Result<&'f Submitted,
 fn reason(doubt: &Doubt, file: &str) -> String {
     match doubt {
         Doubt::Changed => format!(
-            "{file} or its items may have changed since, and later jobs were submitted; only the schedd's history \
-             could tell what they ran"
+            "{file} or its items may have changed after the submit, and later jobs were submitted; only the schedd's \
+             history could show what they ran"
         ),
         Doubt::NewMatches => format!("the pattern in {file} now matches files that are newer than the jobs"),
         Doubt::OtherItems => format!("{file} no longer has the items that were submitted"),
-        Doubt::Count => format!("{file} no longer has the items that were submitted, or did not make this cluster"),
+        Doubt::Count => format!("{file} no longer has the items that were submitted, or did not create this cluster"),
         Doubt::OpenLogName => format!("{file} names their log only with a macro or an item that it does not have"),
-        Doubt::ManyFiles => "many submit files name their log, and nothing tells which one made them".into(),
+        Doubt::ManyFiles => "many submit files name their log, and it is not known which one created them".into(),
         Doubt::Differs { command, in_the_file, in_the_ad } => {
             let (now, then) = (excerpt(in_the_file, LONGEST_VALUE), excerpt(in_the_ad, LONGEST_VALUE));
             format!("{file} gives `{command} = {now}`, but the job had `{then}`")
@@ -110,8 +110,9 @@ impl Plan<'_> {
         if first.edits == Edits::ForLaterJobs || !is_its_file {
             self.recipe.stay_apart_from(&first.proc());
             if is_first_newer && is_its_file {
-                self.notes
-                    .push(format!("{file} was changed for later jobs, so its changes are not used; --set adds one"));
+                self.notes.push(format!(
+                    "{file} was changed for later jobs, so its changes are not used; use --set to add a change"
+                ));
             }
             return;
         }
@@ -125,11 +126,13 @@ impl Plan<'_> {
     fn hold_against_ad(&mut self, submitted: &Submitted, facts: &JobFacts, files: &JobFiles) {
         let file = name(submitted, files);
         if submitted.is_unverified {
-            self.notes
-                .push(format!("{file} or its items were changed or copied since; the rerun has what they say now"));
+            self.notes.push(format!(
+                "{file} or its items were changed or copied after the submit; the rerun uses their current contents"
+            ));
         } else if submitted.edits == Edits::ForLaterJobs {
-            self.notes
-                .push(format!("{file} may have changed since; their program, files and requests come from the schedd"));
+            self.notes.push(format!(
+                "{file} may have changed after the submit; the jobs' program, files and requests come from the schedd"
+            ));
         }
         for comparison in submitted.compare(&facts.launch.attributes) {
             let command = &comparison.command;
@@ -182,8 +185,9 @@ impl Plan<'_> {
         defaulted.sort_unstable();
         defaulted.dedup();
         for name in defaulted {
-            self.notes
-                .push(format!("$({name}) has its default; if you gave condor_submit a value, add --set {name}=VALUE"));
+            self.notes.push(format!(
+                "$({name}) has its default value; if you gave condor_submit a value, add --set {name}=VALUE"
+            ));
         }
     }
 }

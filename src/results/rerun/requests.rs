@@ -45,7 +45,7 @@ pub(super) fn keep_requests(plan: &mut Plan<'_>, job: &Job, model: &Model, edits
         let (amount, why) = if let Some(limit) = limit.filter(needs_more) {
             (raised(limit, used.unwrap_or(0.0)), "they used more than they had asked for")
         } else if let Some(had) = had.filter(keeps_its_own) {
-            (had.ceil() as u64, "that is what they last had")
+            (had.ceil() as u64, "that was their last request")
         } else {
             continue;
         };
