@@ -146,7 +146,11 @@ impl Planner<'_> {
         let held_for = self.model.snapshot().now.unsigned_abs().saturating_sub(seen.since);
         let needs_to_wait = after == Precondition::Waited || releases > 0;
         if needs_to_wait && held_for < wait {
-            self.postpone(job, &format!("they are released after {} on hold", duration(wait)), Some(wait - held_for));
+            self.postpone(
+                job,
+                &format!("they will be released after {} on hold", duration(wait)),
+                Some(wait - held_for),
+            );
             return None;
         }
         Some(releases + 1)
@@ -174,7 +178,7 @@ impl Planner<'_> {
                         && place.space.free_inodes != Some(0)
                         && place.quota.map_or(rule != RuleId::QuotaExceeded, quota_has_room)
                 });
-                if has_room { Ok(()) } else { Err("their disk or quota is not seen to have 100 MB of room") }
+                if has_room { Ok(()) } else { Err("htlog can't confirm that their disk or quota has 100 MB free") }
             }
             Precondition::Person | Precondition::Raised | Precondition::Waited => Ok(()),
         }
@@ -211,7 +215,7 @@ impl Planner<'_> {
         for ((schedd, releases), jobs) in batches {
             let why = match after {
                 Precondition::InputsExist => "the inputs exist now",
-                Precondition::RoomAgain => "the disk has room now",
+                Precondition::RoomAgain => "the disk has free space now",
                 _ => "the fault is likely temporary",
             };
             let text = format!(

@@ -159,7 +159,7 @@ impl<'a> Planner<'a> {
         } else if siblings.mostly_share(signature, siblings.ended) {
             self.postpone(job, "most jobs that have ended so far have the same error", None);
         } else if later_factories.any(|factory| factory.is_open()) {
-            self.postpone(job, "a later cluster has jobs still to be made, and their new try may be one", None);
+            self.postpone(job, "a later cluster is still creating jobs, and one of those may be their retry", None);
         } else {
             return true;
         }
@@ -177,7 +177,7 @@ impl<'a> Planner<'a> {
             if collects {
                 self.postpone(
                     job,
-                    "more failures may come, to be submitted with them",
+                    "more jobs may fail, and htlog will submit them all together",
                     Some(COLLECTING_SECONDS - oldest),
                 );
                 continue;
@@ -254,7 +254,7 @@ impl<'a> Planner<'a> {
             |job: &&Job| repeats_its_error(job, model) || siblings.mostly_share(signature(job, model), siblings.ended);
         let is_a_jobs_failure = |it: &&Diagnosis| it.rule == RuleId::JobFailed && !it.subject.jobs.is_empty();
         let reason = if manager.state != State::Failed || !causes.iter().all(is_a_jobs_failure) {
-            "the DAG did not fail just because a node's job did"
+            "the DAG's failure was not caused only by failed node jobs"
         } else if !files.is_folder_known || arguments.iter().any(|it| it == "-update_submit" || it == "-dorecovery") {
             "the DAG has no rescue file with all the nodes that are done"
         } else if files.rescue.as_ref().is_none_or(|rescue| rescue.number > self.options.retries) {

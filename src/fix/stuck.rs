@@ -34,7 +34,10 @@ impl Planner<'_> {
                 self.change(&jobs.schedd, mark, &chosen, Vec::new()),
                 self.change(&jobs.schedd, Verb::Vacate, &chosen, vec![Test::Marked(Mark::VacatedAt, true)]),
             ];
-            let text = format!("Restart {} from the beginning: too slow, and no CPU use", count(chosen.len(), "job"));
+            let text = format!(
+                "Restart {} from the beginning, because of a long run time with no CPU use",
+                count(chosen.len(), "job")
+            );
             self.add(ActionKind::Vacate, &chosen, text, changes);
         }
     }
