@@ -79,22 +79,22 @@ pub(crate) enum Problem {
     Unreadable { errno: Option<Errno>, cause: String },
     #[error("its filesystem does not answer; the file server may be down")]
     Unresponsive,
-    #[error("the read was stopped before its end")]
+    #[error("reading was stopped before the end")]
     Stopped,
     #[error("the cursor was made for another log; read this one from its start")]
     ForeignCursor,
-    #[error("it is packed with {format}, which htlog cannot read; unpack it with `{command}`")]
+    #[error("it is compressed with {format}, which htlog cannot read; decompress it with `{command}`")]
     Packed { format: &'static str, command: &'static str },
     #[error("no HTCondor event log in this folder; name the file from your submit file's `log =` line")]
     NoLogs,
     #[error("not an HTCondor event log: no record starts like `000 (12.000.000) 2025-03-04 10:00:00`; it begins {0:?}")]
     NotALog(String),
     #[error(
-        "it has event headers, but no unindented `...` line ends any of them; \
-         was it indented, or saved with CR line ends?"
+        "it has event headers, but no unindented `...` line ends any of them; was it indented, or saved with CR line \
+         endings?"
     )]
     Unframed,
-    #[error("gave up after {0} MiB with no event in them")]
+    #[error("htlog stopped reading after {0} MiB with no event")]
     Gap(usize),
     #[error("{0}")]
     Other(String),

@@ -24,7 +24,7 @@ fn a_gzip_bomb_of_nuls_is_given_up_on() {
     gzip.write_all(&vec![0; 1 << 20]).unwrap();
     desk.write("a.log.gz", gzip.finish().unwrap().repeat(4096));
     let outcome = desk.run(&["status", "a.log.gz"]);
-    assert!(outcome.status == 2 && outcome.err.contains("gave up after 16 MiB"), "{}", outcome.err);
+    assert!(outcome.status == 2 && outcome.err.contains("stopped reading after 16 MiB"), "{}", outcome.err);
 }
 
 #[test]
@@ -34,7 +34,7 @@ fn a_zstd_bomb_of_empty_records_is_given_up_on() {
     let frame = ruzstd::encoding::compress_to_vec(text.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
     desk.write("a.log.zst", frame.repeat(4096));
     let outcome = desk.run(&["status", "a.log.zst"]);
-    assert!(outcome.status == 2 && outcome.err.contains("gave up after 16 MiB"), "{}", outcome.err);
+    assert!(outcome.status == 2 && outcome.err.contains("stopped reading after 16 MiB"), "{}", outcome.err);
 }
 
 #[test]
