@@ -14,7 +14,7 @@ impl Page {
         }
         self.field("storage", INDENT, &checkup.filesystem.summary);
         if let Some(folder) = &checkup.judged_by {
-            self.field("", INDENT, format!("it does not exist yet, so {} was judged", folder.display()));
+            self.field("", INDENT, format!("it does not exist yet, so {} was checked instead", folder.display()));
         }
         if checkup.filesystem.open_to_anyone == Some(true) {
             self.field("", INDENT, "its access list lets anyone write there, so the schedd needs no token");
@@ -25,7 +25,7 @@ impl Page {
         }
         let passed: Vec<&str> = checkup.probes.iter().filter(|it| it.failure.is_none()).map(|it| it.name).collect();
         if checkup.by_mount_table {
-            self.field("checked", INDENT, "the mount table alone; no disk was touched");
+            self.field("checked", INDENT, "only the mount table; no disk was accessed");
         } else if !passed.is_empty() {
             self.field("passed", INDENT, format!("{} (from this host only)", passed.join(", ")));
         }

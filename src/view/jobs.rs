@@ -72,7 +72,7 @@ impl Page {
         for (&resource, figures) in &story.resources {
             let say = |figure: Option<f64>, verb: &str| match figure {
                 Some(figure) => format!("{} {verb}", amount(resource, figure)),
-                None => format!("no figure for what was {verb}"),
+                None => format!("amount {verb} not known"),
             };
             if figures.used.is_some() || figures.requested.is_some() {
                 let text = format!("{}, {}", say(figures.used, "used"), say(figures.requested, "requested"));
@@ -92,7 +92,7 @@ impl Page {
             }
         }
         if let Some(command) = &story.by_hand {
-            self.field("by hand", 8, "This runs it here, with your own environment and no file transfer.");
+            self.field("by hand", 8, "This runs the job here, with your own environment and no file transfer.");
             self.push(Line::of(Tone::Plain, " ".repeat(10)).and(Tone::Command, command));
         }
         if let Some(run) = &story.running {

@@ -95,7 +95,7 @@ impl Page {
         if holds.held > 0 {
             self.say(Tone::Strong, format!("{} of {} held", number(holds.held), count(holds.jobs, "job")));
         } else if holds.has_input {
-            self.say(Tone::Good, format!("No job is held, of {}.", count(holds.jobs, "job")));
+            self.say(Tone::Good, format!("No job is held ({} checked).", count(holds.jobs, "job")));
         }
         if !holds.groups.is_empty() {
             self.groups(holds.groups.iter().map(|group| (group.name.as_str(), group.tally, None)), MOST_ROWS);
@@ -114,17 +114,19 @@ impl Page {
                 let jobs = count(status.checked.suspect, "job");
                 self.say(Tone::Warning, format!("Done, and every job exited 0, but {jobs} likely failed."));
             }
-            WaitOutcome::Succeeded => self.say(Tone::Good, "Done, and it succeeded."),
-            WaitOutcome::Failed if status.goes_on() => self.say(Tone::Bad, "Stopped at a failure; other jobs go on."),
-            WaitOutcome::Failed => self.say(Tone::Bad, "Done, but not all succeeded."),
-            WaitOutcome::Held => self.say(Tone::Warning, "Stuck: holds block all that is left."),
-            WaitOutcome::TimedOut => self.say(Tone::Warning, "Not done: gave up waiting."),
+            WaitOutcome::Succeeded => self.say(Tone::Good, "Done, and the work succeeded."),
+            WaitOutcome::Failed if status.goes_on() => {
+                self.say(Tone::Bad, "Stopped at a failure; other jobs continue.")
+            }
+            WaitOutcome::Failed => self.say(Tone::Bad, "Done, but not all of the work succeeded."),
+            WaitOutcome::Held => self.say(Tone::Warning, "Stuck: held jobs block all the remaining work."),
+            WaitOutcome::TimedOut => self.say(Tone::Warning, "Not done: the wait timed out."),
             WaitOutcome::Unproven => self.say(Tone::Warning, "No failure is known, but the logs do not prove success."),
         }
         self.totals(&status.work);
         self.checked(&status.checked);
         if !cut_logs.is_empty() {
-            self.say(Tone::Warning, format!("A last record is not whole: {}", list(cut_logs, 3)));
+            self.say(Tone::Warning, format!("The last record is incomplete in: {}", list(cut_logs, 3)));
         }
     }
 
@@ -183,11 +185,13 @@ pub(super) fn remarks_on_results(checked: &Checked) -> Vec<String> {
             remarks.push(format!("{skipped} could not be checked, because a disk was too slow"));
         }
     } else if checked.skipped > 0 && checked.stderr_files > 0 {
-        remarks.push(format!("the stderr of {skipped} that exited 0 was not read; --verify reads all"));
+        remarks.push(format!("the stderr of {skipped} that exited 0 was not read; --verify reads every stderr"));
     }
     if checked.outputs_like_siblings > 0 {
         let outputs = count(checked.outputs_like_siblings, "output");
-        remarks.push(format!("{outputs} empty or missing, as in most other jobs; --expect makes that a failure"));
+        remarks.push(format!(
+            "{outputs} empty or missing, as in most other jobs; with --expect, this counts as a failure"
+        ));
     }
     if let Some(output) = &checked.unknown_output {
         remarks.push(format!("{output} could not be checked: a macro is not known, or the folder can't be read"));

@@ -58,7 +58,7 @@ pub(super) fn caveats(usage: &Usage) -> Vec<String> {
         let name = figures.resource.name();
         if figures.impossible > 0 {
             let jobs = count(figures.impossible, "job");
-            caveats.push(format!("{jobs} logged a figure for {name} that no machine can reach. It is left out."));
+            caveats.push(format!("{jobs} logged an impossibly high value for {name}. That value is left out."));
         }
         if figures.running > 0 {
             caveats
@@ -79,7 +79,7 @@ pub(super) fn caveats(usage: &Usage) -> Vec<String> {
     if !kept.is_empty() {
         caveats.push(format!("No need to change: {}.", kept.join(", ")));
     } else if usage.advice.is_empty() && caveats.is_empty() {
-        caveats.push(format!("No advice: it takes figures from {FEWEST_JOBS} jobs that succeeded."));
+        caveats.push(format!("No advice: htlog needs figures from {FEWEST_JOBS} jobs that succeeded."));
     }
     caveats
 }
@@ -143,7 +143,7 @@ impl Page {
         if shown < sets.len() {
             self.gap();
             let rest = match notable.len() - shown {
-                0 if shown == 0 => "No change of a request is advised".into(),
+                0 if shown == 0 => "No request change is advised".into(),
                 0 => "No other change is advised".into(),
                 more => format!("{more} more have advice"),
             };
