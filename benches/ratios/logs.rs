@@ -12,7 +12,7 @@ use serde_json::{Map, Value};
 const IN_FLIGHT: usize = 5000;
 const PER_CLUSTER: usize = 5000;
 /// How many events a job has.
-const STAGES: usize = 10;
+pub const STAGES: usize = 10;
 const SUBMITTED: &str =
     "Job submitted from host: <192.0.2.10:9618?addrs=192.0.2.10-9618&alias=ap.example.org&noUDP&sock=schedd_1>";
 

@@ -2,6 +2,7 @@
 
 mod dag;
 mod logs;
+mod long_logs;
 mod measure;
 
 use std::env;
@@ -17,7 +18,7 @@ use measure::{HTLOG, htlog, idle_cpu, idle_requests, peak_mib, seconds};
 
 type Case = fn(&Path) -> Result<()>;
 
-const CASES: [(&str, Case); 11] = [
+const CASES: [(&str, Case); 14] = [
     ("million", million),
     ("scale", scale),
     ("formats", formats),
@@ -29,6 +30,9 @@ const CASES: [(&str, Case); 11] = [
     ("dag", big_dag),
     ("small", small),
     ("idle", idle),
+    ("window", long_logs::window),
+    ("burst", long_logs::burst),
+    ("sub-dags", long_logs::sub_dags),
 ];
 const NO_PAUSE: Duration = Duration::ZERO;
 const JOBS: usize = 100_000;

@@ -22,6 +22,30 @@ impl Completions {
     }
 }
 
+const GROUPS: [(&str, &[&str]); 5] = [
+    ("Before you submit", &["check", "doctor"]),
+    ("While the jobs run", &["watch", "fix", "wait", "holds"]),
+    ("After the jobs end", &["status", "show", "rerun", "usage"]),
+    ("Lists", &["jobs", "dags", "maps", "events", "tail"]),
+    ("Help", &["explain", "report", "completions", "man"]),
+];
+
+/// Lists the commands in `--help` by when a user needs them. clap has no headings for commands.
+pub(super) fn with_groups(parser: clap::Command) -> clap::Command {
+    let mut list = String::new();
+    for (heading, names) in GROUPS {
+        list += &format!("{heading}:\n");
+        for command in names.iter().filter_map(|name| parser.find_subcommand(name)) {
+            let about = command.get_about().map(ToString::to_string).unwrap_or_default();
+            list += &format!("  {:12} {}\n", command.get_name(), about.split(". ").next().unwrap_or_default());
+        }
+        list += "\n";
+    }
+    parser.help_template(format!(
+        "{{about-with-newline}}\n{{usage-heading}} {{usage}}\n\n{list}Options:\n{{options}}{{after-help}}"
+    ))
+}
+
 /// One page, with a section for each command.
 pub(super) fn man_page() -> Result<Exit> {
     let mut root = Command::command().disable_help_subcommand(true);
@@ -53,4 +77,19 @@ fn examples(command: &clap::Command) -> String {
         .get_after_help()
         .map(|text| format!(".PP\n.nf\n{}\n.fi\n", text.to_string().replace('-', "\\-")))
         .unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_command_is_in_one_group() {
+        let parser = Command::command();
+        let mut commands: Vec<&str> = parser.get_subcommands().map(clap::Command::get_name).collect();
+        let mut grouped: Vec<&str> = GROUPS.iter().flat_map(|(_, names)| names.iter().copied()).collect();
+        commands.sort_unstable();
+        grouped.sort_unstable();
+        assert_eq!(grouped, commands);
+    }
 }

@@ -27,7 +27,7 @@ mod words;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use output::complain;
 
@@ -51,15 +51,15 @@ enum Exit {
     version,
     max_term_width = 100,
     after_help = "Examples:
-  htlog job.log        what state are my jobs in, and what is wrong?
-  htlog holds          why are they held? Searches this folder for logs
-  htlog --mine         all my jobs in the queue, wherever their logs are
-  htlog doctor         can the schedd write a log in HTMAP_DIR, or here?
+  htlog check job.sub && condor_submit job.sub
+  htlog                what state are this folder's jobs in, and what is wrong?
+  htlog --mine         the same for all my jobs in the queue
+  htlog 1234.0         what happened to this job?
 
 The schedd is the HTCondor service that keeps your queue and writes your log. It
 may run on another host. A shadow is its helper for one running job.
 
-Exit status: 0 done; 1 a hold, an error or a failure (holds, doctor, wait);
+Exit status: 0 done; 1 a hold, an error or a failure (check, holds, doctor, wait);
 2 bad usage or input; 3 holds block all that is left (wait); 4 timed out (wait)."
 )]
 enum Command {
@@ -75,7 +75,7 @@ enum Command {
     /// Lists jobs, one a row
     #[command(after_help = "Examples:\n  htlog jobs job.log --state failed,held\n  htlog jobs --csv > jobs.csv")]
     Jobs(jobs::Jobs),
-    /// Tells the story of one job or DAG node: its timeline, usage and findings
+    /// Shows one job or DAG node: its timeline, usage and findings
     #[command(after_help = "Example:\n  htlog show 1234.0 job.log")]
     Show(show::Show),
     /// Writes a submit file for just the failed and removed jobs. For a DAG or a map, prints the command
@@ -140,7 +140,7 @@ pub(crate) fn run_words(words: Vec<OsString>) -> u8 {
     let mut doubt = None;
     let outcome = words::with_a_command(words, &Command::command()).and_then(|typed| {
         doubt = typed.doubt;
-        run_command(Command::parse_from(typed.words))
+        run_command(Command::from_arg_matches(&manual::with_groups(Command::command()).get_matches_from(typed.words))?)
     });
     let exit = outcome.unwrap_or_else(|error| {
         complain(format!("{error:#}"));

@@ -13,9 +13,10 @@ use super::doctor::catch_signals;
 use super::fix::carry_out_with_consent;
 use super::logs::{Logs, announce_absences, followable, watcher};
 use super::notify::Notify;
-use super::output::{Output, has_colour, is_a_terminal, print, print_page, reader_has_gone};
+use super::output::{Output, complain, has_colour, is_a_terminal, print, print_page, reader_has_gone};
 use super::values::By;
 use crate::collect::Options;
+use crate::diagnose::wording::duration;
 use crate::diagnose::{Finding, RuleId, Scope};
 use crate::event::JobId;
 use crate::fix::FixOptions;
@@ -101,7 +102,12 @@ impl Watch {
                 }
                 screen.update(&Board::of(&watcher.inspection().model, &screen.options()), width)
             };
-            is_touched |= pace.poll(watcher, timeout, update).is_some();
+            if pace.poll(watcher, timeout, update).is_some() {
+                is_touched = true;
+                if let Some(lag) = pace.lag {
+                    screen.warn(&behind(lag));
+                }
+            }
             if is_touched {
                 terminal.draw(|frame| screen.draw(frame))?;
             }
@@ -134,7 +140,10 @@ impl Watch {
                 let new = if wants_new { notices.send(watcher, &self.notify) } else { Vec::new() };
                 self.print_change(&Update::of(&watcher.inspection().model, self.by.grouping), &new, &mut last)
             };
-            pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?;
+            let has_printed = pace.poll(&mut watcher, Duration::from_millis(500), print_change).transpose()?.is_some();
+            if let Some(lag) = pace.lag.filter(|_| has_printed) {
+                complain(behind(lag));
+            }
             if self.maps && !pace.is_owed && watcher.inspection().model.has_all_ended() {
                 break;
             }
@@ -160,6 +169,10 @@ impl Watch {
         new.iter().for_each(|finding| page.finding_in_brief(finding));
         print_page(&page)
     }
+}
+
+fn behind(lag: Duration) -> String {
+    format!("this is up to {} behind: it took that long to read the new events", duration(lag.as_secs()))
 }
 
 /// What the last line said, so that only a change is printed.

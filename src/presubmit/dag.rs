@@ -191,7 +191,7 @@ impl Walk<'_> {
         }
         let place = self.place(dag, &node.place.file, node.place.line);
         let mistake =
-            Mistake::new(InputMissing, &place, format!("{file}, the file of node {}, can't be read", node.name));
+            Mistake::new(InputMissing, &place, format!("{file}, the file of node \"{}\", can't be read", node.name));
         let text = "Correct the path. It starts in the folder where you submit the DAG, or in the node's DIR.";
         self.review.mistakes.add(mistake.at(file).fix(text));
     }

@@ -145,8 +145,9 @@ impl Files {
         if !inputs.is_empty() && job.is("should_transfer_files", &["no", "false"]) {
             let summary = "condor_submit will refuse input files with `should_transfer_files = NO`";
             let mistake = Mistake::new(RuleId::SubmitSyntax, proc.place_of("should_transfer_files"), summary);
-            mistakes
-                .add(mistake.corrected("should_transfer_files = YES").fix("Turn the transfer on, or delete the list."));
+            mistakes.add(
+                mistake.set_to("should_transfer_files = YES".into()).fix("Turn the transfer on, or delete the list."),
+            );
         }
         inputs.extend(proc.stdin().filter(|_| job.is_on("transfer_input")).map(|it| ("input", it)));
         let is_sent =
@@ -202,7 +203,7 @@ impl Files {
                     let it = it.saying(format!("several jobs write {file}, so only the last one's text is kept"));
                     let end = place.text.rfind('.').filter(|&at| !place.text[at..].contains(['/', ')', '=']));
                     let (start, end) = place.text.split_at(end.unwrap_or(place.text.len()));
-                    let it = it.corrected(format!("{start}.$(Cluster).$(Process){end}"));
+                    let it = it.set_to(format!("{start}.$(Cluster).$(Process){end}"));
                     it.fix("Put the job's number in the name.").error_if(false)
                 });
             }

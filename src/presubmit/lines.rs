@@ -142,7 +142,7 @@ fn undefined(
     told: &mut FxHashSet<String>,
 ) -> Option<Mistake> {
     let name = job.undefined_in(text).into_iter().find(|name| told.insert(name.to_ascii_lowercase()))?;
-    let of_node = node.map(|node| format!(" for node {node}")).unwrap_or_default();
+    let of_node = node.map(|node| format!(" for node \"{node}\"")).unwrap_or_default();
     let summary = format!("`$({name})` is not defined{of_node}, so it is empty");
     let (mistake, word) = (Mistake::new(RuleId::UndefinedMacro, place, summary), format!("$({name})"));
     let known = job.macro_names().filter(|known| !is_command(known)).take(1000).chain(BUILT_IN_MACROS);

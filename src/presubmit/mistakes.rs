@@ -55,6 +55,12 @@ impl Mistake {
         Self { corrected: Some(line.into()), ..self }
     }
 
+    /// The same for a line that sets a command. A value from an item or from outside has only the `queue` line.
+    pub fn set_to(self, line: String) -> Self {
+        let is_queue = self.place.text.get(..5).is_none_or(|start| start.eq_ignore_ascii_case("queue"));
+        if is_queue { self } else { self.corrected(line) }
+    }
+
     pub fn fix(self, text: impl Into<String>) -> Self {
         Self { diagnosis: self.diagnosis.manual(text), ..self }
     }

@@ -125,7 +125,7 @@ impl Requests {
                     let mistake = Mistake::of(diagnosis, &kind.places[resource as usize]);
                     match fitting_request(resource, largest, self.caps).filter(|_| mismatch.supply == Supply::Pool) {
                         Some(fits) => mistake
-                            .corrected(format!("{} = {}", REQUESTS[resource as usize], written(resource, fits)))
+                            .set_to(format!("{} = {}", REQUESTS[resource as usize], written(resource, fits)))
                             .fix("Lower the request, if the job can run with that."),
                         None => mistake.fix("Ask the pool's admins whether such a slot can come."),
                     }

@@ -79,7 +79,7 @@ pub(crate) enum NoNode {
     NoDag(String),
     #[error("no DAG here has a node {0}{hint}", hint = did_you_mean(.1.as_deref()))]
     NoSuchNode(String, Option<String>),
-    #[error("several DAGs have a node {0}; name one of {dags}", dags = list(.1, 5))]
+    #[error("several DAGs have a node \"{0}\"; name one of {dags}", dags = list(.1, 5))]
     SeveralDags(String, Vec<String>),
 }
 

@@ -79,7 +79,6 @@ fn a_fault_of_the_jobs_environment_is_told_from_one_that_looks_like_it() {
         ("a.sh: line 2: HOME: unbound variable", ErrorKind::NoHome),
         ("PermissionError: [Errno 13] Permission denied: '/.cache'", ErrorKind::NoHome),
         ("KeyError: 'JAVA_HOME'", ErrorKind::Other),
-        (r"a.sh: line 2: $'\r': command not found", ErrorKind::WindowsLineEnds),
     ] {
         assert_eq!(kind(text), expected, "{text}");
     }

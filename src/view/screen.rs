@@ -40,6 +40,11 @@ impl Screen {
         Self { grouping, has_colour, shows_finished, ..Self::default() }
     }
 
+    /// Shows a line under the header, until the next update.
+    pub fn warn(&mut self, text: &str) {
+        self.header.push(Line::of(Tone::Warning, text));
+    }
+
     /// What the next board must have.
     pub fn options(&self) -> BoardOptions {
         let picked = self.row_keys.get(self.selected).filter(|_| self.has_picked).cloned();

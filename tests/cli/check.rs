@@ -41,6 +41,7 @@ fn each_mistake_has_its_line_and_the_line_as_it_should_be() {
         ("universe = Vanila", "error submit-syntax 5", "universe = vanilla"),
         ("output = job.out", "warning outputs-collide 5", "output = job.$(Cluster).$(Process).out"),
         ("output\u{a0}= $(Process)", "error submit-syntax 5", "output = $(Process)"),
+        ("queue 2 output in same.out\noutput = $(Process).out", "warning outputs-collide 5", ""),
         ("output = run.sh", "error outputs-collide 5", ""),
         ("transfer_output_files = fit.csv", "error outputs-collide 5", ""),
         ("arguments = a \"b c\"", "error submit-syntax 5", ""),
