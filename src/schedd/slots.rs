@@ -180,7 +180,7 @@ fn schedd_mismatch(job: &Ad<'_>) -> Option<Mismatch> {
             _ => return None,
         };
         let is_over = u64::try_from(job.integer(&request_attribute(resource))?).ok()? > most;
-        is_over.then(|| UnmetClause {
+        is_over.then_some(UnmetClause {
             text: clause.text,
             met_by: 0,
             largest: Some((resource, most)),

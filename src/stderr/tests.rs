@@ -79,6 +79,7 @@ fn a_fault_of_the_jobs_environment_is_told_from_one_that_looks_like_it() {
         ("a.sh: line 2: HOME: unbound variable", ErrorKind::NoHome),
         ("PermissionError: [Errno 13] Permission denied: '/.cache'", ErrorKind::NoHome),
         ("KeyError: 'JAVA_HOME'", ErrorKind::Other),
+        (r"a.sh: line 2: $'\r': command not found", ErrorKind::WindowsLineEnds),
     ] {
         assert_eq!(kind(text), expected, "{text}");
     }
@@ -104,7 +105,6 @@ fn near_misses_have_no_kind() {
     for text in [
         "git@example.org: Permission denied (publickey).",
         "run.sh: line 2: ./fit: Permission denied",
-        "run.sh: line 2: $'\\r': command not found",
         "Error: sample: not found",
         "torch.OutOfMemoryError: CUDA out of memory.",
         "    os.symlink(a, b)\nOSError: [Errno 95] Operation not supported: '/a' -> '/b'",

@@ -225,7 +225,9 @@ impl Reader<'_> {
                 }
                 Some(Statement::ElseIf(condition)) => self.branch(&mut open, condition)?,
                 Some(Statement::Else) => self.branch(&mut open, "true")?,
-                Some(Statement::EndIf) => drop(open.pop().ok_or_else(|| self.problem(Syntax, "this endif has no if"))?),
+                Some(Statement::EndIf) => {
+                    open.pop().ok_or_else(|| self.problem(Syntax, "this endif has no if"))?;
+                }
                 _ if taken == Taken::No => {}
                 Some(Statement::Assign { name, .. }) if taken == Taken::Unknown => self.assign(name, UNKNOWN),
                 Some(_) if taken == Taken::Unknown => {

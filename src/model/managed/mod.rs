@@ -177,5 +177,5 @@ fn judge(workflow: &mut Workflow, runs: &ManagedRuns, members: &[Member<'_>], jo
         _ => Progress::Unproven,
     };
     workflow.has_failure = runs.state != RunState::Finished && (has_failure || is_stopped);
-    workflow.is_total_known = !may_go_on && !(is_live && runs.state == RunState::Unknown);
+    workflow.is_total_known = !(may_go_on || (is_live && runs.state == RunState::Unknown));
 }
