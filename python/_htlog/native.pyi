@@ -5,6 +5,7 @@ __all__ = [
     "EventReader",
     "Inspection",
     "Options",
+    "Plan",
     "Shown",
     "__version__",
     "check",

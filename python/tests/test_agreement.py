@@ -12,6 +12,8 @@ from conftest import FIXTURES, command_json
 import htlog
 
 LOGS = sorted(path for path in FIXTURES.rglob("*") if ".log" in path.suffixes or path.name == "events")
+# Snakemake's own log and a rule's output are no event logs.
+LOGS = [path for path in LOGS if not path.name.endswith((".snakemake.log", "qc.log"))]
 FOLDERS = sorted({log.parent for log in LOGS} | {FIXTURES / "htmap"})
 
 

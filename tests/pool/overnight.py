@@ -40,7 +40,7 @@ def main(htlog: str, folder: Path) -> None:
     (folder / "run.sh").chmod(0o755)
     (folder / "job.sub").write_text(SUBMIT.format(folder=folder))
     subprocess.run(["condor_submit", "job.sub"], cwd=folder, check=True)
-    options = "--follow --yes --verify --retries 2 --restart-stuck --timeout 20m --json".split()
+    options = ["--follow", "--yes", "--verify", "--retries", "2", "--restart-stuck", "--timeout", "20m", "--json"]
     command = [htlog, "fix", *options, "--notify", "cat >> notices"]
     first = subprocess.Popen(command, cwd=folder)
     while "Job was released" not in (folder / "job.log").read_text() and first.poll() is None:

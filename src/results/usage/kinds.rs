@@ -51,8 +51,8 @@ impl<'a> Namer<'a> {
     fn of(model: &'a Model) -> Self {
         let (mut programs, mut node_types) = (FxHashMap::default(), FxHashMap::default());
         for job in model.all_jobs() {
-            let launch = model.snapshot().job_files.of(job).map(|facts| &facts.launch).or(job.launch());
-            if let Some(program) = launch.and_then(program) {
+            let launch = model.snapshot().job_files.of(job).map(|facts| &facts.launch);
+            if let Some(program) = launch.into_iter().chain(job.launch()).find_map(program) {
                 programs.entry(model.cluster_key(job)).or_insert(program);
             }
             if let Some(node) = job.node.as_deref() {
