@@ -87,3 +87,12 @@ pub(crate) const SUBMIT_SYNTAX: Rule = Rule {
     advice: "Correct the line.",
     checks: &[],
 };
+
+pub(crate) const LINE_IGNORED: Rule = Rule {
+    id: RuleId::LineIgnored,
+    severity: Severity::Warning,
+    title: "a command comes after the last `queue` statement",
+    about: "A `queue` statement makes its jobs from the lines above it.",
+    advice: "Move the line above the `queue` statement.",
+    checks: &[],
+};

@@ -119,6 +119,7 @@ registry! {
         NoJobs "no-jobs" => mistakes::NO_JOBS,
         UndefinedMacro "undefined-macro" => mistakes::UNDEFINED_MACRO,
         MisspeltCommand "misspelt-command" => mistakes::MISSPELT_COMMAND,
+        LineIgnored "line-ignored" => mistakes::LINE_IGNORED,
         CommentInValue "comment-in-value" => mistakes::COMMENT_IN_VALUE,
         RequestImplausible "request-implausible" => mistakes::REQUEST_IMPLAUSIBLE,
         SubmitSyntax "submit-syntax" => mistakes::SUBMIT_SYNTAX,

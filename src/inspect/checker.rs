@@ -53,7 +53,7 @@ impl Checker {
         let review = os::in_time(file, move |file| Review::of(file, &macros, caps, is_elsewhere));
         let mut review = review.ok_or_else(|| Error::new(file, Problem::Unresponsive))??;
         if !self.is_offline && !is_elsewhere && os::is_on_path("condor_status") {
-            review.check_slots();
+            review.ask_the_pool();
         }
         let doctor = |folder: PathBuf| {
             let request =

@@ -41,6 +41,11 @@ pub(super) fn check(file: &SubmitFile, node: Option<&str>, mistakes: &mut Mistak
             mistakes.add_miswritten(mistake);
         }
     }
+    if let Some(line) = file.unused_lines().find(counts) {
+        let mistake =
+            Mistake::new(RuleId::LineIgnored, line.place, "this line is after the last `queue`, so no job gets it");
+        mistakes.add(mistake.at(&line.place.text).fix("Move it above the `queue` statement."));
+    }
     let mut told = FxHashSet::default();
     for job in file.templates().take(MAX_STATEMENTS) {
         for line in job.lines().filter(counts) {

@@ -14,6 +14,7 @@ use crate::diagnose::wording::{excerpt, number};
 use crate::diagnose::{Finding, RuleId};
 use crate::job::usage::Resource;
 use crate::os;
+use crate::schedd::Config;
 use crate::source::{Error, Problem, is_log};
 use crate::submit::{Files as _, Folder, Place, Proc, SubmitFile, Text, text_of};
 
@@ -26,6 +27,7 @@ pub(crate) struct Review {
     /// The first job's command.
     pub command: Option<String>,
     checked_jobs: u64,
+    after_first_queue: Option<Place>,
     pub(super) files: Files,
     requests: Requests,
     pub(super) mistakes: Mistakes,
@@ -36,7 +38,8 @@ impl Review {
     pub fn of(path: &Path, macros: &[(String, String)], caps: Caps, is_elsewhere: bool) -> Result<Self, Error> {
         let files = Files::new(Disk::new(is_elsewhere));
         let (requests, mistakes) = (Requests::new(caps), Mistakes::default());
-        let mut review = Self { jobs: Some(0), command: None, checked_jobs: 0, files, requests, mistakes };
+        let mut review =
+            Self { jobs: Some(0), command: None, checked_jobs: 0, after_first_queue: None, files, requests, mistakes };
         let (here, name) = (Path::new(""), text_of(path));
         let text = Folder::in_place(here).read(&name).map_err(|error| Error::new(path, error))?;
         let refusal = |why: &str| Err(Error::new(path, Problem::Other(format!("it is no submit file or DAG: {why}"))));
@@ -83,6 +86,9 @@ impl Review {
 
     pub(super) fn add_jobs(&mut self, file: &SubmitFile, origin: Origin<'_>) {
         self.jobs = self.jobs.zip(file.job_count()).map(|(before, more)| before.saturating_add(more));
+        if self.after_first_queue.is_none() {
+            self.after_first_queue = file.place_after_first_queue().cloned();
+        }
         for job in file.planned_jobs() {
             if self.checked_jobs == MAX_JOBS {
                 return self.mistakes.cannot_check(format!("the jobs after the first {}", number(MAX_JOBS)));
@@ -97,8 +103,14 @@ impl Review {
         }
     }
 
-    /// Asks the pool whether its slots can run the jobs.
-    pub fn check_slots(&mut self) {
+    /// Asks HTCondor whether it takes such a file, and whether its slots can run the jobs.
+    pub fn ask_the_pool(&mut self) {
+        if let Some(place) = self.after_first_queue.as_ref().filter(|_| Config::allows_only_one_queue()) {
+            let summary = "condor_submit on this machine will refuse any line after the first `queue` statement";
+            let text = "End the file with one `queue` statement. For jobs that differ, give it a list, as in \
+                        `queue sample in a, b`.";
+            self.mistakes.add(Mistake::new(RuleId::SubmitSyntax, place, summary).at(&place.text).fix(text));
+        }
         self.requests.check_slots(&mut self.mistakes);
     }
 

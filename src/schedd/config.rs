@@ -42,6 +42,12 @@ impl Config {
         config
     }
 
+    /// Whether `condor_submit` here refuses any line after a `queue` statement. That is the default in later releases.
+    pub fn allows_only_one_queue() -> bool {
+        let value = command::run("condor_config_val", ["SUBMIT_PREVENT_MULTI_QUEUE"], TIME_LIMIT);
+        value.is_ok_and(|value| value.trim().eq_ignore_ascii_case("true"))
+    }
+
     pub fn of_environment() -> Self {
         let settings = std::env::vars_os().filter_map(|(name, value)| {
             let name = name.to_str()?.to_ascii_uppercase();

@@ -2,7 +2,7 @@
 
 use super::built_in::built_in;
 use super::commands::names_of;
-use super::file::SubmitFile;
+use super::file::{Assignment, SubmitFile};
 use super::job::Proc;
 use super::macros::{self, Piece, Reference, Scope};
 use super::place::{Place, Problem, ProblemKind};
@@ -19,6 +19,12 @@ pub(crate) struct Line<'f> {
     pub place: &'f Place,
 }
 
+impl<'f> Line<'f> {
+    fn of(Assignment { name, value, place }: &'f Assignment) -> Option<Self> {
+        Some(Self { name, value, place: place.as_ref()? })
+    }
+}
+
 impl SubmitFile {
     pub fn problems(&self) -> &[Problem] {
         &self.problems
@@ -29,8 +35,19 @@ impl SubmitFile {
     }
 
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let assignments = self.assignments.iter();
-        assignments.filter_map(|it| Some(Line { name: &it.name, value: &it.value, place: it.place.as_ref()? }))
+        self.assignments.iter().filter_map(Line::of)
+    }
+
+    /// The lines after the last `queue` statement, which count for no job.
+    pub fn unused_lines(&self) -> impl Iterator<Item = Line<'_>> {
+        let used = self.batches.last().filter(|_| !self.is_cut_short).map_or(usize::MAX, |last| last.assignments);
+        self.assignments.iter().skip(used).filter_map(Line::of)
+    }
+
+    /// The second `queue` statement, or else a line after the only one.
+    pub fn place_after_first_queue(&self) -> Option<&Place> {
+        let line = self.assignments.iter().skip(self.batches.first()?.assignments).find_map(|it| it.place.as_ref());
+        self.batches.get(1).map(|second| &second.place).or(line)
     }
 
     /// Every value, with those from outside the file, and every `queue` statement.
@@ -74,10 +91,7 @@ impl<'f> Proc<'f> {
 
     /// The lines that count for it.
     pub fn lines(&self) -> impl Iterator<Item = Line<'f>> {
-        self.file.names().filter_map(|name| {
-            let it = self.file.assignment(name, self.batch().assignments)?;
-            Some(Line { name: &it.name, value: &it.value, place: it.place.as_ref()? })
-        })
+        self.file.names().filter_map(|name| Line::of(self.file.assignment(name, self.batch().assignments)?))
     }
 
     /// The macros that it can use, less HTCondor's own.

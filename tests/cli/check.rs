@@ -153,3 +153,12 @@ fn a_submit_file_stands_for_its_jobs_or_says_why_there_are_none() {
     desk.write("second.sub", format!("{SOUND}log = logs/7.log\nqueue\n"));
     assert!(desk.run(&["jobs", "job.sub"]).err.contains("logs/7.log is also the log of second.sub"));
 }
+
+#[test]
+fn a_line_after_the_queue_statement_is_ignored_or_refused() {
+    let desk = desk_with("queue\nrequest_cpus = 2");
+    assert_eq!(in_short(&desk, "job.sub"), ["warning line-ignored 6"]);
+    desk.script("condor_status", "true");
+    desk.script("condor_config_val", "echo true");
+    assert_eq!(in_short(&desk, "job.sub")[0], "error submit-syntax 6");
+}

@@ -66,7 +66,7 @@ fn every_rule_can_fire() {
         fired.extend(htlog::explain("", Some(code), None).iter().map(|finding| finding.id.into()));
     }
     desk.write("run.sh", "#!/bin/sh\n./fit\necho done\n");
-    let lines = "executable = run.sh\nerror = e\nouput = o\nargs = $(a)\ninput = i # i\nrequest_memory = 4\nx\nqueue 2\nqueue 0\n";
+    let lines = "executable = run.sh\nerror = e\nouput = o\nargs = $(a)\ninput = i # i\nrequest_memory = 4\nx\nqueue 2\nqueue 0\nrank = 1\n";
     desk.write("job.sub", lines);
     fired.extend(ids(&desk.json(&["check", "job.sub"])).into_iter().map(String::from));
     fired.insert(htlog::explain("Transfer of symlinks to directories is not supported.", None, None)[0].id.into());
