@@ -40,7 +40,7 @@ pub struct DagRecord {
     pub failed: Vec<String>,
     /// What makes it go on, once the causes are fixed.
     pub resume: Option<Fix>,
-    /// Those of the findings that are about it, or its sub-DAGs.
+    /// Those of the findings that are about it, or its sub-DAGs. One that several DAGs share lists only its jobs.
     pub findings: Vec<Finding>,
     /// The nodes in the states that were asked for, if any were.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -96,11 +96,15 @@ impl Dags {
         let mut by_dag = BTreeMap::<usize, Vec<Finding>>::new();
         for diagnosis in diagnoses {
             let dags = diagnosis.subject.dags(model);
-            let finding = diagnosis.into_finding(model);
+            let mut own_jobs = diagnosis.subject.jobs_by_dag(model);
+            let mut finding = diagnosis.into_finding(model);
+            // Thousands of sub-DAGs can share one error, so each lists only its own jobs.
+            let all_jobs = std::mem::take(&mut finding.jobs);
             for dag in dags {
-                by_dag.entry(dag).or_default().push(finding.clone());
+                let jobs = own_jobs.remove(&dag).unwrap_or_else(|| all_jobs.clone());
+                by_dag.entry(dag).or_default().push(Finding { jobs, ..finding.clone() });
             }
-            findings.push(finding);
+            findings.push(Finding { jobs: all_jobs, ..finding });
         }
         let record = |dag: Dag<'_>| {
             let parent = dag.index().and_then(|index| links.parents.get(&index));
