@@ -81,7 +81,7 @@ impl Ledger {
     }
 
     /// Each job once, in the order first seen.
-    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+    pub fn jobs(&self) -> impl DoubleEndedIterator<Item = &Job> {
         self.records.iter().filter(|job| !job.is_copy)
     }
 

@@ -94,7 +94,7 @@ impl<'a> Jobs<'a> {
     }
 
     /// Each job once, in the order first seen.
-    pub fn all(self) -> impl Iterator<Item = &'a Job> {
+    pub fn all(self) -> impl DoubleEndedIterator<Item = &'a Job> {
         let changed = &self.amendments.changed;
         let amended = move |job: &'a Job| if changed.is_empty() { job } else { changed.get(&job.this).unwrap_or(job) };
         self.snapshot.ledger.jobs().map(amended).chain(&self.amendments.added)

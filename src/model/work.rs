@@ -146,7 +146,7 @@ impl Model {
     }
 
     /// Each job once, chosen or not, in the order first seen.
-    pub fn all_jobs(&self) -> impl Iterator<Item = &Job> {
+    pub fn all_jobs(&self) -> impl DoubleEndedIterator<Item = &Job> {
         self.amended().all()
     }
 

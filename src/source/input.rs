@@ -32,7 +32,7 @@ impl Input {
     }
 
     pub fn is_stdin(&self) -> bool {
-        self.path == Path::new("-")
+        self.path.as_os_str() == "-"
     }
 
     /// Whether a failure to read it is told. One that a search found may be anybody's private file.

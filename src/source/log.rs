@@ -92,7 +92,7 @@ impl Log {
     }
 
     pub fn is_stdin(&self) -> bool {
-        self.path == Path::new("-")
+        self.path.as_os_str() == "-"
     }
 
     pub fn name(&self) -> Cow<'_, str> {

@@ -107,7 +107,7 @@ fn needs(
         needs[job.index()].get_or_insert(Need::Task);
     }
     if clusters.has_rivals_anywhere() {
-        for job in model.all_jobs().filter(|job| is_plain(job, model) && clusters.has_rivals(job)) {
+        for job in model.all_jobs().filter(|job| clusters.has_rivals(job) && is_plain(job, model)) {
             needs[job.this.index()].get_or_insert(Need::Task);
         }
     }

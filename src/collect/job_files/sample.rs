@@ -34,7 +34,8 @@ impl Sample {
         let earlier = &model.snapshot().job_files.results;
         let takes_all = options.verifies || model.has_suspects();
         let (mut latest, mut shortest) = (BinaryHeap::new(), BinaryHeap::new());
-        for job in model.all_jobs().filter(|job| model.has_result_to_check(job) && model.is_current(job)) {
+        // From the last job back, few displace one that is kept.
+        for job in model.all_jobs().rev().filter(|job| model.has_result_to_check(job) && model.is_current(job)) {
             sample.total += 1;
             match if earlier.is_empty() { None } else { earlier.get_key_value(&job.key()) } {
                 Some((key, result)) if result.is_sound() => _ = sample.known.insert(key.clone(), result.clone()),

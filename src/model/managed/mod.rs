@@ -29,6 +29,8 @@ pub(crate) struct Managed<'a> {
 
 impl Model {
     pub fn managed<'a>(&'a self, job: &'a Job) -> Option<Managed<'a>> {
+        // Most folders have no manager, and this is asked of every job.
+        self.snapshot().managed.runs.first()?;
         let (workflow, unit) = self.place_of(job)?;
         let Kind::Managed { index, manager } = workflow.kind else { return None };
         let runs = &self.snapshot().managed.runs[index];
