@@ -13,6 +13,8 @@ pub(crate) struct Factory {
     pub state: FactoryState,
     pub first_seen: i64,
     pub last_seen: i64,
+    /// How many of its jobs ended before the ledger's window, and are no longer kept.
+    pub dropped_jobs: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

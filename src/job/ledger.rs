@@ -51,7 +51,7 @@ pub(crate) struct Ledger {
     pub window: Option<Window>,
 }
 
-/// Lets the ledger drop the clusters that ended before a time, so that a log of months fits in memory.
+/// Lets the ledger drop the jobs that ended before a time, so that a log of months fits in memory.
 #[derive(Debug)]
 pub(crate) struct Window {
     pub since: i64,
@@ -137,27 +137,29 @@ impl Ledger {
             self.factories.iter().enumerate().map(|(at, it)| ((it.source, it.cluster), at)).collect();
     }
 
-    /// A cluster goes as a whole, since one with gaps would look like a log that lost events.
     #[cold]
-    fn drop_old_clusters(&mut self) {
+    fn drop_old_jobs(&mut self) {
         let Some(mut window) = self.window.take() else { return };
-        // A cluster whose jobs have only just ended may still be getting more.
+        // A job that has only just ended may still get an event with its attributes.
         let is_recent = |source: Source, time: i64| {
             time >= window.since
                 || self.clocks.get(&source).is_none_or(|&clock| time + LARGEST_SMALL_STEP_BACK >= clock)
         };
         let is_whole = |source: Source| source.is_none_or(|source| window.whole_sources.contains(&source));
-        let jobs = self
-            .records
-            .iter()
-            .filter(|it| !it.has_ended() || is_whole(it.source) || is_recent(it.source, it.last_seen));
+        let is_wanted = |job: &&Job| !job.has_ended() || is_whole(job.source) || is_recent(job.source, job.last_seen);
+        // By id, since an unfinished copy in another log would otherwise stand for the job.
+        let jobs: FxHashSet<JobId> = self.records.iter().filter(is_wanted).map(|job| job.id).collect();
         let factories = self.factories.iter().filter(|it| it.is_open() || is_recent(it.source, it.last_seen));
-        let kept: FxHashSet<i32> = jobs.map(|job| job.id.cluster).chain(factories.map(|it| it.cluster)).collect();
-        let before = self.records.len();
-        self.retain_factories(|factory| kept.contains(&factory.cluster));
-        self.owners.retain(|(_, cluster), _| kept.contains(cluster));
-        self.retain(|job| kept.contains(&job.id.cluster));
-        window.has_dropped |= self.records.len() < before;
+        let clusters: FxHashSet<i32> = jobs.iter().map(|id| id.cluster).chain(factories.map(|it| it.cluster)).collect();
+        for job in self.records.iter().filter(|job| !jobs.contains(&job.id)) {
+            window.has_dropped = true;
+            if let Some(&factory) = self.latest_factories.get(&(job.source, job.id.cluster)) {
+                self.factories[factory].dropped_jobs += 1;
+            }
+        }
+        self.retain_factories(|factory| clusters.contains(&factory.cluster));
+        self.owners.retain(|(_, cluster), _| clusters.contains(cluster));
+        self.retain(|job| jobs.contains(&job.id));
         window.next_sweep = Window::FEWEST_RECORDS.max(self.records.len() / 4 * 5);
         self.window = Some(window);
     }
@@ -197,7 +199,7 @@ impl Ledger {
         }
         self.clocks.insert(source, clock);
         if self.window.as_ref().is_some_and(|window| self.records.len() >= window.next_sweep) {
-            self.drop_old_clusters();
+            self.drop_old_jobs();
         }
     }
 
@@ -216,6 +218,7 @@ impl Ledger {
                     state,
                     first_seen,
                     last_seen,
+                    dropped_jobs: 0,
                 });
             }
             Change::Factory(state) => {
@@ -423,7 +426,7 @@ mod tests {
     use crate::job::Origin;
 
     #[test]
-    fn a_window_keeps_what_is_recent_or_unfinished_and_each_cluster_whole() {
+    fn a_window_keeps_what_is_recent_or_unfinished() {
         let step = |cluster, proc, time, change| Step { id: JobId::new(cluster, proc), time, at: Origin::Text, change };
         let mut ledger = Ledger { window: Some(Window::since(0)), ..Ledger::default() };
         for cluster in 1..=400 {
@@ -438,7 +441,6 @@ mod tests {
             assert!(ledger.records.len() <= Window::FEWEST_RECORDS);
         }
         let size = |cluster| ledger.jobs().filter(|job| job.id.cluster == cluster).count();
-        assert_eq!([1, 2, 390, 400].map(size), [1000, 0, 1000, 1000]);
-        assert_eq!(ledger.records.len() % 1000, 0);
+        assert_eq!([1, 2, 390, 400].map(size), [1, 0, 1000, 1000]);
     }
 }

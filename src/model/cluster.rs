@@ -89,7 +89,7 @@ fn count_jobless(workflow: &mut Workflow, jobs: Jobs<'_>, moved: &FxHashMap<(Opt
     let made = || workflow.units.iter().filter_map(|unit| workflow.jobs_of(unit).first()).map(|&job| jobs.get(job));
     let size = made().find_map(|job| jobs.ad_of(job)?.cluster_size).map(u64::from);
     let next_proc = made().map(|job| u64::from(job.id.proc.unsigned_abs()) + 1).max().unwrap_or(0);
-    let rest = size.unwrap_or(0).saturating_sub(next_proc);
+    let rest = size.unwrap_or(0).saturating_sub(next_proc.max(factory.dropped_jobs));
     match factory.state {
         FactoryState::Making | FactoryState::Paused(_) => {
             (workflow.jobless, workflow.is_total_known) = ((Outcome::Waiting, rest), size.is_some());
@@ -99,7 +99,7 @@ fn count_jobless(workflow: &mut Workflow, jobs: Jobs<'_>, moved: &FxHashMap<(Opt
         FactoryState::Complete { jobs: total } => {
             let seen =
                 workflow.units.len() as u64 + moved.get(&(factory.schedd.clone(), factory.cluster)).unwrap_or(&0);
-            let unseen = u64::from(total.unwrap_or(0)).saturating_sub(seen);
+            let unseen = u64::from(total.unwrap_or(0)).saturating_sub(seen + factory.dropped_jobs);
             workflow.jobless = (Outcome::Unknown, unseen);
         }
     }
