@@ -172,10 +172,13 @@ impl Ledger {
         self.by_id = None;
         self.fullest.clear();
         let mut new_places = vec![None; self.records.len()];
-        for job in std::mem::take(&mut self.records).into_iter().filter(is_kept) {
-            let record = JobRef::new(self.records.len());
+        // In place, since a new vector of this size at each sweep fragments the heap.
+        self.records.retain(is_kept);
+        for record in (0..self.records.len()).map(JobRef::new) {
+            let job = &mut self.records[record.index()];
             new_places[job.this.index()] = Some(record);
-            self.push(Job { this: record, original: record, is_copy: false, ..job });
+            (job.this, job.original, job.is_copy) = (record, record, false);
+            self.register(record);
         }
         let relink = |record: &mut JobRef| new_places[record.index()].map(|place| *record = place).is_some();
         for namesakes in self.namesakes.values_mut() {
@@ -313,15 +316,14 @@ impl Ledger {
         let record = JobRef::new(self.records.len());
         let mut job = Job::unseen(record, step.id, source, step.at, step.time);
         job.apply(step);
-        self.push(job);
+        self.records.push(job);
+        self.register(record);
         self.note_change(record, None);
     }
 
     #[inline]
-    fn push(&mut self, job: Job) {
-        let record = job.this;
-        self.index.insert(&self.records, job.id, record);
-        self.records.push(job);
+    fn register(&mut self, record: JobRef) {
+        self.index.insert(&self.records[..record.index()], self.records[record.index()].id, record);
         self.link_copies(record);
         self.reconcile(record);
     }
