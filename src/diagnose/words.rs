@@ -5,7 +5,7 @@ mod steps;
 use std::collections::BTreeSet;
 
 use super::diagnosis::{Diagnosis, Impact};
-use super::finding::Finding;
+use super::finding::{Finding, Fix};
 use super::registry::RuleId;
 use super::step::Step;
 use super::wording::{count, sentence};
@@ -18,6 +18,7 @@ impl Diagnosis {
                 self.facts.entry(name).or_insert_with(|| path.to_string_lossy().into());
             }
         }
+        let fixes: Vec<Vec<Fix>> = self.steps.iter().map(|step| step.fixes(model)).collect();
         Finding {
             id: self.rule.name(),
             rule: self.rule,
@@ -25,8 +26,8 @@ impl Diagnosis {
             caused_by: self.caused_by.map(RuleId::name),
             severity: self.severity,
             summary: self.sentence(),
-            first_steps: self.first_steps(model),
-            fixes: self.steps.iter().flat_map(|step| step.fixes(model)).collect(),
+            first_steps: self.release_after_edit().map_or(1, |last| fixes[..=last].iter().map(Vec::len).sum()),
+            fixes: fixes.into_iter().flatten().collect(),
             owners: self.owners(model).into_iter().map(String::from).collect(),
             jobs: self.subject.job_ids,
             evidence: self.evidence,
@@ -36,11 +37,10 @@ impl Diagnosis {
         }
     }
 
-    fn first_steps(&self, model: &Model) -> usize {
-        let starts_with_an_edit = matches!(self.steps.first(), Some(Step::Edit { .. }));
+    /// If the steps start with an edit, the place of their last release.
+    fn release_after_edit(&self) -> Option<usize> {
         let last_release = self.steps.iter().rposition(|step| matches!(step, Step::Release { .. }));
-        let together = last_release.filter(|_| starts_with_an_edit).map(|last| &self.steps[..=last]);
-        together.map_or(1, |steps| steps.iter().map(|step| step.fixes(model).len()).sum())
+        last_release.filter(|_| matches!(self.steps.first(), Some(Step::Edit { .. })))
     }
 
     fn owners<'m>(&self, model: &'m Model) -> BTreeSet<&'m str> {
