@@ -42,7 +42,7 @@ fn never_matches(context: Context<'_>) -> Vec<Diagnosis> {
 }
 
 /// `largest` is in the unit of the job's attribute, which for disk is KB.
-fn amount(resource: Resource, largest: u64) -> String {
+pub(crate) fn amount(resource: Resource, largest: u64) -> String {
     match resource {
         Resource::Memory => format!("{} of memory", size(largest as f64)),
         Resource::Disk => format!("{} of disk", size(largest as f64 / 1024.0)),
@@ -100,14 +100,9 @@ pub(crate) fn described(jobs: &str, mismatch: &Mismatch) -> Diagnosis {
 
 /// The largest request that fits a slot and the site's cap, in the unit of the job's attribute. `None` if that is 0.
 pub(crate) fn fitting_request(resource: Resource, largest: u64, caps: Caps) -> Option<u64> {
-    let (fits, cap) = match resource {
-        Resource::Memory => (largest, caps.memory_mb),
-        // A slot's free disk changes from minute to minute.
-        Resource::Disk => (largest / 10 * 9 / 1024 * 1024, caps.disk_mb.map(|cap| cap.saturating_mul(1024))),
-        Resource::Cpus => (largest, caps.cpus),
-        Resource::Gpus => (largest, None),
-    };
-    Some(cap.map_or(fits, |cap| cap.min(fits))).filter(|&request| request > 0)
+    // A slot's free disk changes from minute to minute.
+    let fits = if resource == Resource::Disk { largest / 10 * 9 / 1024 * 1024 } else { largest };
+    Some(caps.of_request(resource).map_or(fits, |cap| cap.min(fits))).filter(|&request| request > 0)
 }
 
 fn diagnosis(context: Context<'_>, jobs: &[&Job], mismatch: &Mismatch) -> Diagnosis {

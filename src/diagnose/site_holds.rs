@@ -5,6 +5,7 @@ use std::fmt::Display;
 use serde::{Deserialize, Deserializer};
 
 use super::classify::{HoldRule, figures};
+use crate::job::usage::Resource;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SiteHolds {
@@ -34,6 +35,18 @@ pub(crate) struct Caps {
     pub cpus: Option<u64>,
     #[serde(rename = "runtime", deserialize_with = "seconds")]
     pub runtime_seconds: Option<u64>,
+}
+
+impl Caps {
+    /// In the unit of the job's attribute, which for disk is KB.
+    pub fn of_request(self, resource: Resource) -> Option<u64> {
+        match resource {
+            Resource::Memory => self.memory_mb,
+            Resource::Disk => self.disk_mb.map(|cap| cap.saturating_mul(1024)),
+            Resource::Cpus => self.cpus,
+            Resource::Gpus => None,
+        }
+    }
 }
 
 fn megabytes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {

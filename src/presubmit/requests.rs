@@ -3,18 +3,17 @@
 use super::mistakes::{Mistake, Mistakes};
 use super::spelling::{REQUESTS, is_attribute};
 use crate::diagnose::RuleId::{RequestImplausible, RequestTooHigh};
-use crate::diagnose::matching::{described, fitting_request};
+use crate::diagnose::matching::{self, described, fitting_request};
 use crate::diagnose::site_holds::Caps;
-use crate::diagnose::wording::{count, number, request_size, size};
+use crate::diagnose::wording::{number, request_size, size};
 use crate::event::classad::long_form;
 use crate::event::value::Ad;
 use crate::job::usage::Resource;
-use crate::schedd::{Supply, pool_mismatches};
+use crate::schedd::{Supply, pool_mismatches, slot_attribute};
 use crate::submit::{self, Place, Proc, Text};
 
 /// How many different requests the pool is asked about.
 const MAX_KINDS: usize = 8;
-const SLOT_NAMES: [&str; 4] = ["Memory", "Disk", "Cpus", "GPUs"];
 
 /// By `Resource`, in the unit of the job's attribute: MB for memory, and KB for disk.
 pub(super) type Amounts = [Option<u64>; 4];
@@ -46,16 +45,12 @@ fn written(resource: Resource, amount: u64) -> String {
 
 /// Such as `1 GB to 4 GB of memory`.
 pub(super) fn describe(resource: Resource, least: u64, most: u64) -> String {
-    let figure = |amount: u64| match resource {
-        Resource::Memory => size(amount as f64),
-        Resource::Disk => size(amount as f64 / 1024.0),
-        Resource::Cpus | Resource::Gpus => number(amount),
-    };
-    let from = if least < most { format!("{} to ", figure(least)) } else { String::new() };
+    let top = matching::amount(resource, most);
     match resource {
-        Resource::Memory | Resource::Disk => format!("{from}{} of {}", figure(most), resource.name()),
-        Resource::Cpus => from + &count(most, "CPU"),
-        Resource::Gpus => from + &count(most, "GPU"),
+        _ if least >= most => top,
+        Resource::Memory => format!("{} to {top}", size(least as f64)),
+        Resource::Disk => format!("{} to {top}", size(least as f64 / 1024.0)),
+        Resource::Cpus | Resource::Gpus => format!("{} to {top}", number(least)),
     }
 }
 
@@ -98,14 +93,8 @@ impl Requests {
     }
 
     fn over_cap(&self, resource: Resource, amount: u64, value: &str, place: &Place) -> Option<Mistake> {
-        let cap = match resource {
-            Resource::Memory => self.caps.memory_mb,
-            Resource::Disk => self.caps.disk_mb.map(|cap| cap.saturating_mul(1024)),
-            Resource::Cpus => self.caps.cpus,
-            Resource::Gpus => None,
-        };
-        let cap = cap.filter(|&cap| amount > cap)?;
-        let summary = format!("the site allows a job only {}", describe(resource, cap, cap));
+        let cap = self.caps.of_request(resource).filter(|&cap| amount > cap)?;
+        let summary = format!("the site allows a job only {}", matching::amount(resource, cap));
         let mistake = Mistake::new(RequestTooHigh, place, summary).replacing(value, &written(resource, cap));
         Some(mistake.fix("Lower the request, if the job can run with that. If not, ask the site's admins."))
     }
@@ -162,7 +151,11 @@ fn ad_of(job: &Proc<'_>, amounts: Amounts) -> String {
     let mut lines: Vec<String> =
         attributes.filter_map(|it| Some(format!("{} = {}", &it.name[3..], known(it.name)?))).collect();
     let mut clauses = Vec::from_iter(known("requirements").map(|own| format!("({own})")));
-    for (name, amount) in SLOT_NAMES.iter().zip(amounts).filter_map(|(name, it)| Some((name, it.filter(|&it| it > 0)?)))
+    for (name, amount) in Resource::ALL
+        .map(slot_attribute)
+        .iter()
+        .zip(amounts)
+        .filter_map(|(name, it)| Some((name, it.filter(|&it| it > 0)?)))
     {
         lines.push(format!("Request{name} = {amount}"));
         clauses.push(format!("(TARGET.{name} >= Request{name})"));

@@ -20,7 +20,7 @@ pub(crate) use names::is_default_elsewhere;
 pub(crate) use probe::{Proof, prove};
 pub use queue::Users;
 pub(crate) use queue::{HISTORY_SCAN_LIMIT, MAX_LISTED, Query};
-pub(crate) use requirements::request_attribute;
+pub(crate) use requirements::{request_attribute, slot_attribute};
 pub(crate) use slots::{Mismatch, Supply, UnmetClause, mismatches, pool_mismatches};
 pub(crate) use tail::tail;
 pub(crate) use whereabouts::{Whereabouts, is_this_host};

@@ -46,7 +46,7 @@ pub(crate) fn request_attribute(resource: Resource) -> String {
     format!("Request{}", slot_attribute(resource))
 }
 
-fn slot_attribute(resource: Resource) -> &'static str {
+pub(crate) fn slot_attribute(resource: Resource) -> &'static str {
     ["Memory", "Disk", "Cpus", "GPUs"][resource as usize]
 }
 
